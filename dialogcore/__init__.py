@@ -1,0 +1,1 @@
+"""What every model needs: readers, text clean-up, vocabulary, vectors, table I/O and errors."""

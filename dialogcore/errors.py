@@ -1,0 +1,26 @@
+"""The one error type for users' mistakes."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class TurnpathError(Exception):
+    """A mistake in a file, setting or command. The message gives place, cause and fix."""
+
+
+def first_few(names: Sequence[str], shown: int = 5) -> str:
+    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + rest
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(typed.lower(), choices, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+def require_between(name: str, value: float, low: float, high: float = float("inf")) -> None:
+    """Range check for config dataclasses. Whoever read the value adds the file and place."""
+    if not low <= value <= high:
+        wanted = f"at least {low:g}" if high == float("inf") else f"from {low:g} to {high:g}"
+        raise ValueError(f"{name} is {value}, but must be {wanted}")

@@ -1,0 +1,39 @@
+"""Writing files and folders so that a final name never holds half of anything."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder on the same file system as `parent`, so that renames are atomic."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def published_file(final: Path) -> Iterator[Path]:
+    """Yield a draft path that takes the name `final` if the block ends without an error."""
+    with scratch_folder(final.parent) as scratch:
+        yield scratch / "draft"
+        (scratch / "draft").replace(final)
+
+
+def publish_folder(finished: Path, final: Path) -> None:
+    with scratch_folder(final.parent) as scratch:
+        # A move between file systems is a copy, so it must end before the rename.
+        shutil.move(finished, scratch / "new")
+        if final.exists():
+            final.rename(scratch / "old")
+        (scratch / "new").rename(final)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with published_file(path) as draft:
+        draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,16 @@
+"""A progress bar on standard error, shown only on a terminal."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+Item = TypeVar("Item")
+
+
+def with_progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
+    console = Console(stderr=True)
+    return track(
+        items, label, total=total, console=console, transient=True, disable=not console.is_terminal
+    )

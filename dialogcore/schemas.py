@@ -1,0 +1,101 @@
+"""The declared schema and sort order of every table. docs/tables.md explains the columns."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+DIALOGUE_KEY = ["split", "dialogue_id"]
+ROLES = ("question", "answer")
+
+_TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float32()
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    schema: pa.Schema
+    order: list[tuple[str, str]]
+
+
+def _table(order: str, nullable: str = "", **columns: pa.DataType) -> TableSpec:
+    typed = dict.fromkeys(DIALOGUE_KEY, _TEXT) | columns
+    return TableSpec(
+        pa.schema(pa.field(name, kind, name in nullable.split()) for name, kind in typed.items()),
+        # Falling order puts "question" before "answer".
+        [
+            (name, "descending" if name == "role" else "ascending")
+            for name in DIALOGUE_KEY + order.split()
+        ],
+    )
+
+
+TABLES = {
+    "dialogues": _table(
+        order="", nullable="caption summary", position=_INT, caption=_TEXT, summary=_TEXT
+    ),
+    "turns": _table(order="turn", nullable="answer", turn=_INT, question=_TEXT, answer=_TEXT),
+    "tokens": _table(
+        order="turn role token",
+        turn=_INT,
+        role=_TEXT,
+        token=_INT,
+        text=_TEXT,
+        lemma=_TEXT,
+        pos=_TEXT,
+        dep=_TEXT,
+        head=_INT,
+        tag=_TEXT,
+        morph=_TEXT,
+        start=_INT,
+        end=_INT,
+    ),
+    "mentions": _table(
+        order="turn role token",
+        turn=_INT,
+        role=_TEXT,
+        token=_INT,
+        start=_INT,
+        text=_TEXT,
+        antecedent_turn=_INT,
+        antecedent_role=_TEXT,
+        antecedent_token=_INT,
+        antecedent_text=_TEXT,
+        antecedent_head=_TEXT,
+        antecedent_lemma=_TEXT,
+        resolver=_TEXT,
+    ),
+    "subnodes": _table(
+        order="subnode",
+        turn=_INT,
+        role=_TEXT,
+        subnode=_INT,
+        text=_TEXT,
+        kind=_TEXT,
+        lemma=_TEXT,
+        token=_INT,
+    ),
+    "links": _table(
+        order="source_subnode target_subnode",
+        source_subnode=_INT,
+        target_subnode=_INT,
+        similarity=_FLOAT,
+        source_turn=_INT,
+        source_role=_TEXT,
+        target_turn=_INT,
+    ),
+    "edges": _table(
+        order="source target",
+        nullable="similarity question_similarity",
+        source=_INT,
+        target=_INT,
+        similarity=_FLOAT,
+        question_similarity=_FLOAT,
+        from_question=pa.bool_(),
+    ),
+    "paths": _table(
+        order="turn tie",
+        turn=_INT,
+        tie=_INT,
+        path=pa.list_(pa.field("element", _INT)),
+        covered=_INT,
+    ),
+}

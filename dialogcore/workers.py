@@ -1,0 +1,53 @@
+"""How many worker processes to start, and keeping each to its share of the cores."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dialogcore.errors import TurnpathError
+
+# A parsing worker holds about 1 GiB, so a big machine's every core is no safe default.
+_MOST_BY_DEFAULT = 8
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+)
+
+
+def worker_count(shards: int, asked: int | None = None) -> int:
+    wanted = str(asked or os.environ.get("TURNPATH_WORKERS") or min(_cores(), _MOST_BY_DEFAULT))
+    if not wanted.isdecimal() or int(wanted) < 1:
+        raise TurnpathError(f"TURNPATH_WORKERS is '{wanted}'. Set it to a whole number above 0.")
+    return max(min(int(wanted), shards), 1)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def single_threaded_children() -> Iterator[None]:
+    """Libraries read these as they load, so they must be set before a worker is spawned."""
+    before = {name: os.environ[name] for name in _THREAD_VARIABLES if name in os.environ}
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    try:
+        yield
+    finally:
+        for name in _THREAD_VARIABLES:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def exit_with_parent() -> None:
+    """Worker initializer. A pool's workers would otherwise wait for ever for a killed parent."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Workspaces, their params, and the Prefect flow behind each DVC stage."""

@@ -1,0 +1,1 @@
+"""From turns to reasoning paths, as plain functions from table to table."""

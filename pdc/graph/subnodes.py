@@ -1,0 +1,96 @@
+"""tokens, mentions -> subnodes: each tree pruned, and merged into entities, actions, attributes."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from dialogcore.schemas import DIALOGUE_KEY
+from dialogcore.tables import from_rows
+from pdc.graph.settings import StepResult
+from pdc.graph.trees import EMPTY_ADJECTIVES, Phrase, Utterance, Word, dialogue_trees, noun_phrase
+
+# Words about the asking and telling, not about the scene. They would join any turn to any other.
+_EMPTY_NOUNS = frozenset({
+    "bit", "clip", "kind", "lot", "one", "ones", "part", "point", "sort", "stuff", "thing", "time",
+    "type", "video", "way",
+})  # fmt: skip
+_EMPTY_VERBS = frozenset({
+    "appear", "be", "believe", "do", "guess", "happen", "have", "know", "let", "mean", "see",
+    "seem", "tell", "think",
+})  # fmt: skip
+_PLACE_ADVERBS = frozenset({
+    "alone", "downstairs", "indoors", "inside", "outdoors", "outside", "together", "upstairs",
+})  # fmt: skip
+
+
+def find_subnodes(tokens: pl.DataFrame, mentions: pl.DataFrame) -> StepResult:
+    columns = [*DIALOGUE_KEY, "turn", "role", "token", "antecedent_text", "antecedent_lemma"]
+    antecedents = {row[:5]: Phrase(*row[5:]) for row in mentions.select(columns).iter_rows()}
+    counts: Counter[str] = Counter()
+    rows: list[tuple] = []
+    for key, utterances in dialogue_trees(tokens):
+        first_row = len(rows)
+        for words in utterances:
+            place = (*key, words[0].turn, words[0].role)
+            resolved = {word: antecedents.get((*place, word.token)) for word in words}
+            seen = set()
+            for head, kind, phrase in _phrases(words, resolved):
+                # Coverage counts distinct sub-nodes, so "he ... his" is one.
+                if phrase.lemma in seen:
+                    counts["phrases_repeated_in_utterance"] += 1
+                    continue
+                seen.add(phrase.lemma)
+                number = len(rows) - first_row
+                rows.append((*place, number, phrase.text, kind, phrase.lemma, head.token))
+            counts["utterances_pruned_whole"] += not seen
+    return StepResult({"subnodes": from_rows("subnodes", rows)}, counts)
+
+
+def _phrases(
+    words: Utterance, resolved: dict[Word, Phrase | None]
+) -> Iterator[tuple[Word, str, Phrase]]:
+    entities = {
+        word: noun_phrase(word)
+        for word in words
+        if word.pos in ("NOUN", "PROPN") and word.lemma.lower() not in _EMPTY_NOUNS
+    }
+    attributes = {word: _with_shades(word) for word in words if _is_attribute(word)}
+    merged = {word for phrase in (*entities.values(), *attributes.values()) for word in phrase[1:]}
+    for word in words:
+        if antecedent := resolved[word]:
+            if antecedent.lemma not in _EMPTY_NOUNS:
+                yield word, "entity", antecedent
+        elif word in merged or not any(character.isalnum() for character in word.text):
+            continue
+        elif word in entities:
+            yield word, "entity", Phrase.of(entities[word])
+        elif _is_action(word):
+            particles = [child for child in word.children if child.dep == "prt"]
+            yield word, "action", Phrase.of([word, *particles])
+        elif word in attributes:
+            yield word, "attribute", Phrase.of(attributes[word])
+
+
+def _with_shades(attribute: Word) -> list[Word]:
+    """As in "light brown"."""
+    shades = (child for child in attribute.children if child.dep == "amod")
+    return [attribute, *filter(_is_attribute, shades)]
+
+
+def _is_action(word: Word) -> bool:
+    if word.pos != "VERB" or word.dep in ("aux", "auxpass") or word.lemma.lower() in _EMPTY_VERBS:
+        return False
+    # "looks like a kitchen" and "looks happy" are hedges; "looks at the door" is an action.
+    return word.lemma.lower() != "look" or not any(
+        child.dep in ("acomp", "xcomp")
+        or "like" in (near.text.lower() for near in (child, *child.children))
+        for child in word.children
+    )
+
+
+def _is_attribute(word: Word) -> bool:
+    lemma = word.lemma.lower()
+    if word.pos == "ADJ":
+        return lemma not in EMPTY_ADJECTIVES
+    return word.pos == "NUM" or (word.pos == "ADV" and lemma in _PLACE_ADVERBS)
