@@ -61,6 +61,8 @@ def _is_a_kind_of_thing(noun: Token) -> bool:
 def _introduces(be: Token) -> bool:
     """As in "it is hard to tell", "it is night" or "it is just the two of them"."""
     has_clause = any(child.dep_ in _CLAUSES and child.tag_ != "VBG" for child in be.rights)
+    if any(child.lemma_ == "time" for child in be.lefts):
+        return True
     for child in be.rights:
         if child.lemma_ in _TIMES or child.lower_ in ("just", "only"):
             return True

@@ -39,9 +39,8 @@ class NeuralResolver:
             if not any(is_third_person(word) for word in current):
                 continue
             doc, words = to_doc(self._nlp.vocab, utterances[max(end - WINDOW_UTTERANCES, 0) : end])
-            # The model's features include entity types and context vectors, which no table holds.
-            for name in ("tok2vec", "ner"):
-                doc = self._nlp.get_pipe(name)(doc)
+            # The model's features include entity types, which no table holds.
+            doc = self._nlp.get_pipe("ner")(doc)
             try:
                 self._annotator.annotate(doc)
             except Exception:  # coreferee's own pipe hides these; here they are counted.

@@ -24,8 +24,8 @@ Resolution = tuple[Word, list[Word]]
 
 _WEIGHTS = {"nsubj": 1.0, "nsubjpass": 1.0, "dobj": 1.0, "attr": 0.7, "poss": 0.7, "ROOT": 0.7}
 _OTHER_WEIGHT = 0.5
-# Talk moves from one thing to the next much faster than from one person to the next.
-_THING_DECAY, _PERSON_DECAY = 0.45, 0.75
+# Talk moves from one thing to the next much faster than from one person or group to the next.
+_FAST_DECAY, _SLOW_DECAY = 0.45, 0.75
 _UNLIKELY = 0.2
 _ANIMAL = 0.3
 # These name the conversation's frame or a class of answer, and are seldom what a pronoun means.
@@ -35,6 +35,7 @@ _FRAME_NOUNS = {
     "reason", "rest", "scene", "second", "side", "sort", "start", "thing", "time", "top", "type",
     "video", "view", "way",
 }  # fmt: skip
+_STATES = {"appear", "be", "look", "seem"}
 _SOMEONE = {"someone", "somebody"}
 _PERSON_LISTS = ("exclusively_person_words", "exclusively_male_words", "exclusively_female_words")
 
@@ -44,6 +45,7 @@ class _Entity:
     noun: Mention
     latest: Token
     is_person: bool
+    is_plural: bool
     salience: float = 0.0
     gender: str | None = None
 
@@ -70,7 +72,8 @@ class SalienceResolver:
         for token, word in zip(doc, words, strict=True):
             if word.pos == "SPACE":
                 for entity in entities.values():
-                    entity.salience *= _PERSON_DECAY if entity.is_person else _THING_DECAY
+                    lasting = entity.is_person or entity.is_plural
+                    entity.salience *= _SLOW_DECAY if lasting else _FAST_DECAY
             elif is_third_person(word):
                 if is_dummy(token) or not (meant := self._choose(token, entities)):
                     continue
@@ -112,11 +115,12 @@ class SalienceResolver:
 
     def _notice(self, noun: Mention, head: Token, entities: dict[tuple[str, ...], _Entity]) -> None:
         members = [head.doc[index] for index in noun.token_indexes]
-        key = (*(member.lemma_.lower() for member in members), *head.morph.get("Number", []))
-        entity = entities.setdefault(key, _Entity(noun, head, self._is_person(head)))
+        plural = len(members) > 1 or head.tag_ in ("NNS", "NNPS")
+        key = (*(member.lemma_.lower() for member in members), str(plural))
+        entity = entities.setdefault(key, _Entity(noun, head, self._is_person(head), plural))
         entity.noun, entity.latest = noun, head
         weight = _WEIGHTS.get(head.head.dep_ if head.dep_ == "conj" else head.dep_, _OTHER_WEIGHT)
-        if head.lemma_.lower() in _FRAME_NOUNS or _is_denied(head):
+        if head.lemma_.lower() in _FRAME_NOUNS or _is_hypothetical(head):
             weight *= _UNLIKELY
         entity.salience += weight
 
@@ -143,7 +147,7 @@ class SalienceResolver:
         """From 0, where grammar rules the pair out, to 1."""
         rules, noun = self._rules, pronoun.doc[entity.noun.root_index]
         gender, lemma = _gender(pronoun), noun.lemma_.lower()
-        if entity.latest.sent == pronoun.sent and _is_bound(entity.latest, pronoun):
+        if self._is_bound(entity.latest, pronoun):
             return 0.0
         if gender and entity.gender not in (None, gender):
             return 0.0
@@ -155,21 +159,32 @@ class SalienceResolver:
                 # "the women" is a common way to type "the woman".
                 return _UNLIKELY if gender == "Fem" and noun.lower_ == "women" else 0.0
             if not entity.is_person:
-                return _ANIMAL if lemma in rules.animal_words else _UNLIKELY**3
+                if lemma in rules.animal_words:
+                    return _ANIMAL
+                return _UNLIKELY**3 if noun.tag_ == "NNP" else 0.0
             gendered = lemma in rules.exclusively_male_words | rules.exclusively_female_words
             return 1.0 if gendered or (noun.tag_ == "NNP" and verdict == 2) else _OTHER_WEIGHT
         if not verdict:
             return 0.0
         if gender == "Neut":
             return 0.0 if entity.is_person else 1.0
-        plural = len(entity.noun) > 1 or noun.tag_ in ("NNS", "NNPS")
-        if not plural and not entity.is_person:
-            return 0.0
-        # "they" mostly act and "them" are mostly handled.
-        acts = pronoun.dep_ in ("nsubj", "poss") and pronoun.head.lemma_ != "be"
-        if entity.is_person:
-            return (1.0 if plural else _ANIMAL) * (1.0 if acts else _ANIMAL)
-        return _UNLIKELY if acts else 1.0
+        # "they" mostly act, so are people, and "them" are mostly handled, so are things.
+        acts = pronoun.dep_ in ("nsubj", "poss") and pronoun.head.lemma_ not in _STATES
+        if not entity.is_person:
+            return (_OTHER_WEIGHT if acts else 1.0) if entity.is_plural else 0.0
+        number = 1.0 if entity.is_plural else _OTHER_WEIGHT if verdict == 2 else _UNLIKELY**2
+        return number * (1.0 if acts else _UNLIKELY)
+
+    def _is_bound(self, earlier: Token, pronoun: Token) -> bool:
+        """Two arguments of one verb differ: "he hugs him", "pours water into it"."""
+        if self._rules.is_reflexive_anaphor(pronoun):
+            return False
+        if earlier.dep_ == "nsubj":
+            # coreferee would also part "he" from "him" in "he puts it behind him".
+            return pronoun.dep_ in ("dobj", "dative") and earlier.head == pronoun.head
+        return pronoun.dep_ in ("dobj", "pobj") and self._rules.is_potential_reflexive_pair(
+            Mention(earlier), pronoun
+        )
 
 
 def is_third_person(word: Word) -> bool:
@@ -180,16 +195,9 @@ def _gender(pronoun: Token) -> str | None:
     return next(iter(pronoun.morph.get("Gender", [])), None)
 
 
-def _is_denied(noun: Token) -> bool:
-    """As in "no pets" or "any sound", which bring nothing into the scene."""
-    return any(word.lower_ in ("no", "any") for word in noun.lefts)
-
-
-def _is_bound(earlier: Token, pronoun: Token) -> bool:
-    """Two arguments of one verb differ, unless the second is reflexive: "he hugs him"."""
-    return (
-        pronoun.dep_ in ("dobj", "dative")
-        and earlier.dep_ == "nsubj"
-        and earlier.head == pronoun.head
-        and "Yes" not in pronoun.morph.get("Reflex", [])
+def _is_hypothetical(noun: Token) -> bool:
+    """As in "no pets", "how many people" or "a man or a woman", which bring nobody on stage."""
+    first = noun._.coref_chains.temp_governing_sibling or noun
+    return first._.coref_chains.temp_has_or_coordination or any(
+        word.lower_ in ("no", "any", "many") for word in noun.lefts
     )

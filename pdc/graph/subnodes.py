@@ -16,9 +16,11 @@ _EMPTY_NOUNS = frozenset({
     "type", "video", "way",
 })  # fmt: skip
 _EMPTY_VERBS = frozenset({
-    "appear", "be", "believe", "do", "guess", "happen", "have", "know", "let", "mean", "see",
-    "seem", "tell", "think",
+    "appear", "be", "believe", "do", "guess", "happen", "have", "know", "let", "mean", "need",
+    "see", "seem", "tell", "think", "try", "want",
 })  # fmt: skip
+# These mean little alone, and their vectors lie close to one another's.
+_LIGHT_VERBS = frozenset({"come", "get", "give", "go", "keep", "make", "take"})
 _PLACE_ADVERBS = frozenset({
     "alone", "downstairs", "indoors", "inside", "outdoors", "outside", "together", "upstairs",
 })  # fmt: skip
@@ -65,9 +67,8 @@ def _phrases(
             continue
         elif word in entities:
             yield word, "entity", Phrase.of(entities[word])
-        elif _is_action(word):
-            particles = [child for child in word.children if child.dep == "prt"]
-            yield word, "action", Phrase.of([word, *particles])
+        elif action := _action(word):
+            yield word, "action", action
         elif word in attributes:
             yield word, "attribute", Phrase.of(attributes[word])
 
@@ -78,14 +79,27 @@ def _with_shades(attribute: Word) -> list[Word]:
     return [attribute, *filter(_is_attribute, shades)]
 
 
-def _is_action(word: Word) -> bool:
-    if word.pos != "VERB" or word.dep in ("aux", "auxpass") or word.lemma.lower() in _EMPTY_VERBS:
-        return False
-    # "looks like a kitchen" and "looks happy" are hedges; "looks at the door" is an action.
-    return word.lemma.lower() != "look" or not any(
+def _action(verb: Word) -> Phrase | None:
+    lemma = verb.lemma.lower()
+    if verb.pos != "VERB" or verb.dep in ("aux", "auxpass") or lemma in _EMPTY_VERBS:
+        return None
+    if lemma == "look" and _is_hedge(verb):
+        return None
+    particles = [child for child in verb.children if child.dep == "prt"]
+    phrase = Phrase.of([verb, *particles])
+    # A particle's vector would liken "put down" to "wake up", so it stays out of the lemma.
+    # With a light verb it makes one idiom, "get_up", which has no vector and matches only itself.
+    if lemma in _LIGHT_VERBS:
+        return Phrase(phrase.text, phrase.lemma.replace(" ", "_")) if particles else None
+    return Phrase(phrase.text, lemma)
+
+
+def _is_hedge(look: Word) -> bool:
+    """As in "looks like a kitchen" or "looks happy", but not "looks at the door"."""
+    return any(
         child.dep in ("acomp", "xcomp")
         or "like" in (near.text.lower() for near in (child, *child.children))
-        for child in word.children
+        for child in look.children
     )
 
 

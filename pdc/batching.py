@@ -1,0 +1,123 @@
+"""Whole dialogues as tensors, so that all of a dialogue's turns share one pass."""
+
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from dialogcore.vocabulary import ANSWER, CAPTION, END, QUESTION, SUMMARY, Vocabulary
+from pdc.dialogues import Dialogue
+from pdc.model.inputs import Batch, Text
+
+# Each target turn has its own graph, so a long dialogue is spread over several rows.
+MAX_TARGETS = 16
+
+
+@dataclass
+class Row:
+    """One dialogue and the turns of it to answer. Texts are [3, L]: words, turns, positions."""
+
+    dialogue: Dialogue
+    targets: list[int]
+    caption: np.ndarray
+    history: np.ndarray
+    questions: np.ndarray
+    answers: np.ndarray
+    next_words: np.ndarray
+
+
+def make_row(dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> Row:
+    turns = dict(enumerate(dialogue.turns[: max(targets)], start=1))
+    questions = {n: [QUESTION, *vocabulary.encode(turn.question)] for n, turn in turns.items()}
+    answers = {n: [ANSWER, *vocabulary.encode(turn.answer or [])] for n, turn in turns.items()}
+    history = _lay_out([(0, [END]), *((n, questions[n] + answers[n]) for n in range(1, len(turns)))])
+    history[2] = np.arange(history.shape[1])
+    caption = [CAPTION, *vocabulary.encode(dialogue.caption)]
+    if dialogue.summary:
+        caption += [SUMMARY, *vocabulary.encode(dialogue.summary)]
+    return Row(
+        dialogue,
+        targets,
+        caption=_lay_out([(1, caption)]),
+        history=history,
+        questions=_lay_out((n, questions[n]) for n in targets),
+        answers=_lay_out((n, answers[n]) for n in targets),
+        next_words=np.array([word for n in targets for word in (*answers[n][1:], END)]),
+    )
+
+
+def training_rows(dialogues: Iterable[Dialogue], vocabulary: Vocabulary) -> list[Row]:
+    rows = []
+    for dialogue in dialogues:
+        answered = [n for n, turn in enumerate(dialogue.turns, start=1) if turn.answer is not None]
+        for start in range(0, len(answered), MAX_TARGETS):
+            rows.append(make_row(dialogue, answered[start : start + MAX_TARGETS], vocabulary))
+    return rows
+
+
+def group_rows(rows: Sequence[Row], size: int, draw: random.Random | None) -> list[list[Row]]:
+    """Batches of like length, to spare padding. `draw` varies their members and order."""
+
+    def length(row: Row) -> float:
+        return len(row.next_words) * (draw.uniform(0.85, 1.15) if draw else 1)
+
+    ordered = sorted(rows, key=length)
+    groups = [ordered[start : start + size] for start in range(0, len(ordered), size)]
+    if draw:
+        draw.shuffle(groups)
+    return groups
+
+
+def collate(rows: Sequence[Row], draw: random.Random | None = None) -> Batch:
+    """`draw` picks among a turn's tied paths. Without it the first is taken."""
+    size = max(max(row.targets) for row in rows) + 1
+    targets = _pad([np.array(row.targets) for row in rows])
+    edges = np.zeros((len(rows), size, size), dtype=bool)
+    question_edges = np.zeros((*targets.shape, size), dtype=bool)
+    paths = np.zeros((*targets.shape, size), dtype=np.int64)
+    for index, row in enumerate(rows):
+        for number, turn in enumerate(row.dialogue.turns[: max(row.targets) - 1], start=1):
+            edges[index, number, turn.edges] = True
+        for slot, number in enumerate(row.targets):
+            turn = row.dialogue.turns[number - 1]
+            question_edges[index, slot, turn.question_edges] = True
+            ties = turn.paths or [[number]]
+            path = draw.choice(ties) if draw else ties[0]
+            paths[index, slot, : len(path)] = path
+    return Batch(
+        targets=targets,
+        caption=_text([row.caption for row in rows]),
+        history=_text([row.history for row in rows]),
+        questions=_text([row.questions for row in rows]),
+        edges=torch.from_numpy(edges),
+        question_edges=torch.from_numpy(question_edges),
+        video={
+            stream: _video([row.dialogue.video[stream] for row in rows])
+            for stream in rows[0].dialogue.video
+        },
+        answers=_text([row.answers for row in rows]),
+        next_words=_pad([row.next_words for row in rows]),
+        paths=torch.from_numpy(paths[..., : (paths > 0).sum(-1).max()]),
+    )
+
+
+def _lay_out(texts: Iterable[tuple[int, list[int]]]) -> np.ndarray:
+    return np.array(
+        [(word, turn, position) for turn, words in texts for position, word in enumerate(words)]
+    ).T
+
+
+def _pad(arrays: Sequence[np.ndarray]) -> Tensor:
+    return pad_sequence([torch.tensor(array) for array in arrays], batch_first=True)
+
+
+def _text(texts: Sequence[np.ndarray]) -> Text:
+    return Text(*(_pad([text[part] for text in texts]) for part in range(3)))
+
+
+def _video(features: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+    return _pad(features).float(), _pad([np.ones(len(frames), dtype=bool) for frames in features])

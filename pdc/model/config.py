@@ -1,0 +1,63 @@
+"""PDC's settings, as plain dataclasses. The defaults are those of the `cpu` preset."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dialogcore.errors import require_between
+
+Captions = Literal["none", "caption", "caption_and_summary"]
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    captions: Captions = "caption_and_summary"
+    min_word_count: int = 3
+    width: int = 128
+    heads: int = 4
+    decoder_layers: int = 2
+    encoder_layers: int = 1
+    dropout: float = 0.1
+    copy_words: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("min_word_count", "width", "heads", "decoder_layers"):
+            require_between(name, getattr(self, name), 1)
+        require_between("encoder_layers", self.encoder_layers, 0)
+        require_between("dropout", self.dropout, 0, 0.9)
+        if self.width % 2 or self.width % self.heads:
+            raise ValueError(
+                f"width is {self.width}, but must be even and a multiple of heads ({self.heads})"
+            )
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    epochs: int = 16
+    warmup_epochs: float = 1.0
+    learning_rate: float = 0.002
+    dialogues_per_batch: int = 8
+    label_smoothing: float = 0.1
+    decoder_path: Literal["ground_truth", "generated"] = "ground_truth"
+    held_out_share: float = 0.08
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_between("epochs", self.epochs, 1)
+        require_between("warmup_epochs", self.warmup_epochs, 0)
+        require_between("learning_rate", self.learning_rate, 1e-9, 1)
+        require_between("dialogues_per_batch", self.dialogues_per_batch, 1)
+        require_between("label_smoothing", self.label_smoothing, 0, 0.9)
+        require_between("held_out_share", self.held_out_share, 0.001, 0.9)
+        require_between("seed", self.seed, 0, 2**31)
+
+
+@dataclass(frozen=True)
+class SearchConfig:
+    beam_size: int = 5
+    max_words: int = 24
+    length_penalty: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_between("beam_size", self.beam_size, 1, 100)
+        require_between("max_words", self.max_words, 1, 1000)
+        require_between("length_penalty", self.length_penalty, 0, 5)

@@ -1,0 +1,40 @@
+"""What the network reads: whole dialogues, with every token labelled by its turn.
+
+Sizes: B dialogues, T turns, K target turns (those to answer), L tokens, S path steps, width d.
+Turn 0 marks padding throughout.
+"""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+
+@dataclass
+class Text:
+    """Several turns' text, end to end. Each tensor is [B, L]."""
+
+    words: Tensor
+    turns: Tensor
+    positions: Tensor
+
+
+@dataclass
+class Batch:
+    targets: Tensor
+    """[B, K] turn numbers."""
+    caption: Text
+    history: Text
+    questions: Text
+    """Of the target turns."""
+    edges: Tensor
+    """[B, T+1, T+1], true at [later, earlier] where the whole turns link."""
+    question_edges: Tensor
+    """[B, K, T+1], true where a target's question links to that earlier turn."""
+    video: dict[str, tuple[Tensor, Tensor]]
+    """For each stream, features [B, frames, features] and which frames are real [B, frames]."""
+    answers: Text
+    """Of the target turns, shifted right: the decoder's input in training."""
+    next_words: Tensor
+    """[B, L] labels for `answers`."""
+    paths: Tensor
+    """[B, K, S] ground truth, each starting with its target turn."""

@@ -1,0 +1,73 @@
+"""Equations 2, 3 and 6 to 10: choosing, step by step, the earlier turns to reason through."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, pad
+
+from pdc.model.attention import Attention, FeedForward, own_turn_mask, position_code
+from pdc.model.config import ModelConfig
+from pdc.model.context import Context
+from pdc.model.inputs import Batch
+
+# No turn has the number 0, so it is both [EOP] and the padding after it.
+END_OF_PATH = 0
+_MAX_DISTANCE = 10
+
+
+class PathGenerator(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.distance = nn.Embedding(_MAX_DISTANCE + 1, config.width)
+        self.to_path, self.to_question, self.to_history = (Attention(config) for _ in range(3))
+        self.feed_forward = FeedForward(config)
+        self.norm = nn.LayerNorm(config.width)
+        self.pointer = nn.Linear(config.width, config.width)
+        self.by_distance = nn.Linear(config.width, _MAX_DISTANCE + 1)
+        self.to_end = nn.Linear(config.width, 1)
+
+    def forward(self, batch: Batch, context: Context, paths: Tensor) -> Tensor:
+        """Scores [B, K, S, T+1] for the step that follows each step of `paths` [B, K, S].
+
+        Equation 9's matrix has a column for each turn number, which would cap a dialogue's
+        length. Here a turn is scored by its vector and its clipped distance from the target.
+        """
+        targets, width = batch.targets[..., None], context.past.size(-1)
+        z = position_code(paths, width) + self.distance(_clip(targets - paths))
+        turns = targets.expand_as(paths).flatten(1)
+        d = self.to_path.to_itself(z.flatten(1, 2), own_turn_mask(turns, causal=True))
+        d = self.to_question.to_memory(d, turns, context.question)
+        d = self.to_history.to_memory(d, turns, context.history)
+        d = self.norm(self.feed_forward(d))
+
+        candidates = torch.arange(1, context.past.size(1), device=paths.device)
+        scores = self.pointer(d) @ context.past[:, 1:].mT / width**0.5
+        scores = scores + self.by_distance(d).gather(-1, _clip(turns[..., None] - candidates))
+        scores = torch.cat([self.to_end(d), scores], dim=-1).unflatten(1, paths.shape[1:])
+        return scores.float().masked_fill(~_allowed_steps(batch, paths), -torch.inf)
+
+    def losses(self, batch: Batch, context: Context) -> Tensor:
+        """Equation 10: cross-entropy [B, K, S] of the step after each true one, [EOP] included."""
+        following = pad(batch.paths[..., 1:], (0, 1), value=END_OF_PATH)
+        scores = self(batch, context, batch.paths)
+        # After a path's end only [EOP] is allowed, so padding costs exactly nothing.
+        return cross_entropy(scores.movedim(-1, 1), following, reduction="none")
+
+    @torch.no_grad()
+    def generate(self, batch: Batch, context: Context) -> Tensor:
+        """Greedy paths [B, K, S]. Every step goes back in time, so the loop ends."""
+        paths = batch.targets[..., None]
+        while (step := self(batch, context, paths)[:, :, -1:].argmax(-1)).any():
+            paths = torch.cat([paths, step], dim=-1)
+        return paths
+
+
+def _clip(distances: Tensor) -> Tensor:
+    return distances.clamp(0, _MAX_DISTANCE)
+
+
+def _allowed_steps(batch: Batch, paths: Tensor) -> Tensor:
+    """Equation 9's mask [B, K, S, T+1]: an earlier adjacent turn, or [EOP]."""
+    rows = torch.arange(len(paths), device=paths.device)[:, None, None]
+    allowed = torch.cat([batch.question_edges[:, :, None], batch.edges[rows, paths[..., 1:]]], 2)
+    allowed[..., END_OF_PATH] = True
+    return allowed

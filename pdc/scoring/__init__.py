@@ -1,0 +1,1 @@
+"""Scoring answers as the AVSD challenges did."""

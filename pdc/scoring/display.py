@@ -1,0 +1,17 @@
+"""Scores as lines for people to read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+SCORE_NAMES = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
+
+
+def describe_scores(scores: Mapping[str, Any]) -> str:
+    figures = (
+        f"{name} {'none' if scores[name] is None else format(scores[name], '.3f')}"
+        for name in SCORE_NAMES
+    )
+    notes = {name: scores[name] for name in ("unofficial", "no_meteor") if name in scores}
+    notes |= scores.get("model", {})
+    lines = (f"  {name.replace('_', ' ')}: {note}" for name, note in notes.items())
+    return "\n".join(["  ".join(figures), *lines])
