@@ -22,7 +22,9 @@ Answers = dict[int, dict[str, Any]]
 """Result entries, by their dialogue's position in its file."""
 
 
-def answer_tables(model: SavedModel, tables: Mapping[str, pa.Table], search: SearchConfig) -> Answers:
+def answer_tables(
+    model: SavedModel, tables: Mapping[str, pa.Table], search: SearchConfig
+) -> Answers:
     dialogues = gather_dialogues(tables, model.network.config.captions)
     rows = [make_row(dialogue, [len(dialogue.turns)], model.vocabulary) for dialogue in dialogues]
     positions = {row["dialogue_id"]: row["position"] for row in tables["dialogues"].to_pylist()}

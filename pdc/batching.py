@@ -34,7 +34,9 @@ def make_row(dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> 
     turns = dict(enumerate(dialogue.turns[: max(targets)], start=1))
     questions = {n: [QUESTION, *vocabulary.encode(turn.question)] for n, turn in turns.items()}
     answers = {n: [ANSWER, *vocabulary.encode(turn.answer or [])] for n, turn in turns.items()}
-    history = _lay_out([(0, [END]), *((n, questions[n] + answers[n]) for n in range(1, len(turns)))])
+    history = _lay_out(
+        [(0, [END]), *((n, questions[n] + answers[n]) for n in range(1, len(turns)))]
+    )
     history[2] = np.arange(history.shape[1])
     caption = [CAPTION, *vocabulary.encode(dialogue.caption)]
     if dialogue.summary:

@@ -117,7 +117,9 @@ class _JointTraining(LightningModule):
         torch.manual_seed(self.config.seed * 10_000 + len(self.epochs))
 
     def val_dataloader(self) -> _Batches:
-        return _Batches(group_rows(self.validation_rows, self.config.dialogues_per_batch, None), None)
+        return _Batches(
+            group_rows(self.validation_rows, self.config.dialogues_per_batch, None), None
+        )
 
     def training_step(self, batch: Batch) -> Tensor:
         true_paths = self.config.decoder_path == "ground_truth"
@@ -136,7 +138,10 @@ class _JointTraining(LightningModule):
         epoch: Epoch = {"epoch": len(self.epochs) + 1}
         for phase in ("train", "valid"):
             answer, words, path, steps = self.totals.pop(phase).tolist()
-            epoch[f"{phase}_answer_loss"], epoch[f"{phase}_path_loss"] = answer / words, path / steps
+            epoch[f"{phase}_answer_loss"], epoch[f"{phase}_path_loss"] = (
+                answer / words,
+                path / steps,
+            )
             epoch[f"{phase}_loss"] = answer / words + path / steps
         if not all(map(math.isfinite, epoch.values())):
             raise TurnpathError(

@@ -37,7 +37,9 @@ def build_graphs(
         spawn = multiprocessing.get_context("spawn")
         with (
             single_threaded_children(),
-            ProcessPoolExecutor(worker_count(len(shards), workers), spawn, exit_with_parent) as pool,
+            ProcessPoolExecutor(
+                worker_count(len(shards), workers), spawn, exit_with_parent
+            ) as pool,
         ):
             built = pool.map(partial(_build_all_steps, folder=draft, settings=settings), shards)
             for shard_counts in with_progress(built, len(shards), "graphs"):

@@ -135,7 +135,7 @@ class SalienceResolver:
     def _choose(self, pronoun: Token, entities: dict[tuple[str, ...], _Entity]) -> _Entity | None:
         best, best_score = None, 0.0
         # Fit is at most 1, so the search can stop at the first entity that is too faint to win.
-        for entity in sorted(reversed(entities.values()), key=lambda entity: -entity.salience):
+        for entity in sorted(entities.values(), key=lambda entity: -entity.salience):
             if entity.salience <= best_score:
                 break
             score = entity.salience * self._fit(entity, pronoun)

@@ -14,7 +14,10 @@ class Propagation(nn.Module):
         super().__init__()
         width = config.width
         # f is one layer on [m_k; m_j], split in two so that no pair is ever concatenated.
-        self.f_receiver, self.f_sender = nn.Linear(width, width), nn.Linear(width, width, bias=False)
+        self.f_receiver, self.f_sender = (
+            nn.Linear(width, width),
+            nn.Linear(width, width, bias=False),
+        )
         self.g = nn.Sequential(
             nn.Linear(3 * width, width),
             nn.ReLU(),

@@ -1,0 +1,183 @@
+# The one pipeline of every workspace. `turnpath init` copies this file, and params.yaml fills it in.
+stages:
+  # DVC doesn't follow imports, and installed code has no path that a lock file could share.
+  # This checks params.yaml, and writes for each stage a digest of the code that it runs.
+  fingerprints:
+    cmd: turnpath stage fingerprints
+    always_changed: true
+    outs:
+      - fingerprints
+
+  read:
+    foreach: ${avsd.files}
+    do:
+      cmd: turnpath stage read ${key}
+      deps:
+        - fingerprints/read.json
+        - ${item}
+      outs:
+        - inputs/avsd/${key}
+
+  turns:
+    foreach: ${corpora}
+    do:
+      cmd: turnpath stage turns ${item}
+      deps:
+        - fingerprints/turns.json
+        - inputs/${item}
+      params:
+        - ${item}.files
+        - ${item}.train
+        - ${item}.valid
+        - ${item}.tests
+      outs:
+        - tables/${item}/dialogues
+        - tables/${item}/turns
+      metrics:
+        - metrics/${item}/turns.json
+
+  tokens:
+    foreach: ${corpora}
+    do:
+      cmd: turnpath stage tokens ${item}
+      deps:
+        - fingerprints/tokens.json
+        - tables/${item}/turns
+      params:
+        - graph.spacy_model
+      outs:
+        - tables/${item}/tokens
+      metrics:
+        - metrics/${item}/tokens.json
+
+  mentions:
+    foreach: ${corpora}
+    do:
+      cmd: turnpath stage mentions ${item}
+      deps:
+        - fingerprints/mentions.json
+        - tables/${item}/tokens
+      params:
+        - graph.resolver
+        - graph.spacy_model
+      outs:
+        - tables/${item}/mentions
+      metrics:
+        - metrics/${item}/mentions.json
+
+  subnodes:
+    foreach: ${corpora}
+    do:
+      cmd: turnpath stage subnodes ${item}
+      deps:
+        - fingerprints/subnodes.json
+        - tables/${item}/tokens
+        - tables/${item}/mentions
+      outs:
+        - tables/${item}/subnodes
+      metrics:
+        - metrics/${item}/subnodes.json
+
+  links:
+    foreach: ${corpora}
+    do:
+      cmd: turnpath stage links ${item}
+      deps:
+        - fingerprints/links.json
+        - tables/${item}/subnodes
+      params:
+        - graph.spacy_model
+        - graph.threshold
+        - graph.vectors
+      outs:
+        - tables/${item}/links
+        - tables/${item}/edges
+      metrics:
+        - metrics/${item}/links.json
+
+  paths:
+    foreach: ${corpora}
+    do:
+      cmd: turnpath stage paths ${item}
+      deps:
+        - fingerprints/paths.json
+        - tables/${item}/turns
+        - tables/${item}/links
+        - tables/${item}/edges
+      params:
+        - graph.max_ties
+      outs:
+        - tables/${item}/paths
+      metrics:
+        - metrics/${item}/paths.json
+
+  statistics:
+    foreach: ${corpora}
+    do:
+      cmd: turnpath stage statistics ${item}
+      deps:
+        - fingerprints/statistics.json
+        - tables/${item}/turns
+        - tables/${item}/subnodes
+        - tables/${item}/edges
+        - tables/${item}/paths
+      metrics:
+        - metrics/${item}/graphs.json
+      plots:
+        - metrics/${item}/path_lengths.json:
+            template: bar_horizontal
+            title: Ground-truth paths by length
+            x: turns
+            y: group
+
+  train-pdc:
+    foreach: ${corpora}
+    do:
+      cmd: turnpath stage train-pdc ${item}
+      deps:
+        - fingerprints/train-pdc.json
+        - tables/${item}/dialogues
+        - tables/${item}/turns
+        - tables/${item}/edges
+        - tables/${item}/paths
+      params:
+        - ${item}.train
+        - ${item}.valid
+        - pdc.model
+        - pdc.training
+      outs:
+        - models/pdc
+      metrics:
+        - metrics/pdc/metrics.json
+      plots:
+        - metrics/pdc/plots/metrics:
+            x: step
+            x_label: epoch
+
+  answer:
+    foreach: ${avsd.tests}
+    do:
+      cmd: turnpath stage answer ${item}
+      deps:
+        - fingerprints/answer.json
+        - models/pdc
+        - tables/avsd/dialogues
+        - tables/avsd/turns
+        - tables/avsd/edges
+      params:
+        - pdc.search
+      outs:
+        - results/avsd/${item}.json
+
+  score-answers:
+    foreach: ${avsd.references}
+    do:
+      cmd: turnpath stage score-answers ${key}
+      deps:
+        - fingerprints/score-answers.json
+        - results/avsd/${key}.json
+        - ${item.file}
+      params:
+        - avsd.references.${key}.protocol
+      metrics:
+        - metrics/avsd/scores/${key}.json

@@ -1,0 +1,54 @@
+"""Entry points of the pipeline: one stage as DVC calls it, the whole of it, and the UI."""
+
+import contextlib
+import importlib
+import os
+import signal
+import sys
+import threading
+
+from dialogcore.errors import TurnpathError, suggest
+from flows.fingerprints import write_fingerprints
+from flows.params import load_params
+from flows.stages import STAGES
+
+
+def run_stage(stage: str, item: str) -> None:
+    params = load_params()
+    if stage == "fingerprints":
+        # No flow: it runs on every `dvc repro`, which must be quick when nothing is stale.
+        write_fingerprints(params)
+        return
+    if stage not in STAGES:
+        raise TurnpathError(f"dvc.yaml: there is no stage '{stage}'. {suggest(stage, STAGES)}")
+    from flows.server import prefect_server
+
+    with prefect_server():
+        from flows.parent import run_stage_flow
+
+        run_stage_flow(importlib.import_module(STAGES[stage].module).stage_flow, stage, item)
+
+
+def run_pipeline(target: str | None, workers: int | None) -> bool:
+    """`dvc repro` under one parent flow. Returns whether it succeeded."""
+    from flows.server import prefect_server
+
+    load_params()
+    if workers:
+        os.environ["TURNPATH_WORKERS"] = str(workers)
+    with prefect_server() as url:
+        print(f"Prefect UI: {url}", flush=True)
+        from flows.parent import repro
+
+        return repro(target, return_state=True).is_completed()
+
+
+def serve_ui(port: int) -> None:
+    from flows.server import prefect_server
+
+    load_params()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with prefect_server(port) as url:
+        print(f"Prefect UI: {url}\nPress Ctrl-C to stop.", flush=True)
+        with contextlib.suppress(KeyboardInterrupt):
+            threading.Event().wait()

@@ -1,0 +1,29 @@
+"""A folder for a stage's unfinished work, kept for as long as that work stays valid."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from flows import layout
+from flows.fingerprints import fingerprint
+from flows.params import Params
+
+
+@contextmanager
+def work_folder(
+    stage: str, corpus: str, params: Params, settings: object, inputs: Sequence[Path]
+) -> Iterator[Path]:
+    """The same code, settings and input tables get the same folder. Success removes it."""
+    digest = hashlib.sha256(repr((fingerprint(stage, params), settings)).encode())
+    for path in (path for table in inputs for path in sorted(table.glob("*.parquet"))):
+        digest.update(path.read_bytes())
+    attempts = layout.LOCAL.absolute() / "work" / f"{stage}-{corpus}"
+    folder = attempts / digest.hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    # A killed worker leaves its draft behind.
+    for draft in list(folder.rglob(".partial-*")):
+        shutil.rmtree(draft)
+    yield folder
+    shutil.rmtree(attempts)

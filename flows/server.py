@@ -1,0 +1,119 @@
+"""One local Prefect server for a workspace, shared by all its stages and by `turnpath ui`."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import psutil
+
+from dialogcore.errors import TurnpathError
+from flows import layout
+from flows.leases import Leases, is_alive
+
+_HOST = "127.0.0.1"
+# The first start builds the database, which can take a minute on a busy machine.
+_START_SECONDS = 300
+_STOP_SECONDS = 30
+_CLIENT_SETTINGS = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    # Logs go to the UI. The terminal gets counts, and one message for a mistake.
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+}
+
+
+@contextmanager
+def prefect_server(port: int = 0) -> Iterator[str]:
+    """Yield the UI's address. Import prefect only inside, as it reads its settings on import."""
+    for name, value in _CLIENT_SETTINGS.items():
+        os.environ.setdefault(name, value)
+    if given := os.environ.get("PREFECT_API_URL"):
+        _wait_for(given, "PREFECT_API_URL names it. Start that server, or unset the variable.")
+        yield os.environ.get("PREFECT_UI_URL") or given.rstrip("/").removesuffix("/api")
+        return
+
+    home = layout.LOCAL.absolute() / "prefect"
+    leases, holder = Leases(home), _lease_holder()
+    os.environ["PREFECT_HOME"] = str(home)
+    os.environ["no_proxy"] = ",".join(filter(None, [_HOST, os.environ.get("no_proxy")]))
+    with leases.lock:
+        leases.take(holder)
+        server, url = leases.running_server() or _start(home, port)
+        leases.announce_server(server, url)
+    try:
+        _wait_for(f"{url}/api", f"See {home / 'server.log'}.")
+        os.environ["PREFECT_API_URL"] = f"{url}/api"
+        yield url
+    finally:
+        if holder.pid == os.getpid():
+            _flush_client()
+            _leave(leases, holder, server)
+
+
+def _lease_holder() -> psutil.Process:
+    """Under DVC it is DVC's own process, so that one server lasts for all of its stages."""
+    me = psutil.Process()
+    if "DVC_STAGE" in os.environ:
+        for parent in me.parents():
+            try:
+                if "DVC_STAGE" not in parent.environ():
+                    return parent
+            except psutil.Error:
+                break
+    return me
+
+
+def _start(home: Path, port: int) -> tuple[psutil.Process, str]:
+    # Binding here leaves no moment in which another program could take the port.
+    try:
+        listener = socket.create_server((_HOST, port))
+    except OSError as error:
+        raise TurnpathError(f"--port {port}: {error.strerror}. Choose another port.") from None
+    with listener, (home / "server.log").open("wb") as log:
+        url = f"http://{_HOST}:{listener.getsockname()[1]}"
+        server = psutil.Popen(
+            [sys.executable, "-P", "-m", "flows.server_process", str(listener.fileno()), url],
+            pass_fds=[listener.fileno()],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            # Ctrl-C must reach the stage first, so that the server can record how it ended.
+            start_new_session=True,
+        )
+    return server, url
+
+
+def _wait_for(api_url: str, advice: str) -> None:
+    try:
+        httpx.get(f"{api_url.rstrip('/')}/health", timeout=_START_SECONDS)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise TurnpathError(
+            f"{api_url}: the Prefect server does not answer ({error}). {advice}"
+        ) from None
+
+
+def _flush_client() -> None:
+    """Prefect sends logs and events from threads, which would outlast the server."""
+    if "prefect" in sys.modules:
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+
+        APILogWorker.drain_all(timeout=_STOP_SECONDS)
+        EventsWorker.drain_all(timeout=_STOP_SECONDS)
+
+
+def _leave(leases: Leases, holder: psutil.Process, server: psutil.Process) -> None:
+    with leases.lock:
+        leases.release(holder)
+        if leases.any_held():
+            return
+    deadline = time.monotonic() + _STOP_SECONDS
+    while is_alive(server) and time.monotonic() < deadline:
+        time.sleep(0.05)

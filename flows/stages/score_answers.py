@@ -1,0 +1,18 @@
+"""A result file and its references -> the challenge's scores, as DVC metrics."""
+
+from prefect import flow
+
+from dialogcore.files import write_json
+from flows import layout
+from flows.params import load_params
+from flows.reporting import tell
+from pdc.scoring.display import describe_scores
+from pdc.scoring.scores import score_file
+
+
+@flow
+def stage_flow(stage: str, split: str) -> None:
+    references = load_params().avsd.references[split]
+    scores = score_file(layout.result_path(split), references.file, references.protocol)
+    write_json(layout.scores_path(split), scores)
+    tell(f"{split}: {describe_scores(scores)}")

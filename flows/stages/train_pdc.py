@@ -1,0 +1,62 @@
+"""Tables -> a trained PDC model, with its losses as DVC metrics and plots."""
+
+import logging
+import sys
+import warnings
+from dataclasses import asdict
+
+from dvclive import Live
+from prefect import flow
+
+from dialogcore.files import write_json
+from dialogcore.tables import list_shards, read_settings, shard_path
+from flows import layout
+from flows.params import load_params
+from flows.reporting import tell
+from flows.resume import work_folder
+from pdc.dialogues import TRAINING_TABLES
+from pdc.model_folder import SavedModel, save_model
+from pdc.splits import training_data
+from pdc.training import Epoch, train
+
+
+@flow
+def stage_flow(stage: str, corpus: str) -> None:
+    params, tables = load_params(), layout.TABLES / corpus
+    data, model, config = params.avsd, params.pdc.model, params.pdc.training
+    training, validation = training_data(
+        tables, data.train, data.valid, config.held_out_share, model.captions
+    )
+    source = "the validation file (there is no training file)" if data.train == "valid" else None
+    trained_on = f"{len(training):,} dialogues of {source or f'split {data.train}'}"
+    chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
+    tell(f"Training on {trained_on}. The best epoch is chosen on {len(validation):,} {chosen_on}.")
+
+    _quieten_libraries()
+    live = Live(str(layout.METRICS / "pdc"), dvcyaml=None, save_dvc_exp=False)
+
+    def on_epoch(epoch: Epoch) -> None:
+        live.step = int(epoch["epoch"])
+        for name in epoch.keys() - {"epoch"}:
+            live.log_metric(name, epoch[name])
+        tell(
+            f"epoch {epoch['epoch']}/{config.epochs}: training loss {epoch['train_loss']:.3f}, "
+            f"validation loss {epoch['valid_loss']:.3f}"
+        )
+
+    settings = (data.train, data.valid, model, config)
+    inputs = [tables / table for table in TRAINING_TABLES]
+    with work_folder(stage, corpus, params, settings, inputs) as work:
+        if any(work.iterdir()):
+            tell("Resuming from the last checkpoint.")
+        trained = train(training, validation, model, config, work, on_epoch, sys.stdout.isatty())
+        graph = read_settings(shard_path(tables, "paths", list_shards(tables, "paths")[0]))
+        record = asdict(config) | {"trained_on": trained_on, "best": trained.best}
+        save_model(SavedModel(trained.network, trained.vocabulary, graph, record), layout.PDC_MODEL)
+        write_json(layout.METRICS / "pdc" / "metrics.json", trained.best)
+
+
+def _quieten_libraries() -> None:
+    for name in ("lightning.pytorch", "lightning.fabric", "dvclive"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module=r"lightning\.")
