@@ -13,9 +13,7 @@ from dialogcore.workers import exit_with_parent, single_threaded_children, worke
 Result = TypeVar("Result")
 
 
-def run_shards(
-    job: Callable[..., Result], shards: Sequence[str], /, **shared: Any
-) -> list[Result]:
+def run_shards(job: Callable[..., Result], shards: Sequence[str], /, **shared: Any) -> list[Result]:
     # DVC is the only cache.
     task = Task(job, task_run_name="{shard}", cache_policy=NO_CACHE, persist_result=False)
     pool = ProcessPoolTaskRunner(worker_count(len(shards)), initializer=exit_with_parent)

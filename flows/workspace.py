@@ -17,6 +17,11 @@ from flows.presets import PRESETS
 BUNDLED = Path(__file__).parent / "bundled"
 SAMPLE_FOLDER = Path("data/sample/avsd")
 DVC = [sys.executable, "-P", "-m", "dvc"]
+# The user's git may have no identity yet, or ask for a signing key.
+_GIT_AS_TURNPATH = [
+    *("git", "-c", "user.name=Turnpath", "-c", "user.email=turnpath@localhost"),
+    *("-c", "commit.gpgsign=false"),
+]
 
 # Official names, in order of preference.
 _FILE_NAMES = {
@@ -68,7 +73,20 @@ def init_workspace(folder: Path, preset: str, avsd: Path | None) -> list[str]:
         _run([*DVC, "config", key, "false"], folder)
     shutil.copyfile(BUNDLED / "dvc.yaml", folder / "dvc.yaml")
     (folder / "params.yaml").write_text(render_params(preset, data), encoding="utf-8")
+    if not _has_commits(folder):
+        own = [".gitignore", ".dvcignore", ".dvc", "dvc.yaml", "params.yaml"]
+        own += [] if avsd else [str(SAMPLE_FOLDER)]
+        _run(["git", "add", "--", *own], folder)
+        _run(
+            [*_GIT_AS_TURNPATH, "commit", "--no-verify", "-m", "Start the workspace", *own], folder
+        )
     return notes
+
+
+def _has_commits(folder: Path) -> bool:
+    """DVC's experiments and DVCLive both need one."""
+    head = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], cwd=folder, capture_output=True)
+    return head.returncode == 0
 
 
 def find_avsd(folder: Path, written_as: Path) -> tuple[dict[str, Any], list[str]]:
@@ -133,7 +151,7 @@ def _append(path: Path, lines: list[str]) -> None:
 
 
 def _run(command: list[str], folder: Path) -> None:
-    # `dvc init` would report itself before analytics can be turned off in its config.
+    # `dvc init` would report itself and look for updates before its config can forbid either.
     quiet = os.environ | {"DVC_NO_ANALYTICS": "1", "CI": "1"}
     done = subprocess.run(command, cwd=folder, env=quiet, capture_output=True, text=True)
     if done.returncode:

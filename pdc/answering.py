@@ -5,8 +5,6 @@ from dataclasses import asdict
 from typing import Any
 
 import pyarrow as pa
-from lightning_utilities import apply_to_collection
-from torch import Tensor
 
 from pdc.batching import Row, collate, make_row
 from pdc.devices import choose_device
@@ -48,7 +46,7 @@ def answer_rows(
     while waiting:
         size = min(max(_BATCH_HISTORY_WORDS // waiting[0].history.shape[1], 1), _BATCH_ROWS)
         group, waiting = waiting[:size], waiting[size:]
-        batch = apply_to_collection(collate(group), Tensor, Tensor.to, device)
+        batch = collate(group).to(device)
         for row, (path, words) in zip(group, decode(network, batch, search), strict=True):
             answered.append((row, path, model.vocabulary.decode(words)))
     return answered

@@ -7,7 +7,9 @@ from dataclasses import asdict
 
 from dvclive import Live
 from prefect import flow
+from scmrepo.exceptions import SCMError
 
+from dialogcore.errors import TurnpathError
 from dialogcore.files import write_json
 from dialogcore.tables import list_shards, read_settings, shard_path
 from flows import layout
@@ -33,7 +35,10 @@ def stage_flow(stage: str, corpus: str) -> None:
     tell(f"Training on {trained_on}. The best epoch is chosen on {len(validation):,} {chosen_on}.")
 
     _quieten_libraries()
-    live = Live(str(layout.METRICS / "pdc"), dvcyaml=None, save_dvc_exp=False)
+    try:
+        live = Live(str(layout.METRICS / "pdc"), dvcyaml=None, save_dvc_exp=False)
+    except SCMError as error:
+        raise TurnpathError(f"git: {error}. DVCLive needs a commit; make one.") from None
 
     def on_epoch(epoch: Epoch) -> None:
         live.step = int(epoch["epoch"])

@@ -17,6 +17,7 @@ from spacy.tokens import Doc, Token
 
 from pdc.graph.documents import to_doc
 from pdc.graph.dummy_it import is_dummy
+from pdc.graph.people import PEOPLE, PETS, SOMEONE, gender_of
 from pdc.graph.trees import Utterance, Word
 
 Resolution = tuple[Word, list[Word]]
@@ -36,8 +37,6 @@ _FRAME_NOUNS = {
     "video", "view", "way",
 }  # fmt: skip
 _STATES = {"appear", "be", "look", "seem"}
-_SOMEONE = {"someone", "somebody"}
-_PERSON_LISTS = ("exclusively_person_words", "exclusively_male_words", "exclusively_female_words")
 
 
 @dataclass
@@ -61,7 +60,6 @@ class SalienceResolver:
         for name, words in list(vars(self._rules).items()):
             if name.endswith(("_words", "_names")):
                 setattr(self._rules, name, frozenset(words))
-        self._people = _SOMEONE.union(*(getattr(self._rules, name) for name in _PERSON_LISTS))
 
     def resolve(
         self, utterances: Sequence[Utterance], counts: Counter[str]
@@ -101,7 +99,7 @@ class SalienceResolver:
                     sibling._.coref_chains.temp_governing_sibling = token
 
     def _is_noun(self, token: Token) -> bool:
-        if token.lower_ in _SOMEONE:
+        if token.lower_ in SOMEONE:
             return True
         return token.pos_ in ("NOUN", "PROPN") and self._rules.is_independent_noun(token)
 
@@ -119,6 +117,7 @@ class SalienceResolver:
         key = (*(member.lemma_.lower() for member in members), str(plural))
         entity = entities.setdefault(key, _Entity(noun, head, self._is_person(head), plural))
         entity.noun, entity.latest = noun, head
+        entity.gender = gender_of(head.lemma_.lower()) or entity.gender
         weight = _WEIGHTS.get(head.head.dep_ if head.dep_ == "conj" else head.dep_, _OTHER_WEIGHT)
         if head.lemma_.lower() in _FRAME_NOUNS or _is_hypothetical(head):
             weight *= _UNLIKELY
@@ -126,7 +125,7 @@ class SalienceResolver:
 
     def _is_person(self, noun: Token) -> bool:
         lemma = noun.lemma_.lower()
-        if lemma in self._people or lemma == "people":
+        if lemma in PEOPLE or lemma in self._rules.exclusively_person_words:
             return True
         return noun.tag_ == "NNP" and (
             noun.lemma_ in self._rules.male_names or noun.lemma_ in self._rules.female_names
@@ -149,21 +148,23 @@ class SalienceResolver:
         gender, lemma = _gender(pronoun), noun.lemma_.lower()
         if self._is_bound(entity.latest, pronoun):
             return 0.0
-        if gender and entity.gender not in (None, gender):
+        if gender and entity.is_person and entity.gender not in (None, gender):
             return 0.0
-        if lemma in _SOMEONE:
+        if lemma in SOMEONE:
             return 0.0 if gender == "Neut" else _UNLIKELY
         verdict = rules.is_potential_anaphoric_pair(entity.noun, pronoun, False)
         if gender in ("Masc", "Fem"):
-            if not verdict:
+            if entity.is_plural:
                 # "the women" is a common way to type "the woman".
-                return _UNLIKELY if gender == "Fem" and noun.lower_ == "women" else 0.0
+                return _UNLIKELY if noun.lower_ == "women" else 0.0
+            if not verdict and lemma not in PEOPLE and lemma not in PETS:
+                return 0.0
             if not entity.is_person:
-                if lemma in rules.animal_words:
+                if lemma in PETS:
                     return _ANIMAL
                 return _UNLIKELY**3 if noun.tag_ == "NNP" else 0.0
-            gendered = lemma in rules.exclusively_male_words | rules.exclusively_female_words
-            return 1.0 if gendered or (noun.tag_ == "NNP" and verdict == 2) else _OTHER_WEIGHT
+            named = noun.tag_ == "NNP" and verdict == 2
+            return 1.0 if named or gender_of(lemma) else _OTHER_WEIGHT
         if not verdict:
             return 0.0
         if gender == "Neut":
@@ -172,7 +173,7 @@ class SalienceResolver:
         acts = pronoun.dep_ in ("nsubj", "poss") and pronoun.head.lemma_ not in _STATES
         if not entity.is_person:
             return (_OTHER_WEIGHT if acts else 1.0) if entity.is_plural else 0.0
-        number = 1.0 if entity.is_plural else _OTHER_WEIGHT if verdict == 2 else _UNLIKELY**2
+        number = 1.0 if entity.is_plural else _UNLIKELY**2 if gender_of(lemma) else _OTHER_WEIGHT
         return number * (1.0 if acts else _UNLIKELY)
 
     def _is_bound(self, earlier: Token, pronoun: Token) -> bool:

@@ -5,7 +5,9 @@ Turn 0 marks padding throughout.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
+import torch
 from torch import Tensor
 
 
@@ -38,3 +40,13 @@ class Batch:
     """[B, L] labels for `answers`."""
     paths: Tensor
     """[B, K, S] ground truth, each starting with its target turn."""
+
+    def to(self, device: torch.device) -> "Batch":
+        def move(part: Any) -> Any:
+            if isinstance(part, Text):
+                return Text(*map(move, vars(part).values()))
+            if isinstance(part, dict):
+                return {stream: tuple(map(move, pair)) for stream, pair in part.items()}
+            return part.to(device)
+
+        return Batch(*map(move, vars(self).values()))

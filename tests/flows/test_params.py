@@ -1,0 +1,68 @@
+import pytest
+
+from dialogcore.errors import TurnpathError
+from flows.params import PdcParams, load_params
+from flows.presets import PRESETS
+from flows.workspace import SAMPLE_FOLDER, find_avsd, render_params
+from pdc.graph.settings import GraphSettings
+from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
+from tests.support import SAMPLE
+
+DATA, _ = find_avsd(SAMPLE, SAMPLE_FOLDER)
+CPU = render_params("cpu", DATA)
+
+
+def load(tmp_path, text):
+    (tmp_path / "params.yaml").write_text(text)
+    return load_params(tmp_path / "params.yaml")
+
+
+def test_the_cpu_preset_is_the_codes_defaults(tmp_path):
+    params = load(tmp_path, CPU)
+    assert params.graph == GraphSettings()
+    assert params.pdc == PdcParams(
+        model=ModelConfig(), training=TrainingConfig(), search=SearchConfig()
+    )
+
+
+def test_presets_are_valid_and_differ(tmp_path):
+    assert len({load(tmp_path, render_params(name, DATA)).pdc.model for name in PRESETS}) == 3
+
+
+def test_params_as_typed_on_windows(tmp_path):
+    typed = "\ufeff" + CPU.replace("learning_rate: 0.002", "learning_rate: 2e-3")
+    assert "2e-3" in typed
+    assert load(tmp_path, typed.replace("\n", "\r\n")) == load(tmp_path, CPU)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("threshold:", "treshold:", "graph.treshold: unknown param. Did you mean 'threshold'"),
+        ("learning_rate:", "Learning-Rate:", "training.Learning-Rate: .* mean 'learning_rate'"),
+        ("graph:", "graphs:", "graphs: unknown param. Did you mean 'graph'"),
+        ("protocol:", "protocl:", "avsd.references.dstc7.protocl: .* mean 'protocol'"),
+        ("threshold: 0.75", "threshold: 75", "graph.threshold: .*must be from 0 to 1"),
+        ("threshold: 0.75", "threshold: 0,75", "graph.threshold: .*number.*'0,75'"),
+        ("width: 128", "width: 126", "pdc.model.width: .*multiple of heads"),
+        ("resolver: auto", "resolver: best", "graph.resolver: .*'auto', 'rules' or 'neural'"),
+    ],
+)
+def test_faults_name_line_key_and_cause(tmp_path, old, new, message):
+    line = CPU[: CPU.index(old)].count("\n") + 1
+    with pytest.raises(TurnpathError, match=f"params.yaml: line {line}: .*{message}"):
+        load(tmp_path, CPU.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("train: train\n", "train: dstc7\n", "'dstc7' stands twice"),
+        ("train: train\n", "train: trian\n", "'trian' is not in files. Did you mean 'train'"),
+        ("    dstc7: data", "    a;b: data", "avsd.files.a;b"),
+        ("max_ties: 64", "max_ties: 64\n  max_ties: 65", "duplicate key"),
+    ],
+)
+def test_inconsistent_params(tmp_path, old, new, message):
+    with pytest.raises(TurnpathError, match=message):
+        load(tmp_path, CPU.replace(old, new))

@@ -1,0 +1,184 @@
+"""The real pipeline on the sample: DVC, a Prefect server and process pools."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+import psutil
+import pytest
+
+from dialogcore.schemas import TABLES
+from dialogcore.tables import read_table
+from flows.stages import STAGES
+from tests.support import environment, run
+
+TEST_FILE = "data/sample/avsd/test_set4DSTC7-AVSD.json"
+# These start a stage and have no say in what it writes.
+LAUNCHERS = {f"flows.{n}" for n in ("launch", "leases", "parent", "presets", "server", "workspace")}
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert re.search(old, text)
+    path.write_text(re.sub(old, new, text))
+
+
+def stages_run(output):
+    return set(re.findall(r"Running stage '([\w-]+)", output)) - {"fingerprints"}
+
+
+def processes_in(folder):
+    return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(folder)]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@contextmanager
+def started(*command, cwd):
+    process = subprocess.Popen(
+        command, cwd=cwd, env=environment(), stdout=subprocess.PIPE, text=True
+    )
+    with process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pipeline") / "a workspace"
+    run("turnpath", "init", folder)
+    edit(folder / "params.yaml", r"\bepochs: 12", "epochs: 5")
+    # Python then lists every import of every process, the pools' workers included.
+    done = run("turnpath", "run", cwd=folder, PYTHONVERBOSE="1")
+    return SimpleNamespace(
+        folder=folder, output=done.stdout, imports=done.stderr, left=processes_in(folder)
+    )
+
+
+@pytest.fixture
+def workspace(built, tmp_path):
+    return shutil.copytree(built.folder, tmp_path / "copy")
+
+
+def test_run_ends_with_scores_and_leaves_no_process(built):
+    assert stages_run(built.output) == set(STAGES)
+    assert f"Tables: {built.folder / 'tables/avsd'}" in built.output
+    assert re.search(r"CIDEr \d.*\n(.*\n)?  captions: caption_and_summary", built.output)
+    assert built.left == []
+    metrics = json.loads(run("dvc", "metrics", "show", "--json", cwd=built.folder).stdout)[""][
+        "data"
+    ]
+    assert metrics["metrics/avsd/scores/dstc7.json"]["data"]["Bleu_1"] > 0.4
+    assert metrics["metrics/avsd/graphs.json"]["data"]["train"]["turns"] == 1120
+    run("dvc", "plots", "show", cwd=built.folder)
+    assert "valid_loss" in (built.folder / "dvc_plots/index.html").read_text()
+
+
+def test_fingerprints_cover_the_code_that_each_stage_ran(built):
+    # Python finishes importing the command line once in each stage, before anything of the stage.
+    _, _, _, *stages = re.split(r"import 'flows.launch' #", built.imports)
+    names = re.findall(r"Running stage '([\w-]+)", built.output)[1:]
+    for name, imports in zip(names, stages, strict=True):
+        covered = json.loads((built.folder / f"fingerprints/{name}.json").read_text())["code"]
+        ran = set(re.findall(r"import '((?:dialogcore|flows|pdc)[\w.]*)' #", imports))
+        assert {STAGES[name].module, *STAGES[name].loads_later} <= ran
+        # The next stage's start-up imports fall into this stage's part of the list.
+        assert ran - covered.keys() - LAUNCHERS <= {"flows.fingerprints", "flows.stages"}, name
+
+
+def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built):
+    with started("turnpath", "ui", cwd=built.folder) as ui:
+        url = ui.stdout.readline().split()[-1]
+        assert url.startswith("http://127.0.0.1:")
+        assert "<html" in httpx.get(url, follow_redirects=True).text
+        flows = {r["name"]: r for r in httpx.post(f"{url}/api/flow_runs/filter").json()}
+        tasks = {r["id"]: r for r in httpx.post(f"{url}/api/task_runs/filter").json()}
+    parent = flows.pop("dvc repro")
+    assert {name.partition("@")[0] for name in flows} == set(STAGES)
+    assert {tasks[f["parent_task_run_id"]]["flow_run_id"] for f in flows.values()} == {parent["id"]}
+    assert {r["state_type"] for r in (parent, *flows.values(), *tasks.values())} == {"COMPLETED"}
+    shards = {t["name"] for t in tasks.values() if t["flow_run_id"] == flows["links@avsd"]["id"]}
+    assert shards == {f"part-{split}-00000" for split in ("train", "valid", "dstc7")}
+    assert processes_in(built.folder) == []
+
+
+def test_graphs_command_gives_the_same_tables_with_any_number_of_workers(built, tmp_path):
+    for split, name in {"train": "train", "valid": "valid", "dstc7": "test"}.items():
+        source = built.folder / f"data/sample/avsd/{name}_set4DSTC7-AVSD.json"
+        shutil.copy(source, tmp_path / f"{split}.json")
+    for workers in (1, 3):
+        run("turnpath", "graphs", *tmp_path.glob("*.json"), "--out", tmp_path, "--workers", workers)
+        for table in TABLES:
+            expected = read_table(built.folder / "tables/avsd", table)
+            assert read_table(tmp_path, table).equals(expected, check_metadata=True)
+
+
+def test_answer_command_equals_the_stage_whether_or_not_answers_are_given(built, tmp_path):
+    text = (built.folder / TEST_FILE).read_text().replace("__UNDISCLOSED__", "he hugs the sofa .")
+    dialogs = json.loads(text)["dialogs"][::-1]
+    (tmp_path / "d.json").write_text(json.dumps({"dialogs": dialogs}))
+    model = built.folder / "models/pdc"
+    run("turnpath", "answer", model, tmp_path / "d.json", "--out", tmp_path / "r.json")
+    answered = json.loads((tmp_path / "r.json").read_text())["dialogs"]
+    staged = json.loads((built.folder / "results/avsd/dstc7.json").read_text())["dialogs"]
+    assert answered == staged[::-1]
+    assert [a["dialog"][-1]["path"][0] for a in answered] == [len(d["dialog"]) for d in dialogs]
+
+
+def test_threshold_reruns_nothing_before_links(workspace):
+    assert stages_run(run("dvc", "repro", cwd=workspace).stdout) == set()
+    edit(workspace / "params.yaml", "threshold: 0.75", "threshold: 0.5")
+    assert stages_run(run("dvc", "repro", "paths", cwd=workspace).stdout) == {"links", "paths"}
+    assert len(read_table(workspace / "tables/avsd", "links")) > 0
+    wait_until(lambda: not processes_in(workspace))
+
+
+def test_learning_rate_reruns_only_training_which_resumes_after_a_kill(workspace):
+    edit(workspace / "params.yaml", "learning_rate: 0.004", "learning_rate: 0.003")
+    with started("dvc", "repro", cwd=workspace) as dvc:
+        wait_until(lambda: list(workspace.glob(".turnpath/work/*/*/last.ckpt")), seconds=300)
+        family = [psutil.Process(dvc.pid), *psutil.Process(dvc.pid).children(recursive=True)]
+        for process in family:
+            if "flows.server_process" not in process.cmdline():
+                process.send_signal(signal.SIGKILL)
+    wait_until(lambda: not processes_in(workspace))
+    assert not (workspace / "models/pdc").exists()
+
+    # Without Java too, which must not stop the pipeline.
+    tools = workspace / "bin"
+    tools.mkdir()
+    (tools / "git").symlink_to(shutil.which("git"))
+    path = f"{Path(shutil.which('dvc', path=environment()['PATH'])).parent}:{tools}"
+    output = run("dvc", "repro", cwd=workspace, PATH=path, SHELL="/bin/sh").stdout
+    assert stages_run(output) == {"train-pdc", "answer", "score-answers"}
+    assert "Resuming from the last checkpoint" in output
+    assert "METEOR none" in output and "unofficial" in output
+    losses = (workspace / "metrics/pdc/plots/metrics/valid_loss.tsv").read_text().splitlines()
+    assert [line.split()[0] for line in losses] == ["step", "1", "2", "3", "4", "5"]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        (TEST_FILE, "S0183", "S0007", r"dialogs\[3\]: video S0007 is also in the training data"),
+        (TEST_FILE, r"(?s)S0190.*", "", r"line 12, column \d+: .*truncated"),
+        ("params.yaml", "seed:", "sede:", r"line \d+: pdc.training.sede: unknown param"),
+    ],
+)
+def test_mistakes_get_one_message(workspace, file, old, new, message):
+    edit(workspace / file, old, new)
+    assert re.search(f"{file}: {message}", run("dvc", "repro", cwd=workspace, fails=True).stderr)

@@ -1,0 +1,64 @@
+"""The figures of docs/results.md that need no training."""
+
+import json
+import re
+
+import pytest
+
+from dialogcore.tables import read_table
+from pdc.graph.statistics import graph_statistics
+from tests.support import entry, run, tables_of
+
+VALID = "valid_set4DSTC7-AVSD"
+
+
+@pytest.fixture(scope="module")
+def tables(avsd, tmp_path_factory):
+    out = tmp_path_factory.mktemp("tables")
+    run("turnpath", "graphs", avsd / f"{VALID}.json", "--out", out, "--resolver", "rules")
+    return out
+
+
+def test_statistics_are_near_table_6(tables):
+    statistics = graph_statistics(tables)[0][VALID]
+    assert statistics["turns"] == 17_870
+    assert 4 <= statistics["subnodes_per_turn"] <= 6.5
+    assert 0.26 <= statistics["no_path_share"] <= 0.46
+
+
+def test_pronoun_accuracy(avsd, tables):
+    def place(row):
+        return row["dialogue_id"], row["turn"], row["role"], row["start"]
+
+    heads = {
+        place(row): row["antecedent_head"] for row in read_table(tables, "mentions").to_pylist()
+    }
+    labels = [json.loads(line) for line in (avsd / "pronouns_dev.jsonl").read_text().splitlines()]
+    right = sum(heads.get(place(label)) in (label["heads"] or [None]) for label in labels)
+    print(f"{right} of {len(labels)} pronouns are right")
+    assert right / len(labels) >= 0.8
+    assert not set(heads.values()) & {"he", "she", "it", "they", "him", "her", "them", "his"}
+
+
+def as_typed(released):
+    text = re.sub(r" ('[a-z]+|[.,?!])", r"\1", released).replace("'", "\u2019")
+    text = re.sub(r"\b(i|tv|ok|dvd)\b", lambda match: match[0].upper(), text)
+    return re.sub(r"(^|[.?!] )[a-z]", lambda match: match[0].upper(), text)
+
+
+def test_typed_text_gives_the_same_edges(avsd):
+    dialogues = json.loads((avsd / f"{VALID}.json").read_text())["dialogs"][:200]
+
+    def edges(rewrite):
+        entries = [
+            entry(
+                [(rewrite(t["question"]), rewrite(t["answer"])) for t in d["dialog"]], d["image_id"]
+            )
+            for d in dialogues
+        ]
+        rows = tables_of(*entries)["edges"].to_pylist()
+        return {(row["dialogue_id"], row["source"], row["target"]) for row in rows}
+
+    released, typed = edges(str), edges(as_typed)
+    print(f"{len(released & typed)} of {len(released | typed)} edges are shared")
+    assert len(released & typed) / len(released | typed) >= 0.9

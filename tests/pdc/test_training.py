@@ -1,0 +1,101 @@
+import json
+import random
+from dataclasses import replace
+
+import pytest
+import torch
+
+from dialogcore.errors import TurnpathError
+from pdc.answering import answer_rows
+from pdc.batching import collate, make_row, training_rows
+from pdc.dialogues import Dialogue, Turn
+from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
+from pdc.model_folder import SavedModel, load_model, save_model
+from pdc.training import train
+from tests.support import VOCABULARY, WORDS, random_dialogue, random_network
+
+pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
+
+SMALL = ModelConfig(width=32, heads=2, decoder_layers=1, min_word_count=1)
+SHORT = TrainingConfig(epochs=3, dialogues_per_batch=4)
+DIALOGUES = [random_dialogue(seed) for seed in range(14)]
+
+
+@pytest.mark.parametrize("decoder_path", ["ground_truth", "generated"])
+def test_resumed_training_equals_unbroken_training(tmp_path, monkeypatch, decoder_path):
+    monkeypatch.setenv("TURNPATH_DEVICE", "cpu")
+    given = (DIALOGUES[:10], DIALOGUES[10:], SMALL, replace(SHORT, decoder_path=decoder_path))
+    unbroken_epochs, resumed_epochs = [], []
+    unbroken = train(*given, tmp_path / "unbroken", unbroken_epochs.append)
+
+    def fail_in_second_epoch(epoch):
+        if epoch["epoch"] == 2:
+            raise MemoryError
+
+    with pytest.raises(MemoryError):
+        train(*given, tmp_path / "broken", fail_in_second_epoch)
+    # A fresh start would show in epoch 1, now that the saved record of it is marked.
+    checkpoint = torch.load(tmp_path / "broken/last.ckpt")
+    checkpoint["epochs"][0]["mark"] = unbroken_epochs[0]["mark"] = 1
+    torch.save(checkpoint, tmp_path / "broken/last.ckpt")
+    resumed = train(*given, tmp_path / "broken", resumed_epochs.append)
+    assert resumed_epochs == unbroken_epochs
+    assert len(resumed_epochs) == 3
+    torch.testing.assert_close(
+        resumed.network.state_dict(), unbroken.network.state_dict(), atol=0, rtol=0
+    )
+
+
+def test_kept_weights_are_those_of_the_best_epoch_with_generated_paths(tmp_path):
+    epochs = []
+    config = replace(SHORT, epochs=12, learning_rate=0.02)
+    trained = train(DIALOGUES[:4], DIALOGUES[4:], SMALL, config, tmp_path, epochs.append)
+    assert trained.best["valid_loss"] == min(epoch["valid_loss"] for epoch in epochs)
+    assert trained.best["epoch"] < 12
+    batch = collate(training_rows(DIALOGUES[4:], trained.vocabulary))
+    losses = trained.network.cpu()(batch, true_paths=False)
+    loss = losses.answer.sum() / losses.words.sum() + losses.path.sum() / losses.steps.sum()
+    assert loss.item() == pytest.approx(trained.best["valid_loss"], abs=1e-3)
+
+
+def planted(seed):
+    """The last question names an earlier turn by its question, and wants that turn's answer."""
+    draw = random.Random(seed)
+    turns = [Turn([key], [draw.choice(WORDS[:4])], paths=[[n]]) for n, key in enumerate("ab", 1)]
+    wanted = draw.choice([1, 2])
+    source = turns[wanted - 1]
+    turns.append(Turn(["again", *source.question], source.answer, [1, 2], [1, 2], [[3, wanted]]))
+    return Dialogue(str(seed), [], [], turns)
+
+
+def test_learns_a_planted_path_and_answer(tmp_path):
+    dialogues = [planted(seed) for seed in range(140)]
+    config = TrainingConfig(epochs=14, learning_rate=0.005)
+    trained = train(dialogues[:120], dialogues[120:], replace(SMALL, dropout=0), config, tmp_path)
+    model = SavedModel(trained.network, trained.vocabulary, {}, {})
+    rows = [make_row(dialogue, [3], model.vocabulary) for dialogue in dialogues[120:]]
+    for row, path, answer in answer_rows(model, rows, SearchConfig()):
+        assert ([path], [answer]) == (row.dialogue.turns[2].paths, row.dialogue.turns[2].answer)
+
+
+def test_non_finite_loss_stops_training(tmp_path):
+    broken = random_dialogue(0)
+    broken.video["rgb"][0, 0] = float("nan")
+    with pytest.raises(TurnpathError, match="finite in epoch 1"):
+        train([broken], DIALOGUES[:2], SMALL, SHORT, tmp_path)
+
+
+def test_model_folder(tmp_path):
+    network, batch = random_network(), collate(training_rows(DIALOGUES, VOCABULARY))
+    folder = tmp_path / "model"
+    save_model(SavedModel(network, VOCABULARY, {"threshold": 0.5}, {}), folder)
+    loaded = load_model(folder)
+    assert torch.equal(loaded.network(batch, False).answer, network(batch, False).answer)
+    assert (loaded.vocabulary.words, loaded.graph) == (VOCABULARY.words, {"threshold": 0.5})
+
+    (folder / "model.safetensors").write_bytes(b"cut")
+    with pytest.raises(TurnpathError, match="not a whole PDC model"):
+        load_model(folder)
+    (folder / "config.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(TurnpathError, match="model format 99"):
+        load_model(folder)

@@ -1,0 +1,96 @@
+"""Builders that several test files share. All dialogues in the tests are model-written."""
+
+import json
+import os
+import random
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from dialogcore import avsd
+from dialogcore.vocabulary import MARKERS, Vocabulary
+from pdc.dialogues import Dialogue, Turn
+from pdc.graph.settings import GraphSettings
+from pdc.graph.steps import STEPS, build_in_memory
+from pdc.model.config import ModelConfig
+from pdc.model.network import PDC
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "data/sample/avsd"
+RULES = GraphSettings(resolver="rules")
+WORDS = [f"w{number}" for number in range(12)]
+VOCABULARY = Vocabulary([*MARKERS, *WORDS])
+STREAMS = {"audio": 3, "rgb": 5}
+
+
+def entry(turns, video="V"):
+    return {"image_id": video, "dialog": [{"question": q, "answer": a} for q, a in turns]}
+
+
+def write_dialogues(path, *entries):
+    path.write_text(json.dumps({"dialogs": list(entries)}))
+    return path
+
+
+def tables_of(*entries, settings=RULES, steps=STEPS):
+    (shard,) = avsd.to_shards([avsd.Dialogue.model_validate(e) for e in entries], "test")
+    return build_in_memory(shard, settings, steps)
+
+
+def rows_of(turns, table, **options):
+    return tables_of(entry(turns), **options)[table].to_pylist()
+
+
+def random_words(draw, most=6):
+    return draw.choices(WORDS, k=draw.randint(0, most))
+
+
+def random_turn(draw, number, earlier):
+    edges = [turn for turn in range(1, number) if draw.random() < 0.6]
+    asked = [turn for turn in edges if draw.random() < 0.7]
+    path, steps = [number], asked
+    while steps and draw.random() < 0.7:
+        path.append(draw.choice(steps))
+        steps = earlier[path[-1] - 1].edges
+    return Turn(random_words(draw), random_words(draw), edges, asked, [path])
+
+
+def random_dialogue(seed, turns=None, streams=STREAMS):
+    draw, noise = random.Random(seed), np.random.default_rng(seed)
+    video = {name: noise.normal(size=(draw.randint(1, 4), n)) for name, n in streams.items()}
+    dialogue = Dialogue(f"D{seed}", random_words(draw), random_words(draw), video=video)
+    for number in range(1, (turns or draw.randint(1, 6)) + 1):
+        dialogue.turns.append(random_turn(draw, number, dialogue.turns))
+    return dialogue
+
+
+def random_network(seed=0, streams=STREAMS, vocabulary=VOCABULARY, **config):
+    torch.manual_seed(seed)
+    network = PDC(ModelConfig(width=16, heads=2, **config), len(vocabulary), streams)
+    # Untrained, it would end most paths at once and tell words apart too weakly to test with.
+    with torch.no_grad():
+        network.path_generator.to_end.bias -= 2
+        network.decoder.norm.weight *= 3
+    return network.eval()
+
+
+def environment(**extra):
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    return os.environ | {"PATH": path} | extra
+
+
+def run(*command, cwd=None, fails=False, **variables):
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=environment(**variables),
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert bool(done.returncode) == fails, done.stdout + done.stderr[-4000:]
+    assert "Traceback" not in done.stdout + done.stderr
+    return done
