@@ -88,7 +88,7 @@ def _describe(fault: ErrorDetails, content: Any) -> str:
     place, owner, node = "", "", content
     for step in steps:
         place += f"[{step}]" if isinstance(step, int) else f".{step}"
-        node = node[step] if isinstance(node, list) else _folded(node)[step]
+        node = node[step] if isinstance(step, int) else _folded(node)[step]
         if isinstance(node, dict) and "image_id" in node:
             owner = f" (video {node['image_id']})"
     if missing:
@@ -100,5 +100,5 @@ def _describe(fault: ErrorDetails, content: Any) -> str:
     return f"{place.lstrip('.') or 'top level'}{owner}: {cause}"
 
 
-def _folded(given: dict[str, Any]) -> dict[Any, Any]:
+def _folded(given: dict[str, Any]) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in given.items()}

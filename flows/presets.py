@@ -16,6 +16,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "decoder_layers": 3,
             "encoder_layers": 0,
             "dropout": 0.2,
+            "path_dropout": 0.2,
             "copy_words": False,
         },
         "training": {

@@ -49,7 +49,7 @@ def init_workspace(folder: Path, preset: str, avsd: Path | None) -> list[str]:
         raise TurnpathError(f"The {preset} preset needs real data. Add --avsd FOLDER.")
     if not shutil.which("git"):
         raise TurnpathError("git is not installed, and DVC needs it. Install git.")
-    for name in ("dvc.yaml", "params.yaml", *_BUILT):
+    for name in [Path("dvc.yaml"), Path("params.yaml"), *_BUILT]:
         if (folder / name).exists():
             raise TurnpathError(
                 f"{folder / name}: already exists, and a workspace would overwrite it. Choose "

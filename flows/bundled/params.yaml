@@ -30,6 +30,7 @@ pdc:
     decoder_layers: 2
     encoder_layers: 1
     dropout: 0.1
+    path_dropout: 0.5
     copy_words: true
   training:
     epochs: 16

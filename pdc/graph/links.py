@@ -33,7 +33,9 @@ def link_subnodes(subnodes: pl.DataFrame, settings: GraphSettings) -> StepResult
         source_role="role",
         target_turn=earlier["turn"],
     )
-    counts = Counter(subnodes_without_vector=int((~directions.any(axis=1))[phrases].sum()))
+    counts = Counter(
+        subnodes_without_vector=int((np.linalg.norm(directions, axis=1)[phrases] == 0).sum())
+    )
     return StepResult(
         {"links": links.to_arrow(), "edges": _edges(links).to_arrow()},
         counts,

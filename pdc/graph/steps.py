@@ -69,7 +69,7 @@ def build_shard(
     """Run one step from the tables in `source` to those in `out`, and count what it did."""
     given = {name: read_shards(source, name, [shard]) for name in STEPS[step].reads}
     result = run_step(step, given, settings)
-    used = {}
+    used: dict[str, object] = {}
     for name in given:
         used |= read_settings(shard_path(source, name, shard))
     for name, rows in result.tables.items():

@@ -1,7 +1,9 @@
 """The paper's Transformer(query, key, value) block, with masks that keep turns apart."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +12,8 @@ from torch.nn.functional import scaled_dot_product_attention
 from pdc.model.config import ModelConfig
 
 NEVER = 2**30
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 @dataclass
@@ -33,6 +37,11 @@ class Memory:
         turns = turns[:, None, :, None]
         first, last = self.first[:, None, None], self.last[:, None, None]
         return ((first <= turns) & (turns <= last)) | (turns == 0)
+
+
+def module_list(modules: Iterable[Module]) -> Sequence[Module]:
+    """nn.ModuleList, but a type checker still knows what it holds."""
+    return cast(Sequence[Module], nn.ModuleList(modules))
 
 
 def own_turn_mask(turns: Tensor, causal: bool) -> Tensor:

@@ -17,13 +17,15 @@ class ModelConfig:
     decoder_layers: int = 2
     encoder_layers: int = 1
     dropout: float = 0.1
+    path_dropout: float = 0.5
     copy_words: bool = True
 
     def __post_init__(self) -> None:
         for name in ("min_word_count", "width", "heads", "decoder_layers"):
             require_between(name, getattr(self, name), 1)
         require_between("encoder_layers", self.encoder_layers, 0)
-        require_between("dropout", self.dropout, 0, 0.9)
+        for name in ("dropout", "path_dropout"):
+            require_between(name, getattr(self, name), 0, 0.9)
         if self.width % 2 or self.width % self.heads:
             raise ValueError(
                 f"width is {self.width}, but must be even and a multiple of heads ({self.heads})"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from pdc.model.attention import Attention, FeedForward, Memory, own_turn_mask
+from pdc.model.attention import Attention, FeedForward, Memory, module_list, own_turn_mask
 from pdc.model.config import ModelConfig
 
 
@@ -25,7 +25,7 @@ class _Layer(nn.Module):
     def __init__(self, config: ModelConfig, sources: int) -> None:
         super().__init__()
         self.to_answer = Attention(config)
-        self.to_sources = nn.ModuleList(Attention(config) for _ in range(sources))
+        self.to_sources = module_list(Attention(config) for _ in range(sources))
         self.feed_forward = FeedForward(config)
 
     def forward(self, x: Tensor, keys_values: list[Tensor], masks: list[Tensor]) -> Tensor:
@@ -38,7 +38,7 @@ class _Layer(nn.Module):
 class Decoder(nn.Module):
     def __init__(self, config: ModelConfig, vocabulary_size: int, sources: int) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(_Layer(config, sources) for _ in range(config.decoder_layers))
+        self.layers = module_list(_Layer(config, sources) for _ in range(config.decoder_layers))
         self.norm = nn.LayerNorm(config.width)
         self.word_bias = nn.Parameter(torch.zeros(vocabulary_size))
         self.copier = _Copier(config.width) if config.copy_words else None

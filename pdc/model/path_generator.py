@@ -1,5 +1,7 @@
 """Equations 2, 3 and 6 to 10: choosing, step by step, the earlier turns to reason through."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
@@ -17,6 +19,9 @@ _MAX_DISTANCE = 10
 class PathGenerator(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
+        # With few labels, this part learns its data by heart long before the decoder does.
+        config = replace(config, dropout=config.path_dropout)
+        self.dropout = nn.Dropout(config.dropout)
         self.distance = nn.Embedding(_MAX_DISTANCE + 1, config.width)
         self.to_path, self.to_question, self.to_history = (Attention(config) for _ in range(3))
         self.feed_forward = FeedForward(config)
@@ -37,10 +42,10 @@ class PathGenerator(nn.Module):
         d = self.to_path.to_itself(z.flatten(1, 2), own_turn_mask(turns, causal=True))
         d = self.to_question.to_memory(d, turns, context.question)
         d = self.to_history.to_memory(d, turns, context.history)
-        d = self.norm(self.feed_forward(d))
+        d = self.dropout(self.norm(self.feed_forward(d)))
 
         candidates = torch.arange(1, context.past.size(1), device=paths.device)
-        scores = self.pointer(d) @ context.past[:, 1:].mT / width**0.5
+        scores = self.pointer(d) @ self.dropout(context.past[:, 1:]).mT / width**0.5
         scores = scores + self.by_distance(d).gather(-1, _clip(turns[..., None] - candidates))
         scores = torch.cat([self.to_end(d), scores], dim=-1).unflatten(1, paths.shape[1:])
         return scores.float().masked_fill(~_allowed_steps(batch, paths), -torch.inf)

@@ -71,7 +71,13 @@ def planted(seed):
 def test_learns_a_planted_path_and_answer(tmp_path):
     dialogues = [planted(seed) for seed in range(140)]
     config = TrainingConfig(epochs=14, learning_rate=0.005)
-    trained = train(dialogues[:120], dialogues[120:], replace(SMALL, dropout=0), config, tmp_path)
+    trained = train(
+        dialogues[:120],
+        dialogues[120:],
+        replace(SMALL, dropout=0, path_dropout=0),
+        config,
+        tmp_path,
+    )
     model = SavedModel(trained.network, trained.vocabulary, {}, {})
     rows = [make_row(dialogue, [3], model.vocabulary) for dialogue in dialogues[120:]]
     for row, path, answer in answer_rows(model, rows, SearchConfig()):
