@@ -84,7 +84,8 @@ def _describe(fault: ErrorDetails, content: Any) -> str:
     elif fault["type"] == "missing":
         cause = "is missing. Add it; `turnpath init` in a new folder shows every key."
     elif fault["type"] == "value_error":
-        cause = fault["msg"].removeprefix("Value error, ").rstrip(".?") + "."
+        cause = fault["msg"].removeprefix("Value error, ")
+        cause += "" if cause.endswith((".", "?")) else "."
         # A section's range checks start with the key at fault.
         if cause.split()[0] in fault["input"]:
             keys.append(cause.split()[0])

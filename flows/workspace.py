@@ -71,7 +71,8 @@ def init_workspace(folder: Path, preset: str, avsd: Path | None) -> list[str]:
         _run([*DVC, "init", "--quiet"], folder)
     for key in ("core.analytics", "core.check_update"):
         _run([*DVC, "config", key, "false"], folder)
-    shutil.copyfile(BUNDLED / "dvc.yaml", folder / "dvc.yaml")
+    # Under its own name, DVC would take it for a second pipeline in a venv inside a workspace.
+    shutil.copyfile(BUNDLED / "pipeline.yaml", folder / "dvc.yaml")
     (folder / "params.yaml").write_text(render_params(preset, data), encoding="utf-8")
     if not _has_commits(folder):
         own = [".gitignore", ".dvcignore", ".dvc", "dvc.yaml", "params.yaml"]

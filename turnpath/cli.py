@@ -127,7 +127,9 @@ def score_answers(
     from pdc.scoring.scores import score_file
 
     scores = score_file(result, references, protocol.value)
-    print(json.dumps(scores) if as_json else describe_scores(scores))
+    print(describe_scores(scores), file=sys.stderr if as_json else sys.stdout)
+    if as_json:
+        print(json.dumps({name: score for name, score in scores.items() if name != "model"}))
 
 
 @app.command(hidden=True)

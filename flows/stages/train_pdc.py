@@ -21,6 +21,8 @@ from pdc.model_folder import SavedModel, save_model
 from pdc.splits import training_data
 from pdc.training import Epoch, train
 
+_OFFICIAL_SPLITS = {"train": "the training file", "valid": "the validation file"}
+
 
 @flow
 def stage_flow(stage: str, corpus: str) -> None:
@@ -29,8 +31,8 @@ def stage_flow(stage: str, corpus: str) -> None:
     training, validation = training_data(
         tables, data.train, data.valid, config.held_out_share, model.captions
     )
-    source = "the validation file (there is no training file)" if data.train == "valid" else None
-    trained_on = f"{len(training):,} dialogues of {source or f'split {data.train}'}"
+    source = _OFFICIAL_SPLITS.get(data.train, f"split {data.train}")
+    trained_on = f"{len(training):,} dialogues of {source}"
     chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
     tell(f"Training on {trained_on}. The best epoch is chosen on {len(validation):,} {chosen_on}.")
 
