@@ -29,17 +29,17 @@ pdc:
     heads: 4
     decoder_layers: 2
     encoder_layers: 1
-    dropout: 0.1
+    dropout: 0.2
     path_dropout: 0.5
     copy_words: true
   training:
-    epochs: 16
+    epochs: 14
     warmup_epochs: 1
     learning_rate: 0.002
     dialogues_per_batch: 8
     label_smoothing: 0.1
     # ground_truth or generated: the path that the decoder follows in training.
-    decoder_path: ground_truth
+    decoder_path: generated
     held_out_share: 0.08
     seed: 0
   search:

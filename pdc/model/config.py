@@ -16,7 +16,7 @@ class ModelConfig:
     heads: int = 4
     decoder_layers: int = 2
     encoder_layers: int = 1
-    dropout: float = 0.1
+    dropout: float = 0.2
     path_dropout: float = 0.5
     copy_words: bool = True
 
@@ -34,12 +34,12 @@ class ModelConfig:
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    epochs: int = 16
+    epochs: int = 14
     warmup_epochs: float = 1.0
     learning_rate: float = 0.002
     dialogues_per_batch: int = 8
     label_smoothing: float = 0.1
-    decoder_path: Literal["ground_truth", "generated"] = "ground_truth"
+    decoder_path: Literal["ground_truth", "generated"] = "generated"
     held_out_share: float = 0.08
     seed: int = 0
 

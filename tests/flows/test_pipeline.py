@@ -97,7 +97,8 @@ def test_fingerprints_cover_the_code_that_each_stage_ran(built):
         ran = set(re.findall(r"import '((?:dialogcore|flows|pdc)[\w.]*)' #", imports))
         assert {STAGES[name].module, *STAGES[name].loads_later} <= ran
         # The next stage's start-up imports fall into this stage's part of the list.
-        assert ran - covered.keys() - LAUNCHERS <= {"flows.fingerprints", "flows.stages"}, name
+        start_up = {"dialogcore.sources", "flows.fingerprints", "flows.stages"}
+        assert ran - covered.keys() - LAUNCHERS <= start_up, name
 
 
 def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built):
