@@ -8,18 +8,39 @@ stages:
     outs:
       - fingerprints
 
-  read:
+  read-avsd:
     foreach: ${avsd.files}
     do:
-      cmd: turnpath stage read ${key}
+      cmd: turnpath stage read-avsd ${key}
       deps:
-        - fingerprints/read.json
+        - fingerprints/read-avsd.json
         - ${item}
       outs:
         - inputs/avsd/${key}
 
+  read-noesis:
+    foreach: ${noesis.files}
+    do:
+      cmd: turnpath stage read-noesis ${key}
+      deps:
+        - fingerprints/read-noesis.json
+        - ${item}
+      outs:
+        - inputs/noesis/${key}
+
+  check-answers:
+    foreach: ${noesis.answers}
+    do:
+      cmd: turnpath stage check-answers ${key}
+      deps:
+        - fingerprints/check-answers.json
+        - inputs/noesis/${key}
+        - ${item}
+      metrics:
+        - metrics/noesis/answers/${key}.json
+
   turns:
-    foreach: ${corpora}
+    foreach: ${corpora.turns}
     do:
       cmd: turnpath stage turns ${item}
       deps:
@@ -37,7 +58,7 @@ stages:
         - metrics/${item}/turns.json
 
   tokens:
-    foreach: ${corpora}
+    foreach: ${corpora.graphs}
     do:
       cmd: turnpath stage tokens ${item}
       deps:
@@ -51,7 +72,7 @@ stages:
         - metrics/${item}/tokens.json
 
   mentions:
-    foreach: ${corpora}
+    foreach: ${corpora.graphs}
     do:
       cmd: turnpath stage mentions ${item}
       deps:
@@ -66,7 +87,7 @@ stages:
         - metrics/${item}/mentions.json
 
   subnodes:
-    foreach: ${corpora}
+    foreach: ${corpora.graphs}
     do:
       cmd: turnpath stage subnodes ${item}
       deps:
@@ -79,7 +100,7 @@ stages:
         - metrics/${item}/subnodes.json
 
   links:
-    foreach: ${corpora}
+    foreach: ${corpora.graphs}
     do:
       cmd: turnpath stage links ${item}
       deps:
@@ -96,7 +117,7 @@ stages:
         - metrics/${item}/links.json
 
   paths:
-    foreach: ${corpora}
+    foreach: ${corpora.graphs}
     do:
       cmd: turnpath stage paths ${item}
       deps:
@@ -112,7 +133,7 @@ stages:
         - metrics/${item}/paths.json
 
   statistics:
-    foreach: ${corpora}
+    foreach: ${corpora.graphs}
     do:
       cmd: turnpath stage statistics ${item}
       deps:
@@ -131,7 +152,7 @@ stages:
             y: group
 
   train-pdc:
-    foreach: ${corpora}
+    foreach: ${corpora.pdc}
     do:
       cmd: turnpath stage train-pdc ${item}
       deps:
@@ -181,3 +202,66 @@ stages:
         - avsd.references.${key}.protocol
       metrics:
         - metrics/avsd/scores/${key}.json
+
+  candidates:
+    foreach: ${corpora.stm}
+    do:
+      cmd: turnpath stage candidates ${item}
+      deps:
+        - fingerprints/candidates.json
+        - inputs/${item}
+      params:
+        - ${item}.files
+      outs:
+        - tables/${item}/candidates
+        - tables/${item}/options
+      metrics:
+        - metrics/${item}/candidates.json
+
+  train-stm:
+    foreach: ${corpora.stm}
+    do:
+      cmd: turnpath stage train-stm ${item}
+      deps:
+        - fingerprints/train-stm.json
+        - tables/${item}/dialogues
+        - tables/${item}/turns
+        - tables/${item}/candidates
+        - tables/${item}/options
+      params:
+        - ${item}.train
+        - ${item}.valid
+        - stm
+      outs:
+        - models/stm
+      metrics:
+        - metrics/stm/metrics.json
+      plots:
+        - metrics/stm/plots/metrics:
+            x: step
+            x_label: epoch
+
+  rank:
+    foreach: ${noesis.tests}
+    do:
+      cmd: turnpath stage rank ${item}
+      deps:
+        - fingerprints/rank.json
+        - models/stm
+        - tables/noesis/dialogues
+        - tables/noesis/turns
+        - tables/noesis/candidates
+        - tables/noesis/options
+      outs:
+        - results/noesis/${item}.json
+
+  score-ranking:
+    foreach: ${noesis.answers}
+    do:
+      cmd: turnpath stage score-ranking ${key}
+      deps:
+        - fingerprints/score-ranking.json
+        - results/noesis/${key}.json
+        - ${item}
+      metrics:
+        - metrics/noesis/scores/${key}.json

@@ -1,25 +1,18 @@
 """Reading AVSD dialogue files: DSTC7, DSTC8, and DSTC10's form without captions."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
 
 import pyarrow as pa
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
 from dialogcore.errors import TurnpathError
-from dialogcore.json_input import Record, read_json
-from dialogcore.tables import from_rows, shard_name, write_shard
+from dialogcore.json_input import MAX_TURNS, Id, Record, Text, read_json
+from dialogcore.tables import from_rows
 
 UNDISCLOSED = "__UNDISCLOSED__"
-MAX_TURNS = 500
-MAX_CHARACTERS = 5_000
 # Shards depend on the data alone, so that tables are the same for any number of workers.
 SHARD_TURNS = 2_500
-
-Text = Annotated[str, StringConstraints(max_length=MAX_CHARACTERS)]
-VideoId = Annotated[str, StringConstraints(min_length=1)]
 
 
 class Turn(Record):
@@ -32,7 +25,7 @@ class Turn(Record):
 
 
 class Dialogue(Record):
-    image_id: VideoId
+    image_id: Id
     dialog: list[Turn] = Field(min_length=1, max_length=MAX_TURNS)
     caption: Text | None = None
     summary: Text | None = None
@@ -75,18 +68,9 @@ def to_shards(dialogues: Sequence[Dialogue], split: str) -> Iterator[dict[str, p
     ordered = sorted(enumerate(dialogues), key=lambda item: item[1].image_id)
     for position, dialogue in ordered:
         key = (split, dialogue.image_id)
-        heads.append((*key, position, dialogue.caption, dialogue.summary))
+        heads.append((*key, position, dialogue.caption, dialogue.summary, None))
         for number, turn in enumerate(dialogue.dialog, start=1):
-            turns.append((*key, number, turn.question, turn.disclosed_answer))
+            turns.append((*key, number, turn.question, turn.disclosed_answer, None))
         if len(turns) >= SHARD_TURNS or position == ordered[-1][0]:
             yield {"dialogues": from_rows("dialogues", heads), "turns": from_rows("turns", turns)}
             heads, turns = [], []
-
-
-def write_split(dialogues: Sequence[Dialogue], split: str, folder: Path) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for number, shard in enumerate(to_shards(dialogues, split)):
-        for table, rows in shard.items():
-            write_shard(folder, table, shard_name(split, number), rows, settings={})
-            counts[f"{table}_out"] += len(rows)
-    return counts

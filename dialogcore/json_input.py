@@ -2,14 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from dialogcore.errors import TurnpathError
 
 MAX_FILE_BYTES = 512 * 2**20
+MAX_TURNS = 500
+MAX_CHARACTERS = 5_000
+
+Text = Annotated[str, StringConstraints(max_length=MAX_CHARACTERS)]
+Id = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 
 
 class Record(BaseModel):
@@ -33,14 +38,20 @@ RecordT = TypeVar("RecordT", bound=Record)
 
 def read_json(path: Path, form: type[RecordT], expected: str) -> RecordT:
     """`expected` describes a good file, to tell the user what to aim for."""
-    content = _parse(path)
+    return validate(path, _parse(path), form, expected)
+
+
+def validate(
+    path: Path, content: Any, form: type[RecordT], expected: str, place: str = ""
+) -> RecordT:
+    """`place` is where `content` stands in the file, if it is not the whole."""
     try:
         return form.model_validate(content)
     except ValidationError as error:
         first, *others = error.errors()
-        more = f" The file has {len(others):,} more such faults." if others else ""
+        more = f" There are {len(others):,} more such faults." if others else ""
         raise TurnpathError(
-            f"{path}: {_describe(first, content)}. Expected {expected}.{more}"
+            f"{path}: {_describe(first, content, place)}. Expected {expected}.{more}"
         ) from None
 
 
@@ -82,15 +93,14 @@ def _parse(path: Path) -> Any:
         ) from None
 
 
-def _describe(fault: ErrorDetails, content: Any) -> str:
+def _describe(fault: ErrorDetails, content: Any, place: str) -> str:
     missing = fault["type"] == "missing"
     steps = fault["loc"][:-1] if missing else fault["loc"]
-    place, owner, node = "", "", content
+    owner, node = _owner(content), content
     for step in steps:
         place += f"[{step}]" if isinstance(step, int) else f".{step}"
         node = node[step] if isinstance(step, int) else _folded(node)[step]
-        if isinstance(node, dict) and "image_id" in node:
-            owner = f" (video {node['image_id']})"
+        owner = _owner(node) or owner
     if missing:
         cause = f"the field '{fault['loc'][-1]}' is missing"
     elif fault["type"] == "model_type":
@@ -98,6 +108,13 @@ def _describe(fault: ErrorDetails, content: Any) -> str:
     else:
         cause = fault["msg"].removeprefix("Value error, ")
     return f"{place.lstrip('.') or 'top level'}{owner}: {cause}"
+
+
+def _owner(node: Any) -> str:
+    for key, name in (("image_id", "video"), ("example-id", "example")):
+        if isinstance(node, dict) and key in node:
+            return f" ({name} {node[key]})"
+    return ""
 
 
 def _folded(given: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,8 @@ import pyarrow as pa
 
 DIALOGUE_KEY = ["split", "dialogue_id"]
 ROLES = ("question", "answer")
+NONE = "NONE"
+"""The candidate id that says that no candidate is right."""
 
 _TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float32()
 
@@ -30,9 +32,30 @@ def _table(order: str, nullable: str = "", **columns: pa.DataType) -> TableSpec:
 
 TABLES = {
     "dialogues": _table(
-        order="", nullable="caption summary", position=_INT, caption=_TEXT, summary=_TEXT
+        order="",
+        nullable="caption summary profile",
+        position=_INT,
+        caption=_TEXT,
+        summary=_TEXT,
+        profile=_TEXT,
     ),
-    "turns": _table(order="turn", nullable="answer", turn=_INT, question=_TEXT, answer=_TEXT),
+    "turns": _table(
+        order="turn",
+        nullable="answer speaker",
+        turn=_INT,
+        question=_TEXT,
+        answer=_TEXT,
+        speaker=_TEXT,
+    ),
+    "candidates": _table(order="candidate", candidate=_INT, text=_TEXT),
+    "options": _table(
+        order="option",
+        nullable="correct",
+        option=_INT,
+        candidate_id=_TEXT,
+        candidate=_INT,
+        correct=pa.bool_(),
+    ),
     "tokens": _table(
         order="turn role token",
         turn=_INT,
@@ -99,3 +122,5 @@ TABLES = {
         covered=_INT,
     ),
 }
+CANDIDATE_TABLES = ("candidates", "options")
+GRAPH_TABLES = tuple(table for table in TABLES if table not in CANDIDATE_TABLES)

@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 
-def load_spacy(name: str, exclude: Sequence[str] = ()) -> "Language":
+def load_spacy(
+    name: str, exclude: Sequence[str] = (), setting: str = "graph.spacy_model"
+) -> "Language":
     # Imported here because linking with converted vectors needs no spaCy, which takes seconds.
     import spacy
 
@@ -17,6 +19,6 @@ def load_spacy(name: str, exclude: Sequence[str] = ()) -> "Language":
         return spacy.load(name, exclude=list(exclude))
     except OSError:
         raise TurnpathError(
-            f"graph.spacy_model: '{name}' is neither an installed spaCy model nor a model's "
+            f"{setting}: '{name}' is neither an installed spaCy model nor a model's "
             f"folder. Install it with `python -m spacy download {name}`."
         ) from None

@@ -1,6 +1,7 @@
 """Parquet tables on disk: `DIR/<table>/<shard>.parquet`, one split to a shard."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,16 @@ def write_shard(
     )
     with published_file(shard_path(folder, table, shard)) as draft:
         pq.write_table(labelled, draft, compression="zstd")
+
+
+def write_split(shards: Iterable[Mapping[str, pa.Table]], split: str, folder: Path) -> Counter[str]:
+    """Write what a file reader yields, and count the rows."""
+    counts: Counter[str] = Counter()
+    for number, shard in enumerate(shards):
+        for table, rows in shard.items():
+            write_shard(folder, table, shard_name(split, number), rows, settings={})
+            counts[f"{table}_out"] += len(rows)
+    return counts
 
 
 def read_settings(path: Path) -> dict[str, Any]:

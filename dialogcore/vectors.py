@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,16 +21,29 @@ _Table = tuple[dict[str, int], np.ndarray]
 
 
 @cache
-def spacy_vectors(model: str) -> KeyedVectors:
-    return _mapped(model, _read_spacy)
+def spacy_vectors(model: str, setting: str = "graph.spacy_model") -> KeyedVectors:
+    return _mapped(model, partial(_read_spacy, setting=setting))
 
 
 @cache
-def file_vectors(path: str) -> KeyedVectors:
+def file_vectors(path: str, setting: str = "graph.vectors") -> KeyedVectors:
     """Vectors from a word2vec file, binary (`.bin`) or text, or a GloVe file. May be gzipped."""
     if not Path(path).is_file():
-        raise TurnpathError(f"graph.vectors: {path} is no file. Name a word2vec or GloVe file.")
+        raise TurnpathError(f"{setting}: {path} is no file. Name a word2vec or GloVe file.")
     return _mapped(path, _read_file)
+
+
+def find_vectors(source: str, setting: str, words: Sequence[str]) -> np.ndarray:
+    """[words, width] from a spaCy model or a file, with zeros for a word that has no vector."""
+    is_model = Path(source).is_dir() or (source.isidentifier() and not Path(source).exists())
+    vectors = spacy_vectors(source, setting) if is_model else file_vectors(source, setting)
+    found = np.zeros((len(words), vectors.vector_size), np.float32)
+    for row, word in zip(found, words, strict=True):
+        if spelling := next(
+            filter(vectors.has_index_for, (word, word.title(), word.upper())), None
+        ):
+            row[:] = vectors[spelling]
+    return found
 
 
 def _mapped(source: str, read: Callable[[str], _Table]) -> KeyedVectors:
@@ -52,12 +65,12 @@ def _mapped(source: str, read: Callable[[str], _Table]) -> KeyedVectors:
     return vectors
 
 
-def _read_spacy(model: str) -> _Table:
-    vocab = load_spacy(model).vocab
+def _read_spacy(model: str, setting: str) -> _Table:
+    vocab = load_spacy(model, setting=setting).vocab
     if not vocab.vectors.n_keys:
         raise TurnpathError(
-            f"graph.spacy_model: '{model}' has no word vectors. Use en_core_web_lg, or name a "
-            "word2vec or GloVe file in graph.vectors."
+            f"{setting}: '{model}' has no word vectors. Use en_core_web_lg, or name a word2vec or "
+            f"GloVe file in {setting.partition('.')[0]}.vectors."
         )
     rows = {vocab.strings[key]: int(row) for key, row in vocab.vectors.key2row.items()}
     return rows, np.asarray(vocab.vectors.data)

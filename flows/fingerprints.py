@@ -14,7 +14,7 @@ from flows.params import Params
 from flows.stages import STAGES
 
 _ROOT = Path(__file__).parent.parent
-_OWN_PACKAGES = ("dialogcore", "flows", "pdc")
+_OWN_PACKAGES = ("dialogcore", "flows", "pdc", "stm")
 
 
 def write_fingerprints(params: Params) -> None:
@@ -46,6 +46,9 @@ def _installed(stage: str, params: Params) -> list[Any]:
             return [source_identity(graph.vectors or graph.spacy_model)]
         case "score-answers":
             return ["java" if shutil.which("java") else "no java"]
+        case "train-stm" | "stm-row":
+            stm = params.stm
+            return [source_identity(stm.vectors), source_identity(stm.model.pretrained)]
         case _:
             return []
 

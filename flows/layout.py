@@ -8,13 +8,20 @@ TABLES = Path("tables")
 METRICS = Path("metrics")
 RESULTS = Path("results")
 PDC_MODEL = Path("models/pdc")
+STM_MODEL = Path("models/stm")
+STM_ROW_MODELS = Path("models/stm-1")
+STM_ROW_RESULTS = RESULTS / "stm-1"
 # Unknown to DVC, which empties a stage's outputs before running it.
 LOCAL = Path(".turnpath")
 
 
-def result_path(split: str) -> Path:
-    return RESULTS / "avsd" / f"{split}.json"
+def result_path(corpus: str, split: str) -> Path:
+    return RESULTS / corpus / f"{split}.json"
 
 
-def scores_path(split: str) -> Path:
-    return METRICS / "avsd" / "scores" / f"{split}.json"
+def scores_path(corpus: str, split: str) -> Path:
+    return METRICS / corpus / "scores" / f"{split}.json"
+
+
+def answer_counts_path(split: str) -> Path:
+    return METRICS / "noesis" / "answers" / f"{split}.json"

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 from dialogcore.errors import TurnpathError, suggest
 from pdc.graph.settings import GraphSettings
 from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
+from stm import config as stm_config
 
 PARAMS_FILE = Path("params.yaml")
 
@@ -27,12 +28,11 @@ class References(_Section):
     protocol: Literal["dstc7", "dstc8"]
 
 
-class AvsdParams(_Section):
+class _Splits(_Section):
     files: dict[SplitName, Path]
     train: str
     valid: str | None
     tests: list[str]
-    references: dict[str, References]
 
     @model_validator(mode="after")
     def _check_roles(self) -> Self:
@@ -42,9 +42,25 @@ class AvsdParams(_Section):
                 raise ValueError(f"split '{split}' is not in files. {suggest(split, self.files)}")
             if named.count(split) > 1:
                 raise ValueError(f"split '{split}' stands twice among train, valid and tests")
-        if unanswered := sorted(self.references.keys() - self.tests):
-            raise ValueError(f"'{unanswered[0]}' has references, but is not in tests. Add it there")
+        for key in ("references", "answers"):
+            if untested := sorted(getattr(self, key, {}).keys() - self.tests):
+                raise ValueError(f"'{untested[0]}' has {key}, but is not in tests. Add it there")
         return self
+
+
+class AvsdParams(_Splits):
+    references: dict[str, References]
+
+
+class NoesisParams(_Splits):
+    answers: dict[str, Path]
+
+
+class Corpora(_Section):
+    turns: list[Literal["avsd", "noesis"]]
+    graphs: list[Literal["avsd"]]
+    pdc: list[Literal["avsd"]]
+    stm: list[Literal["noesis"]]
 
 
 class PdcParams(_Section):
@@ -53,11 +69,35 @@ class PdcParams(_Section):
     search: SearchConfig
 
 
+class StmParams(_Section):
+    vectors: str
+    model: stm_config.ModelConfig
+    training: stm_config.TrainingConfig
+
+
 class Params(_Section):
-    corpora: list[Literal["avsd"]]
+    corpora: Corpora
     avsd: AvsdParams
+    noesis: NoesisParams
     graph: GraphSettings
     pdc: PdcParams
+    stm: StmParams
+
+    @model_validator(mode="after")
+    def _check_corpora(self) -> Self:
+        for corpus in ("avsd", "noesis"):
+            splits: _Splits = getattr(self, corpus)
+            if corpus in self.corpora.turns and not splits.files:
+                raise ValueError(f"{corpus} is in corpora.turns, but has no files. Name them")
+            model = "pdc" if corpus == "avsd" else "stm"
+            if splits.tests and corpus not in getattr(self.corpora, model):
+                raise ValueError(f"{corpus} has tests, but is not in corpora.{model}. Add it there")
+        for later, earlier in (("graphs", "turns"), ("pdc", "graphs"), ("stm", "turns")):
+            if lacking := set(getattr(self.corpora, later)) - set(getattr(self.corpora, earlier)):
+                raise ValueError(
+                    f"corpora has {lacking.pop()} in {later}, so {earlier} needs it too"
+                )
+        return self
 
 
 def load_params(path: Path = PARAMS_FILE) -> Params:

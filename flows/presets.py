@@ -2,15 +2,17 @@
 
 from typing import Any
 
-PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+PRESETS: dict[str, dict[tuple[str, str], dict[str, Any]]] = {
     "sample": {
-        "model": {"min_word_count": 1, "width": 64},
-        "training": {"epochs": 12, "learning_rate": 0.004},
+        ("pdc", "model"): {"min_word_count": 1, "width": 64},
+        ("pdc", "training"): {"epochs": 12, "learning_rate": 0.004},
+        ("stm", "model"): {"hidden": 16, "min_word_count": 2},
+        ("stm", "training"): {"epochs": 4, "examples_per_batch": 8},
     },
     "cpu": {},
-    # Appendix A gives the epochs, the warm-up, and ranges for width, heads and dropout.
+    # docs/settings.md says which of these the papers give.
     "paper": {
-        "model": {
+        ("pdc", "model"): {
             "width": 256,
             "heads": 8,
             "decoder_layers": 3,
@@ -18,11 +20,23 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "path_dropout": 0.2,
             "copy_words": False,
         },
-        "training": {
+        ("pdc", "training"): {
             "epochs": 50,
             "warmup_epochs": 5,
             "learning_rate": 0.0005,
             "decoder_path": "ground_truth",
+        },
+        ("stm", "model"): {
+            "layers": 3,
+            "hidden": 150,
+            "shared_encoder": False,
+            "pretrained": "google-bert/bert-base-uncased",
+        },
+        ("stm", "training"): {
+            "epochs": 20,
+            "patience": 3,
+            "examples_per_batch": 16,
+            "negatives": None,
         },
     },
 }

@@ -5,20 +5,28 @@ import json
 from flows import layout
 from flows.params import load_params
 from pdc.scoring.display import describe_scores
+from stm.metrics import describe_ranking
 
 
 def summarise() -> str:
     params = load_params()
+    scored = (
+        ("avsd", params.avsd.references, describe_scores),
+        ("noesis", params.noesis.answers, describe_ranking),
+    )
     lines = [
-        f"{split}: {describe_scores(json.loads(path.read_bytes()))}"
-        for split in params.avsd.references
-        if (path := layout.scores_path(split)).exists()
+        f"{corpus} {split}: {describe(json.loads(path.read_bytes()))}"
+        for corpus, splits, describe in scored
+        for split in splits
+        if (path := layout.scores_path(corpus, split)).exists()
     ]
-    places = {
-        "Tables": layout.TABLES / "avsd",
-        "Model": layout.PDC_MODEL,
-        "Answers": layout.RESULTS / "avsd",
-        "Metrics": layout.METRICS,
-    }
-    lines += [f"{name}: {path.absolute()}" for name, path in places.items() if path.exists()]
+    places = [
+        *(("Tables", layout.TABLES / corpus) for corpus in params.corpora.turns),
+        ("PDC model", layout.PDC_MODEL),
+        ("STM model", layout.STM_MODEL),
+        ("Answers", layout.RESULTS / "avsd"),
+        ("Rankings", layout.RESULTS / "noesis"),
+        ("Metrics", layout.METRICS),
+    ]
+    lines += [f"{name}: {path.absolute()}" for name, path in places if path.exists()]
     return "\n".join(lines) or "Nothing is built yet. Run `dvc repro`."

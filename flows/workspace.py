@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,12 @@ from ruamel.yaml import YAML
 
 from dialogcore.errors import TurnpathError
 from flows import layout
+from flows.find_avsd import find_avsd
+from flows.find_noesis import find_noesis
 from flows.presets import PRESETS
 
 BUNDLED = Path(__file__).parent / "bundled"
-SAMPLE_FOLDER = Path("data/sample/avsd")
+SAMPLE_FOLDER = Path("data/sample")
 DVC = [sys.executable, "-P", "-m", "dvc"]
 # The user's git may have no identity yet, or ask for a signing key.
 _GIT_AS_TURNPATH = [
@@ -23,14 +27,7 @@ _GIT_AS_TURNPATH = [
     *("-c", "commit.gpgsign=false"),
 ]
 
-# Official names, in order of preference.
-_FILE_NAMES = {
-    "train": ("train_set4DSTC7-AVSD", "train_set4DSTC8-AVSD", "train_set4DSTC8-AVSD+reason"),
-    "valid": ("valid_set4DSTC7-AVSD", "valid_set4DSTC8-AVSD", "valid_set4DSTC10-AVSD+reason"),
-    "dstc7": ("test_set4DSTC7-AVSD",),
-    "dstc8": ("test_set4DSTC8-AVSD",),
-    "dstc10": ("test_set4DSTC10-AVSD",),
-}
+_Finder = Callable[[Path, Path], tuple[dict[str, Any], list[str]]]
 _BUILT = [
     layout.LOCAL,
     layout.FINGERPRINTS,
@@ -43,10 +40,21 @@ _BUILT = [
 ]
 
 
-def init_workspace(folder: Path, preset: str, avsd: Path | None) -> list[str]:
+def init_workspace(
+    folder: Path,
+    preset: str,
+    avsd: Path | None = None,
+    noesis: Path | None = None,
+    noesis_task: str | None = None,
+) -> list[str]:
     """Returns what the user should know about the data that was found."""
-    if avsd is None and preset != "sample":
-        raise TurnpathError(f"The {preset} preset needs real data. Add --avsd FOLDER.")
+    given = {name: path for name, path in (("avsd", avsd), ("noesis", noesis)) if path}
+    if not given and preset != "sample":
+        raise TurnpathError(
+            f"The {preset} preset needs real data. Add --avsd FOLDER, --noesis FOLDER or both."
+        )
+    if noesis_task and not noesis:
+        raise TurnpathError("--noesis-task picks files in a folder. Add --noesis FOLDER.")
     if not shutil.which("git"):
         raise TurnpathError("git is not installed, and DVC needs it. Install git.")
     for name in [Path("dvc.yaml"), Path("params.yaml"), *_BUILT]:
@@ -55,14 +63,17 @@ def init_workspace(folder: Path, preset: str, avsd: Path | None) -> list[str]:
                 f"{folder / name}: already exists, and a workspace would overwrite it. Choose "
                 "another folder."
             )
-    if avsd is None:
-        data, notes = find_avsd(BUNDLED / "avsd", SAMPLE_FOLDER)
-        shutil.copytree(BUNDLED / "avsd", folder / SAMPLE_FOLDER, dirs_exist_ok=True)
-    else:
-        source, root = avsd.resolve(), folder.resolve()
-        data, notes = find_avsd(
-            avsd, source.relative_to(root) if root in source.parents else source
-        )
+    finders: dict[str, _Finder] = {
+        "avsd": find_avsd,
+        "noesis": partial(find_noesis, task=noesis_task),
+    }
+    data, notes = {}, []
+    for corpus, source in (given or {name: BUNDLED / name for name in finders}).items():
+        written_as = _as_written(source, folder) if given else SAMPLE_FOLDER / corpus
+        data[corpus], found_notes = finders[corpus](source, written_as)
+        notes += found_notes
+        if not given:
+            shutil.copytree(source, folder / written_as, dirs_exist_ok=True)
     folder.mkdir(parents=True, exist_ok=True)
     _append(folder / ".gitignore", [f"/{path}" for path in _BUILT])
     _append(folder / ".dvcignore", ["__pycache__", ".partial-*", f"/{layout.LOCAL}"])
@@ -76,12 +87,18 @@ def init_workspace(folder: Path, preset: str, avsd: Path | None) -> list[str]:
     (folder / "params.yaml").write_text(render_params(preset, data), encoding="utf-8")
     if not _has_commits(folder):
         own = [".gitignore", ".dvcignore", ".dvc", "dvc.yaml", "params.yaml"]
-        own += [] if avsd else [str(SAMPLE_FOLDER)]
+        own += [] if given else [str(SAMPLE_FOLDER)]
         _run(["git", "add", "--", *own], folder)
         _run(
             [*_GIT_AS_TURNPATH, "commit", "--no-verify", "-m", "Start the workspace", *own], folder
         )
     return notes
+
+
+def _as_written(source: Path, workspace: Path) -> Path:
+    """Data inside the workspace is named from its root, so that the two can move together."""
+    source, root = source.resolve(), workspace.resolve()
+    return source.relative_to(root) if root in source.parents else source
 
 
 def _has_commits(folder: Path) -> bool:
@@ -90,57 +107,21 @@ def _has_commits(folder: Path) -> bool:
     return head.returncode == 0
 
 
-def find_avsd(folder: Path, written_as: Path) -> tuple[dict[str, Any], list[str]]:
-    """The `avsd` section of params.yaml for the official files in a folder."""
-    if not folder.is_dir():
-        raise TurnpathError(f"--avsd {folder}: is no folder. Give the folder of the AVSD files.")
-    present = {path.name.lower(): str(written_as / path.name) for path in sorted(folder.iterdir())}
-
-    def find(*stems: str) -> str | None:
-        return next(filter(None, (present.get(f"{stem}.json".lower()) for stem in stems)), None)
-
-    files = {split: path for split, stems in _FILE_NAMES.items() if (path := find(*stems))}
-    if not files.keys() & {"train", "valid"}:
-        raise TurnpathError(
-            f"--avsd {folder}: has neither {_FILE_NAMES['train'][0]}.json nor "
-            f"{_FILE_NAMES['valid'][0]}.json, so there is nothing to train on."
-        )
-    tests = [split for split in files if split.startswith("dstc")]
-    references = {
-        split: {"file": path, "protocol": split}
-        for split in tests
-        if split != "dstc10" and (path := find(f"{_FILE_NAMES[split][0]}_multiref"))
-    }
-    notes = [
-        f"{split} will be answered but not scored: name its references in avsd.references."
-        for split in tests
-        if split not in references
-    ]
-    if "train" not in files:
-        notes.append(
-            "There is no training file, so PDC will train on the validation file, less a slice "
-            "held out for choosing the best epoch."
-        )
-    section = {
-        "files": files,
-        "train": "train" if "train" in files else "valid",
-        "valid": "valid" if files.keys() >= {"train", "valid"} else None,
-        "tests": tests,
-        "references": references,
-    }
-    return section, notes
-
-
-def render_params(preset: str, avsd: dict[str, Any]) -> str:
+def render_params(preset: str, data: dict[str, dict[str, Any]]) -> str:
+    """`data` has the section of each corpus that the workspace uses."""
     yaml = YAML()
     yaml.width = 10_000
     yaml.representer.add_representer(
         type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
     )
     params = yaml.load(BUNDLED / "params.yaml")
-    params["avsd"].update(avsd)
-    for section, changes in PRESETS[preset].items():
-        params["pdc"][section].update(changes)
+    for corpus, section in data.items():
+        params[corpus].update(section)
+    for corpora in params["corpora"].values():
+        for corpus in set(corpora) - data.keys():
+            corpora.remove(corpus)
+    for (branch, name), changes in PRESETS[preset].items():
+        params[branch][name].update(changes)
     text = io.StringIO()
     yaml.dump(params, text)
     return text.getvalue()

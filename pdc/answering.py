@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from dialogcore.devices import choose_device
 from pdc.batching import Row, collate, make_row
-from pdc.devices import choose_device
 from pdc.dialogues import gather_dialogues
 from pdc.model.config import SearchConfig
 from pdc.model.search import decode

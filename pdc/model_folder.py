@@ -1,21 +1,19 @@
 """A MODEL folder: safetensors weights, and JSON for all else that answering needs."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
-
-from dialogcore.errors import TurnpathError
-from dialogcore.files import publish_folder, scratch_folder, write_json
+from dialogcore.model_files import (
+    read_vocabulary,
+    read_weights,
+    reading_model,
+    write_network,
+    writing_model,
+)
 from dialogcore.vocabulary import Vocabulary
 from pdc.model.config import ModelConfig
 from pdc.model.network import PDC
-
-FORMAT_VERSION = 1
-_CONFIG, _VOCABULARY, _WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
 
 
 @dataclass
@@ -30,35 +28,18 @@ class SavedModel:
 
 def save_model(model: SavedModel, folder: Path) -> None:
     config = {
-        "format_version": FORMAT_VERSION,
-        "kind": "pdc",
         "model": asdict(model.network.config),
         "video_widths": model.network.video_widths,
         "graph": model.graph,
         "training": model.training,
     }
-    with scratch_folder(folder.parent) as scratch:
-        draft = scratch / "model"
-        write_json(draft / _CONFIG, config)
-        write_json(draft / _VOCABULARY, model.vocabulary.words)
-        (draft / _WEIGHTS).write_bytes(save(model.network.state_dict()))
-        publish_folder(draft, folder)
+    with writing_model(folder, "pdc", config) as draft:
+        write_network(model.network, model.vocabulary, draft)
 
 
 def load_model(folder: Path) -> SavedModel:
-    try:
-        config = json.loads((folder / _CONFIG).read_bytes())
-        if config["format_version"] > FORMAT_VERSION:
-            raise TurnpathError(
-                f"{folder}: has model format {config['format_version']}, and this Turnpath reads "
-                f"up to {FORMAT_VERSION}. Upgrade Turnpath."
-            )
-        vocabulary = Vocabulary(json.loads((folder / _VOCABULARY).read_bytes()))
+    with reading_model(folder, "pdc") as config:
+        vocabulary = read_vocabulary(folder)
         network = PDC(ModelConfig(**config["model"]), len(vocabulary), config["video_widths"])
-        network.load_state_dict(load_file(folder / _WEIGHTS))
-        return SavedModel(network.eval(), vocabulary, config["graph"], config["training"])
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        raise TurnpathError(
-            f"{folder}: not a whole PDC model ({type(error).__name__}: {error!s:.200}). Give the "
-            "folder that training wrote, such as models/pdc."
-        ) from None
+        read_weights(network, folder)
+        return SavedModel(network, vocabulary, config["graph"], config["training"])

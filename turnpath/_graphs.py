@@ -7,12 +7,12 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from dialogcore.avsd import read_dialogues, write_split
+from dialogcore.avsd import read_dialogues, to_shards
 from dialogcore.errors import TurnpathError
 from dialogcore.files import publish_folder, scratch_folder
 from dialogcore.progress import with_progress
-from dialogcore.schemas import TABLES
-from dialogcore.tables import list_shards, read_settings
+from dialogcore.schemas import GRAPH_TABLES
+from dialogcore.tables import list_shards, read_settings, write_split
 from dialogcore.workers import exit_with_parent, single_threaded_children, worker_count
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import STEPS, build_shard
@@ -32,7 +32,7 @@ def build_graphs(
     with scratch_folder(out) as draft:
         counts: Counter[str] = Counter()
         for split, file in splits.items():
-            counts.update(write_split(read_dialogues(file), split, draft))
+            counts.update(write_split(to_shards(read_dialogues(file), split), split, draft))
         shards = list_shards(draft, "turns")
         spawn = multiprocessing.get_context("spawn")
         with (
@@ -44,7 +44,7 @@ def build_graphs(
             built = pool.map(partial(_build_all_steps, folder=draft, settings=settings), shards)
             for shard_counts in with_progress(built, len(shards), "graphs"):
                 counts.update(shard_counts)
-        for table in TABLES:
+        for table in GRAPH_TABLES:
             publish_folder(draft / table, out / table)
     return counts
 
@@ -58,7 +58,7 @@ def _build_all_steps(shard: str, folder: Path, settings: GraphSettings) -> Count
 
 
 def _refuse_to_replace_other_files(out: Path) -> None:
-    for folder in (out / table for table in TABLES):
+    for folder in (out / table for table in GRAPH_TABLES):
         for path in folder.iterdir() if folder.exists() else ():
             try:
                 read_settings(path)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -23,8 +23,10 @@ app = typer.Typer(
 
 Preset = StrEnum("Preset", ["sample", "cpu", "paper"])
 Protocol = StrEnum("Protocol", ["dstc7", "dstc8"])
+Table = StrEnum("Table", {"stm_1": "stm-1"})
 Resolver = StrEnum("Resolver", ["auto", "rules", "neural"])
 Workers = Annotated[int | None, Option(min=1, help="Worker processes. Default: one for each core.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Config = TypeVar("Config")
 
 
@@ -33,11 +35,15 @@ def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
     preset: Annotated[Preset, Option(case_sensitive=False)] = Preset.sample,
     avsd: Annotated[Path | None, Option(help="A folder of the official AVSD files.")] = None,
+    noesis: Annotated[Path | None, Option(help="A folder of NOESIS files.")] = None,
+    noesis_task: Annotated[
+        str | None, Option(help="Which of that folder's tasks, such as advising-1.")
+    ] = None,
 ) -> None:
     """Make a workspace, in which `dvc repro` runs the pipeline."""
     from flows.workspace import init_workspace
 
-    for note in init_workspace(folder, preset.value, avsd):
+    for note in init_workspace(folder, preset.value, avsd, noesis, noesis_task):
         print(note)
     print(f"Made a workspace with the {preset.value} preset in {folder}. Run `dvc repro` there.")
 
@@ -92,8 +98,7 @@ def graphs(
         threshold=threshold,
         max_ties=max_ties,
     )
-    for name, count in build_graphs(files, out, settings, workers).items():
-        print(f"{count:>10,}  {name.replace('_', ' ')}")
+    _print_counts(build_graphs(files, out, settings, workers))
     print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.chosen_resolver()})")
 
 
@@ -120,7 +125,7 @@ def score_answers(
     result: Path,
     references: Annotated[Path, Option(help="The test set's multi-reference file.")],
     protocol: Annotated[Protocol, Option(case_sensitive=False)],
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score a result file as the AVSD challenge did."""
     from pdc.scoring.display import describe_scores
@@ -132,12 +137,72 @@ def score_answers(
         print(json.dumps({name: score for name, score in scores.items() if name != "model"}))
 
 
+@app.command()
+def rank(
+    model: Path,
+    file: Path,
+    out: Annotated[Path, Option(help="The submission to write.")],
+) -> None:
+    """Rank the candidates of each example in a NOESIS file."""
+    from turnpath._rank import rank_file
+
+    _print_counts(rank_file(model, file, out))
+    print(f"Submission: {out.absolute()}")
+
+
+@app.command()
+def score_ranking(
+    submission: Path,
+    answers: Annotated[Path, Option(help="The answers TSV, or a NOESIS file with answers.")],
+    partial: Annotated[
+        bool, Option("--partial", help="Count a right answer that is not ranked as a miss.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score a submission as the NOESIS challenge did."""
+    from stm.metrics import describe_ranking
+    from stm.submissions import score_submission
+
+    scores = score_submission(submission, answers, partial)
+    print(json.dumps(scores) if as_json else describe_ranking(scores))
+
+
+@app.command()
+def ensemble(
+    models: Annotated[list[Path], Argument(metavar="MODEL...")],
+    out: Annotated[Path, Option(help="The new model's folder.")],
+) -> None:
+    """Join trained ranking models into one that averages their scores."""
+    from turnpath._rank import join_models
+
+    print(f"Wrote an ensemble of {join_models(models, out)} to {out}")
+
+
+@app.command()
+def table(
+    name: Annotated[Table, Argument(case_sensitive=False)],
+    rows: Annotated[list[str] | None, Argument(help="Default: all.")] = None,
+    workers: Workers = None,
+) -> None:
+    """Train and score the rows of a paper's table on this workspace's data."""
+    from flows.stm_table import build_table
+
+    if (text := build_table(rows or [], workers)) is None:
+        raise typer.Exit(1)
+    print(text)
+
+
 @app.command(hidden=True)
 def stage(name: str, item: Annotated[str, Argument()] = "") -> None:
     """Run one stage. dvc.yaml calls this."""
     from flows.launch import run_stage
 
     run_stage(name, item)
+
+
+def _print_counts(counts: Mapping[str, int]) -> None:
+    for name, count in counts.items():
+        print(f"{count:>10,}  {name.replace('_', ' ')}")
 
 
 def _checked(config: Callable[..., Config], **options: Any) -> Config:

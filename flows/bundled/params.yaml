@@ -1,5 +1,10 @@
 # Every key is explained in Turnpath's docs/settings.md.
-corpora: [avsd]
+# Which corpora go through which stages.
+corpora:
+  turns: [avsd, noesis]
+  graphs: [avsd]
+  pdc: [avsd]
+  stm: [noesis]
 
 avsd:
   # Dialogue files, by the name of their split.
@@ -10,6 +15,16 @@ avsd:
   # The splits to answer, and for each that can be scored, its references and protocol.
   tests: []
   references: {}
+
+noesis:
+  # Example files, plain or gzipped, by the name of their split.
+  files: {}
+  train: train
+  # With null, stm.training.held_out_share of the training conversations is held out instead.
+  valid: valid
+  # The splits to rank, and for each that can be scored, the file of its answers.
+  tests: []
+  answers: {}
 
 graph:
   spacy_model: en_core_web_lg
@@ -46,3 +61,30 @@ pdc:
     beam_size: 5
     max_words: 24
     length_penalty: 1.0
+
+stm:
+  # What embeddings start from: a spaCy model, or a word2vec or GloVe file.
+  vectors: en_core_web_lg
+  model:
+    # stm, dual_lstm, dme, dme_smn, dam, dam_finetuned or tfidf.
+    name: stm
+    # For stm: gru, lstm, transformer or pretrained.
+    encoder: gru
+    layers: 2
+    hidden: 64
+    shared_encoder: true
+    # For the pretrained encoder: a name on Hugging Face, or a folder.
+    pretrained: sentence-transformers/all-MiniLM-L6-v2
+    dropout: 0.2
+    max_turns: 9
+    max_words: 50
+    min_word_count: 3
+  training:
+    epochs: 6
+    patience: 2
+    learning_rate: 0.001
+    examples_per_batch: 32
+    # Drawn afresh each epoch. With null, the file's own candidates are used.
+    negatives: 9
+    held_out_share: 0.05
+    seed: 0

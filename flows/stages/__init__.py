@@ -13,9 +13,11 @@ class Stage:
 
 
 _GRAPH = "flows.stages.graph"
+_STM_PACKAGES = ("gensim", "lightning", "torch", "transformers")
 
 STAGES = {
-    "read": Stage("flows.stages.read"),
+    "read-avsd": Stage("flows.stages.read_avsd"),
+    "read-noesis": Stage("flows.stages.read_noesis"),
     "turns": Stage("flows.stages.turns"),
     "tokens": Stage(_GRAPH, ("pdc.graph.parsing",), ("spacy",)),
     "mentions": Stage(_GRAPH, ("pdc.graph.mentions",), ("coreferee", "spacy")),
@@ -26,4 +28,11 @@ STAGES = {
     "train-pdc": Stage("flows.stages.train_pdc", packages=("lightning", "torch")),
     "answer": Stage("flows.stages.answer", packages=("torch",)),
     "score-answers": Stage("flows.stages.score_answers", packages=("pycocoevalcap",)),
+    "candidates": Stage("flows.stages.candidates"),
+    "check-answers": Stage("flows.stages.check_answers"),
+    "train-stm": Stage("flows.stages.train_stm", packages=_STM_PACKAGES),
+    "rank": Stage("flows.stages.rank", packages=("torch", "transformers")),
+    "score-ranking": Stage("flows.stages.score_ranking"),
+    # Not in dvc.yaml: `turnpath table` writes a pipeline of these.
+    "stm-row": Stage("flows.stages.stm_row", packages=_STM_PACKAGES),
 }

@@ -28,7 +28,8 @@ def stage_flow(stage: str, split: str) -> None:
     )
     answers = {position: entry for part in parts for position, entry in part.items()}
     write_json(
-        layout.result_path(split), result_file(load_model(layout.PDC_MODEL), search, answers)
+        layout.result_path("avsd", split),
+        result_file(load_model(layout.PDC_MODEL), search, answers),
     )
     report_counts({"answers_out": len(answers)})
 

@@ -13,6 +13,6 @@ from pdc.scoring.scores import score_file
 @flow
 def stage_flow(stage: str, split: str) -> None:
     references = load_params().avsd.references[split]
-    scores = score_file(layout.result_path(split), references.file, references.protocol)
-    write_json(layout.scores_path(split), scores)
+    scores = score_file(layout.result_path("avsd", split), references.file, references.protocol)
+    write_json(layout.scores_path("avsd", split), scores)
     tell(f"{split}: {describe_scores(scores)}")

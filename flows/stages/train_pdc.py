@@ -1,27 +1,24 @@
 """Tables -> a trained PDC model, with its losses as DVC metrics and plots."""
 
-import logging
 import sys
-import warnings
 from dataclasses import asdict
 
-from dvclive import Live
 from prefect import flow
-from scmrepo.exceptions import SCMError
 
-from dialogcore.errors import TurnpathError
 from dialogcore.files import write_json
 from dialogcore.tables import list_shards, read_settings, shard_path
 from flows import layout
+from flows.curves import epoch_logger
 from flows.params import load_params
 from flows.reporting import tell
 from flows.resume import work_folder
 from pdc.dialogues import TRAINING_TABLES
 from pdc.model_folder import SavedModel, save_model
 from pdc.splits import training_data
-from pdc.training import Epoch, train
+from pdc.training import train
 
 _OFFICIAL_SPLITS = {"train": "the training file", "valid": "the validation file"}
+_TOLD = {"train_loss": "training loss", "valid_loss": "validation loss"}
 
 
 @flow
@@ -36,21 +33,7 @@ def stage_flow(stage: str, corpus: str) -> None:
     chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
     tell(f"Training on {trained_on}. The best epoch is chosen on {len(validation):,} {chosen_on}.")
 
-    _quieten_libraries()
-    try:
-        live = Live(str(layout.METRICS / "pdc"), dvcyaml=None, save_dvc_exp=False)
-    except SCMError as error:
-        raise TurnpathError(f"git: {error}. DVCLive needs a commit; make one.") from None
-
-    def on_epoch(epoch: Epoch) -> None:
-        live.step = int(epoch["epoch"])
-        for name in epoch.keys() - {"epoch"}:
-            live.log_metric(name, epoch[name])
-        tell(
-            f"epoch {epoch['epoch']}/{config.epochs}: training loss {epoch['train_loss']:.3f}, "
-            f"validation loss {epoch['valid_loss']:.3f}"
-        )
-
+    on_epoch = epoch_logger(layout.METRICS / "pdc", _TOLD)
     settings = (data.train, data.valid, model, config)
     inputs = [tables / table for table in TRAINING_TABLES]
     with work_folder(stage, corpus, params, settings, inputs) as work:
@@ -61,9 +44,3 @@ def stage_flow(stage: str, corpus: str) -> None:
         record = asdict(config) | {"trained_on": trained_on, "best": trained.best}
         save_model(SavedModel(trained.network, trained.vocabulary, graph, record), layout.PDC_MODEL)
         write_json(layout.METRICS / "pdc" / "metrics.json", trained.best)
-
-
-def _quieten_libraries() -> None:
-    for name in ("lightning.pytorch", "lightning.fabric", "dvclive"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", module=r"lightning\.")

@@ -1,31 +1,22 @@
 """Every split's shards -> the `dialogues` and `turns` tables, if no video leaks between splits."""
 
-import shutil
-from collections import Counter
 from pathlib import Path
 
 from prefect import flow
 
 from dialogcore.errors import TurnpathError, first_few
-from dialogcore.files import publish_folder, scratch_folder
 from dialogcore.tables import read_table
 from flows import layout
+from flows.inputs import gather_tables
 from flows.params import AvsdParams, load_params
-from flows.reporting import report_counts
 
 
 @flow
 def stage_flow(stage: str, corpus: str) -> None:
-    params, inputs = load_params().avsd, layout.INPUTS / corpus
-    refuse_shared_videos(params, inputs)
-    counts: Counter[str] = Counter()
-    with scratch_folder(layout.LOCAL) as scratch:
-        for table in ("dialogues", "turns"):
-            for split in params.files:
-                shutil.copytree(inputs / split / table, scratch / table, dirs_exist_ok=True)
-            counts[f"{table}_out"] = len(read_table(scratch, table))
-            publish_folder(scratch / table, layout.TABLES / corpus / table)
-    report_counts(counts, layout.METRICS / corpus / f"{stage}.json")
+    params = load_params()
+    if corpus == "avsd":
+        refuse_shared_videos(params.avsd, layout.INPUTS / corpus)
+    gather_tables(stage, corpus, getattr(params, corpus).files, ("dialogues", "turns"))
 
 
 def refuse_shared_videos(params: AvsdParams, inputs: Path) -> None:

@@ -1,4 +1,4 @@
-"""Write the bundled sample: `python data/sample/generate.py`.
+"""Write the bundled AVSD sample: `python data/sample/generate_avsd.py`.
 
 The sentence patterns are model-written and the scenes are drawn at random. No video exists.
 """

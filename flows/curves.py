@@ -1,0 +1,33 @@
+"""Training figures by epoch, for DVC's plots, the terminal and the Prefect UI."""
+
+import logging
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from dvclive import Live
+from scmrepo.exceptions import SCMError
+
+from dialogcore.errors import TurnpathError
+from dialogcore.training import Epoch
+from flows.reporting import tell
+
+
+def epoch_logger(folder: Path, told: dict[str, str]) -> Callable[[Epoch], None]:
+    """Every figure is plotted. `told` gives the words for those that are also printed."""
+    for name in ("lightning.pytorch", "lightning.fabric", "dvclive"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module=r"lightning\.")
+    try:
+        live = Live(str(folder), dvcyaml=None, save_dvc_exp=False)
+    except SCMError as error:
+        raise TurnpathError(f"git: {error}. DVCLive needs a commit; make one.") from None
+
+    def on_epoch(epoch: Epoch) -> None:
+        live.step = int(epoch["epoch"])
+        for name in epoch.keys() - {"epoch"}:
+            live.log_metric(name, epoch[name])
+        figures = (f"{words} {epoch[name]:.3f}" for name, words in told.items() if name in epoch)
+        tell(f"epoch {epoch['epoch']}: {', '.join(figures)}")
+
+    return on_epoch

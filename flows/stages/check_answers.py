@@ -1,0 +1,29 @@
+"""Whether a test split's answers fit its examples, so that a mismatch shows before training."""
+
+import polars as pl
+from prefect import flow
+
+from dialogcore.schemas import NONE
+from dialogcore.tables import read_table
+from flows import layout
+from flows.params import load_params
+from flows.reporting import report_counts
+from stm.answers import read_answers, require_same_examples
+
+
+@flow
+def stage_flow(stage: str, split: str) -> None:
+    data = load_params().noesis
+    answers, file = read_answers(data.answers[split]), data.files[split]
+    options = pl.DataFrame(read_table(layout.INPUTS / "noesis" / split, "options"))
+    offered = dict(options.group_by("dialogue_id", maintain_order=True).agg("candidate_id").rows())
+    require_same_examples(answers, offered, data.answers[split], file)
+    for example, answer in answers.items():
+        fix = f"its candidates in {file}. Correct the id, or write {NONE} if none is right."
+        answer.require_among(offered[example], example, fix)
+    counts = {
+        "examples": len(answers),
+        "with_several_answers": sum(len(answer.ids) > 1 for answer in answers.values()),
+        "with_no_answer": sum(answer.ids == [NONE] for answer in answers.values()),
+    }
+    report_counts(counts, layout.answer_counts_path(split))

@@ -1,0 +1,53 @@
+"""STM's settings, as plain dataclasses. The defaults are those of the `cpu` preset."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dialogcore.errors import require_between
+
+ModelName = Literal["stm", "dual_lstm", "dme", "dme_smn", "dam", "dam_finetuned", "tfidf"]
+EncoderName = Literal["gru", "lstm", "transformer", "pretrained"]
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    name: ModelName = "stm"
+    encoder: EncoderName = "gru"
+    layers: int = 2
+    hidden: int = 64
+    shared_encoder: bool = True
+    pretrained: str = "sentence-transformers/all-MiniLM-L6-v2"
+    dropout: float = 0.2
+    max_turns: int = 9
+    max_words: int = 50
+    min_word_count: int = 3
+
+    def __post_init__(self) -> None:
+        require_between("layers", self.layers, 1, 48)
+        require_between("hidden", self.hidden, 1, 4096)
+        require_between("dropout", self.dropout, 0, 0.9)
+        require_between("max_turns", self.max_turns, 1, 100)
+        require_between("max_words", self.max_words, 1, 500)
+        require_between("min_word_count", self.min_word_count, 1)
+        if self.encoder == "pretrained" and self.name != "stm":
+            raise ValueError(f"encoder is pretrained, but {self.name} has no use for one. Set gru")
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    epochs: int = 6
+    patience: int = 2
+    learning_rate: float = 0.001
+    examples_per_batch: int = 32
+    negatives: int | None = 9
+    held_out_share: float = 0.05
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "patience", "examples_per_batch"):
+            require_between(name, getattr(self, name), 1)
+        require_between("learning_rate", self.learning_rate, 1e-9, 1)
+        if self.negatives is not None:
+            require_between("negatives", self.negatives, 1, 1000)
+        require_between("held_out_share", self.held_out_share, 0.001, 0.9)
+        require_between("seed", self.seed, 0, 2**31)

@@ -1,0 +1,38 @@
+"""The challenge's ranking scores. Candidates of equal score count against the right ones."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+SCORE_NAMES = ("R@1", "R@10", "R@50", "MRR", "MAP")
+
+
+def example_scores(scores: np.ndarray, right: np.ndarray, unranked: int = 0) -> list[float]:
+    """One example's share of each of SCORE_NAMES. `unranked` right answers have no score."""
+    ranks = np.flatnonzero(right[np.lexsort((right, -scores))]) + 1
+    first = ranks[0] if len(ranks) else np.inf
+    precisions = np.arange(1, len(ranks) + 1) / ranks
+    recalls = [float(first <= k) for k in (1, 10, 50)]
+    return [*recalls, float(1 / first), float(precisions.sum() / (len(ranks) + unranked))]
+
+
+def mean_scores(examples: Sequence[Sequence[float]]) -> dict[str, float]:
+    return dict(zip(SCORE_NAMES, np.mean(examples, axis=0).tolist(), strict=True))
+
+
+def intervals(
+    examples: Sequence[Sequence[float]], conversations: Sequence[int], samples: int = 2000
+) -> dict[str, list[float]]:
+    """95% bootstrap intervals. A conversation's examples go together, so it is drawn whole."""
+    _, group, sizes = np.unique(conversations, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(sizes), len(SCORE_NAMES)))
+    np.add.at(sums, group, examples)
+    draw = np.random.default_rng(0)
+    drawn = (draw.integers(len(sizes), size=len(sizes)) for _ in range(samples))
+    means = [sums[chosen].sum(axis=0) / sizes[chosen].sum() for chosen in drawn]
+    bounds = np.percentile(means, [2.5, 97.5], axis=0).T.tolist()
+    return dict(zip(SCORE_NAMES, bounds, strict=True))
+
+
+def describe_ranking(scores: Mapping[str, float]) -> str:
+    return "  ".join(f"{name} {scores[name]:.3f}" for name in SCORE_NAMES)

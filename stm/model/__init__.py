@@ -1,0 +1,1 @@
+"""The networks. Each scores pairs of a context and a candidate."""

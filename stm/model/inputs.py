@@ -1,0 +1,84 @@
+"""What the networks take: utterances end to end with no padding, and who is paired with whom."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+
+def pick(rows: Tensor, index: Tensor) -> Tensor:
+    """`rows[index]`, with a backward pass that is faster and, on a CPU, repeatable."""
+    return rows.index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
+def ragged_range(lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """For each item of runs laid end to end: its run, and its place in that run."""
+    run = torch.repeat_interleave(lengths)
+    return run, torch.arange(len(run), device=run.device) - (lengths.cumsum(0) - lengths)[run]
+
+
+def leading(lengths: Tensor, width: int | None = None) -> Tensor:
+    """[..., width], true at the first `lengths` places."""
+    return torch.arange(width or int(lengths.max()), device=lengths.device) < lengths[..., None]
+
+
+@dataclass
+class Sequences:
+    lengths: Tensor
+    """[sequences], each at least 1."""
+    layers: list[Tensor]
+    """Each [tokens, ...], with the tokens of all sequences end to end."""
+
+    @cached_property
+    def starts(self) -> Tensor:
+        return self.lengths.cumsum(0) - self.lengths
+
+    def lengths_of(self, chosen: Tensor) -> Tensor:
+        """A choice of -1 is no sequence, and has length 0."""
+        return self.lengths[chosen] * (chosen >= 0)
+
+    def padded(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """Token numbers [*chosen.shape, longest], and which of them are real."""
+        real = leading(self.lengths_of(chosen))
+        steps = torch.arange(real.shape[-1], device=real.device)
+        return (self.starts[chosen][..., None] + steps) * real, real
+
+    def joined(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """Token numbers of the chosen sequences end to end, and the length of each row of them."""
+        lengths = self.lengths_of(chosen)
+        run, place = ragged_range(lengths.flatten())
+        return self.starts[chosen.flatten()][run] + place, lengths.sum(-1)
+
+    @staticmethod
+    def concatenate(parts: Sequence["Sequences"]) -> "Sequences":
+        layers = zip(*(part.layers for part in parts), strict=True)
+        return Sequences(torch.cat([part.lengths for part in parts]), list(map(torch.cat, layers)))
+
+    def to(self, device: torch.device) -> "Sequences":
+        return Sequences(self.lengths.to(device), [layer.to(device) for layer in self.layers])
+
+
+@dataclass
+class Pairs:
+    """Contexts with their candidates. Scores come in the order of `options >= 0`."""
+
+    messages: Sequences
+    contexts: Tensor
+    """[examples, turns]: a message, or -1. Slot 0 is always the latest turn."""
+    options: Tensor
+    """[examples, most options]: a candidate, or -1."""
+
+    @property
+    def owners(self) -> Tensor:
+        """[pairs]: each pair's example."""
+        return (self.options >= 0).nonzero()[:, 0]
+
+    @property
+    def offered(self) -> Tensor:
+        """[pairs]: each pair's candidate."""
+        return self.options[self.options >= 0]
+
+    def to(self, device: torch.device) -> "Pairs":
+        return Pairs(self.messages.to(device), self.contexts.to(device), self.options.to(device))
