@@ -1,6 +1,5 @@
 """Reading a JSON array one item at a time, from a plain or compressed file of any size."""
 
-import codecs
 import zlib
 from collections.abc import Iterator
 from itertools import chain
@@ -33,8 +32,9 @@ def _items(path: Path, expected: str) -> Iterator[Any]:
     count = 0
     try:
         # An absolute path can't be taken for a URL.
-        with smart_open.open(path.absolute(), "rb") as unpacked:
-            events = ijson.parse(codecs.EncodedFile(unpacked, "utf-8", "utf-8-sig"), use_float=True)
+        with smart_open.open(path.absolute(), encoding="utf-8-sig") as text:
+            chunks = iter(lambda: text.read(2**14).encode(), b"")
+            events = ijson.parse(ijson.from_iter(chunks), use_float=True)
             first = next(events)
             if first[1] != "start_array":
                 raise TurnpathError(f"{path}: top level: is no JSON array. Expected {expected}.")

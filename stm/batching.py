@@ -59,9 +59,9 @@ def collate(examples: Sequence[Example], texts: Texts) -> Batch:
     return Batch(make_pairs(examples, texts, candidates), texts.take(candidates), right > 0)
 
 
-def cube_shape(example: Example, texts: Texts) -> tuple[int, int]:
-    """Batches whose examples agree in this have little padding."""
-    return -(-len(example.context) // 3), int(texts.lengths[example.context].max())
+def context_size(example: Example, texts: Texts) -> int:
+    """Its columns in a sheet of cubes. Batches whose examples agree in this have little padding."""
+    return int((texts.lengths[example.context] + 2).sum())
 
 
 def group_examples(
@@ -70,6 +70,6 @@ def group_examples(
     shuffled, groups = draw.sample(examples, len(examples)), []
     for start in range(0, len(shuffled), size * _BATCHES_SORTED_TOGETHER):
         part = shuffled[start : start + size * _BATCHES_SORTED_TOGETHER]
-        part.sort(key=lambda example: cube_shape(example, texts))
+        part.sort(key=lambda example: context_size(example, texts))
         groups += [part[first : first + size] for first in range(0, len(part), size)]
     return draw.sample(groups, len(groups))

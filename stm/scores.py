@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from stm.batching import Texts, cube_shape, make_pairs
+from stm.batching import Texts, context_size, make_pairs
 from stm.examples import Example
 from stm.model.inputs import Sequences
 from stm.model.ranker import Ranker
@@ -69,7 +69,7 @@ def _batches(
 ) -> Iterator[list[tuple[int, Example]]]:
     batch: list[tuple[int, Example]] = []
     pairs = 0
-    for index in sorted(range(len(block)), key=lambda index: cube_shape(block[index], texts)):
+    for index in sorted(range(len(block)), key=lambda index: context_size(block[index], texts)):
         for options in _parts(distinct[index], _PAIRS_PER_BATCH):
             if pairs + len(options) > _PAIRS_PER_BATCH:
                 yield batch

@@ -1,12 +1,13 @@
 """Equations 1 to 3, and 3D convolution over cubes of any real size.
 
-A dense cube is nearly all padding. Here the cubes of all pairs lie end to end along the
-candidate's words, and get just enough zeros between them to keep a filter from crossing over.
+A dense cube is nearly all padding. Here all cubes share one sheet: the candidates' words lie end
+to end down its rows, and a context's turns lie end to end along its columns. A 3D filter is then
+a 2D one that gets the neighbouring turns as further channels.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -22,58 +23,114 @@ _NEVER_THE_MAXIMUM = -1e4
 @dataclass
 class Cubes:
     cells: Tensor
-    """[candidate words of all pairs, turns, context words, channels]"""
+    """[rows, columns, channels]. What lies between and beyond the real cells is never read."""
     words: Tensor
-    """[pairs]: how many rows of `cells` each has."""
-    real: Tensor
-    """[pairs, turns, context words]"""
+    """[pairs]: how many rows each has."""
+    turns: Tensor
+    """[pairs, turns]: how many columns each turn has."""
+    row_room: Tensor
+    column_room: Tensor
+    """The same two counts, with the gap that follows."""
 
-    def padded(self, words: int) -> Tensor:
+    def read(self, rows: Tensor, turn: Tensor, place: Tensor, filler: float = 0) -> Tensor:
+        """[sum of rows, ..., channels]: each pair's first `rows` rows, with `filler` outside it.
+
+        `turn` and `place` are [pairs, ...], and name a context word for each column to read.
+        """
+        turn, place = (part.flatten(1) for part in torch.broadcast_tensors(turn, place))
+        slot = turn.clamp(0, self.turns.shape[1] - 1)
+        real = (slot == turn) & (place < self.turns.gather(1, slot))
+        columns = (_starts(self.column_room).gather(1, slot) + place + 1) * real
+        pair, word = ragged_range(rows)
+        row = (_starts(self.row_room)[pair] + word + 1) * (word < self.words[pair])
+        framed = F.pad(self.cells, (0, 0, 1, 0, 1, 0), value=filler)
+        return pick(framed.flatten(0, 1), pick(columns, pair).add_(row[:, None] * framed.shape[1]))
+
+    def dense(self, words: int, turns: int, context_words: int) -> Tensor:
         """[pairs, words, turns, context words, channels]"""
-        dense = self.cells.new_zeros(len(self.words), words, *self.cells.shape[1:])
-        return dense.index_put((leading(self.words, words),), self.cells)
+        turn, place = (torch.arange(n, device=self.words.device) for n in (turns, context_words))
+        rows = torch.full_like(self.words, words)
+        cells = self.read(rows, turn.expand(len(rows), -1)[..., None], place)
+        return cells.view(len(rows), words, turns, context_words, -1)
+
+
+def _starts(room: Tensor) -> Tensor:
+    return room.cumsum(-1) - room
+
+
+def _columns(room: Tensor) -> tuple[Tensor, Tensor]:
+    """[pairs, columns, 1] twice: each column's turn and place. Spare ones run on past the last."""
+    column = torch.arange(int(room.sum(1).max()), device=room.device).repeat(len(room), 1)
+    turn = torch.searchsorted(room.cumsum(1), column, right=True).clamp(max=room.shape[1] - 1)
+    return turn[..., None], (column - _starts(room).gather(1, turn))[..., None]
 
 
 def attention_cubes(messages: Sequences, candidates: Sequences, pairs: Pairs) -> Cubes:
     """One channel for each layer: the scaled dot products of candidate and context words."""
-    context_tokens, real = messages.padded(pairs.contexts)
-    tokens, counts = candidates.joined(pairs.options)
-    in_strip = leading(counts)
-    strips = tokens.new_zeros(in_strip.shape).masked_scatter(in_strip, tokens)
+    context_tokens, _ = _side_by_side(*messages.joined(pairs.contexts))
+    tokens, real = _side_by_side(*candidates.joined(pairs.options))
     images = [
-        pick(candidate, strips)
-        @ pick(context / math.sqrt(context.shape[1]), context_tokens.flatten(1)).mT
+        pick(candidate, tokens) @ pick(context / math.sqrt(context.shape[1]), context_tokens).mT
         for context, candidate in zip(messages.layers, candidates.layers, strict=True)
     ]
-    cells = pick(torch.stack(images, -1).flatten(0, 1), in_strip.flatten().nonzero()[:, 0])
-    return Cubes(
-        cells.unflatten(1, real.shape[1:]), candidates.lengths[pairs.offered], real[pairs.owners]
+    cells = pick(torch.stack(images, -1).flatten(0, 1), real.flatten().nonzero()[:, 0])
+    words = candidates.lengths[pairs.offered]
+    turns = messages.lengths_of(pairs.contexts)[pairs.owners]
+    return Cubes(cells, words, turns, words, turns)
+
+
+def _side_by_side(tokens: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    real = leading(counts)
+    return tokens.new_zeros(real.shape).masked_scatter(real, tokens), real
+
+
+def convolve(cubes: Cubes, convolution: nn.Conv3d) -> Cubes:
+    """As if each cube stood alone among zeros. The filter's axes are those of `Cubes.dense`."""
+    # At least one row of zeros follows a cube, and the next starts a new pooling window.
+    row_room = (cubes.words // POOL + 1) * POOL
+    # After a turn comes a column for what longer neighbours hold there, then one of zeros.
+    column_room = (cubes.turns + 2) * (cubes.turns > 0)
+    turn, place = _columns(column_room)
+    depth = convolution.kernel_size[1]
+    neighbours = turn + torch.arange(depth, device=turn.device) - depth // 2
+    reached = place <= cubes.turns.gather(1, turn[..., 0])[..., None]
+    sheet = cubes.read(row_room, neighbours.masked_fill(~reached, -1), place)
+    sheet = sheet.view(1, len(sheet), turn.shape[1], -1).permute(0, 3, 1, 2)
+    filters = convolution.weight.permute(0, 3, 1, 2, 4).flatten(1, 2)
+    cells = F.conv2d(sheet, filters, convolution.bias, padding=1).permute(0, 2, 3, 1).squeeze(0)
+    return Cubes(cells, cubes.words, cubes.turns, row_room, column_room)
+
+
+def max_pool(convolved: Cubes, turn_pool: int) -> Cubes:
+    """Over windows of POOL candidate words, `turn_pool` turns and POOL context words."""
+    pair, word = ragged_range(convolved.row_room)
+    gaps = (word >= convolved.words[pair]).to(convolved.cells.dtype) * _NEVER_THE_MAXIMUM
+    sheet = (convolved.cells + gaps[:, None, None])[None].permute(0, 3, 1, 2)
+    cells = F.max_pool2d(sheet, (POOL, 1)).permute(0, 2, 3, 1).squeeze(0)
+    words = (convolved.words + POOL - 1) // POOL
+    by_rows = replace(convolved, cells=cells, words=words, row_room=convolved.row_room // POOL)
+
+    slots = F.pad(convolved.turns, (0, -convolved.turns.shape[1] % turn_pool))
+    turns = (slots.unflatten(1, (-1, turn_pool)).amax(2) + POOL - 1) // POOL
+    turn, place = _columns(turns)
+    window = torch.arange(turn_pool * POOL, device=turn.device)
+    windows = by_rows.read(
+        words, turn * turn_pool + window // POOL, place * POOL + window % POOL, _NEVER_THE_MAXIMUM
     )
+    cells = F.max_pool2d(windows[None].permute(0, 3, 1, 2), (1, len(window)))
+    return Cubes(cells.permute(0, 2, 3, 1).squeeze(0), words, turns, words, turns)
 
 
 def convolve_and_pool(cubes: Cubes, convolutions: Sequence[nn.Conv3d], turn_pool: int) -> Cubes:
-    """Convolutions with ELU, then a max-pool, as if each cube stood alone among zeros."""
-    # At least one row of zeros after each cube, and the next starts a new pooling window.
-    room = (cubes.words // POOL + 1) * POOL
-    pair, place = ragged_range(room)
-    filled = place < cubes.words[pair]
-    real = (cubes.real[pair] & filled[:, None, None])[..., None].to(cubes.cells.dtype)
-    strip = cubes.cells.new_zeros(len(pair), *cubes.cells.shape[1:])
-    strip = strip.index_copy_(0, filled.nonzero()[:, 0], cubes.cells) * real
-
-    # [1, channels, rows, turns, context words], with channels last in memory.
-    strip, real = strip[None].permute(0, 4, 1, 2, 3), real[None].permute(0, 4, 1, 2, 3)
+    """Convolutions with ELU, then a max-pool."""
     for convolution in convolutions[:-1]:
-        strip = F.elu(convolution(strip)) * real
-    strip = convolutions[-1](strip).add_((1 - real) * _NEVER_THE_MAXIMUM)
+        cubes = _elu(convolve(cubes, convolution))
     # ELU keeps order, so pooling first gives the same values for less work.
-    strip = F.max_pool3d(strip, (POOL, turn_pool, POOL), ceil_mode=True)
+    return _elu(max_pool(convolve(cubes, convolutions[-1]), turn_pool))
 
-    kept = filled[::POOL].nonzero()[:, 0]
-    pooled = F.max_pool2d(cubes.real.to(strip.dtype), (turn_pool, POOL), ceil_mode=True)
-    cells = F.elu(pick(strip.permute(0, 2, 3, 4, 1).squeeze(0), kept))
-    cells = cells * pooled[pair[::POOL][kept]][..., None]
-    return Cubes(cells, (cubes.words + POOL - 1) // POOL, pooled > 0)
+
+def _elu(cubes: Cubes) -> Cubes:
+    return replace(cubes, cells=F.elu(cubes.cells))
 
 
 class MatchingBlock(nn.Module):
@@ -94,13 +151,15 @@ class MatchingBlock(nn.Module):
             widths = zip([channels, *filters], filters, strict=False)
             self.stages.append(nn.ModuleList(nn.Conv3d(a, b, 3, padding=1) for a, b in widths))
             channels = filters[-1]
+        # With torch's default, a match would fade to nothing on its way through the block.
+        for module in self.stages.modules():
+            if isinstance(module, nn.Conv3d):
+                nn.init.kaiming_normal_(module.weight)
         words = math.ceil(max_words / POOL ** len(stages))
-        self.shape = (words, math.ceil(max_turns / math.prod(self.turn_pools)), words, channels)
-        self.to_score = nn.Linear(math.prod(self.shape), 1)
+        self.shape = (words, math.ceil(max_turns / math.prod(self.turn_pools)), words)
+        self.to_score = nn.Linear(math.prod(self.shape) * channels, 1)
 
     def forward(self, cubes: Cubes) -> Tensor:
         for stage, turn_pool in zip(self.stages, self.turn_pools, strict=True):
             cubes = convolve_and_pool(cubes, list(stage.children()), turn_pool)  # type: ignore[arg-type]
-        cells = cubes.padded(self.shape[0])
-        missing = (0, 0, 0, self.shape[2] - cells.shape[3], 0, self.shape[1] - cells.shape[2])
-        return self.to_score(F.pad(cells, missing).flatten(1))[:, 0]
+        return self.to_score(cubes.dense(*self.shape).flatten(1))[:, 0]

@@ -1,14 +1,15 @@
 """DAM, after Zhou et al. 2018: images from stacked self-attention and from cross-attention."""
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 
 from stm.config import ModelConfig
-from stm.model.cubes import Cubes, MatchingBlock, attention_cubes
+from stm.model.cubes import MatchingBlock, attention_cubes
 from stm.model.encoders import AttentionStack, AttentiveModule, WordEmbedding, attend
-from stm.model.inputs import Pairs, Sequences, pick
+from stm.model.inputs import Pairs, Sequences, pick, ragged_range
 from stm.model.ranker import Ranker, Sizes
 
 _STAGES = [([32], 3), ([16], 3)]
@@ -33,8 +34,15 @@ class DAM(Ranker):
         messages = self.encode_candidates(pairs.messages)
         own = attention_cubes(messages, candidates, pairs)
         crossed = [self._cross(n, messages, candidates, pairs) for n in range(len(self.to_turn))]
-        cells = torch.cat([own.cells, torch.stack(crossed, -1)], -1)
-        return self.block(Cubes(cells, own.words, own.real))
+        # The crossed images give every turn the room of the longest.
+        _, turns, longest = crossed[0].shape
+        turn, place = (
+            part[None, :, None] for part in ragged_range(own.turns.new_full([turns], longest))
+        )
+        cells = own.read(own.words, turn.expand(len(own.words), -1, -1), place)
+        cells = torch.cat([cells, torch.stack(crossed, -1).flatten(1, 2)], -1)
+        room = torch.full_like(own.turns, longest)
+        return self.block(replace(own, cells=cells, column_room=room))
 
     def _cross(
         self, layer: int, messages: Sequences, candidates: Sequences, pairs: Pairs

@@ -38,9 +38,9 @@ class SMN(Ranker):
         messages.layers[1] = messages.layers[1] @ self.bilinear
         cubes = attention_cubes(messages, candidates, pairs)
         cubes = convolve_and_pool(cubes, [self.convolution], turn_pool=1)
-        cells = cubes.padded(int(cubes.words.max()))
+        cells = cubes.dense(int(cubes.words.max()), cubes.turns.shape[1], int(cubes.turns.max()))
         weights = self.to_matching[: cells.shape[1], : cells.shape[3]]
         matching = torch.einsum("pwthc,whcm->ptm", cells, weights).tanh()
-        turns = cubes.real[:, :, 0]
+        turns = cubes.turns > 0
         oldest_first = matching.flip(1)[turns.flip(1)]
         return self.to_score(last_states(self.over_turns, oldest_first, turns.sum(1)))[:, 0]

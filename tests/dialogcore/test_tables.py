@@ -4,7 +4,9 @@ import pytest
 from dialogcore import tables
 from dialogcore.errors import TurnpathError
 
-ROWS = tables.from_rows("turns", [("a/b-1", "V", 2, "q2", None), ("a/b-1", "V", 1, "q1", "a1")])
+ROWS = tables.from_rows(
+    "turns", [("a/b-1", "V", 2, "q2", None, None), ("a/b-1", "V", 1, "q1", "a1", None)]
+)
 SHARD = tables.shard_name("a/b-1", 0)
 
 

@@ -1,14 +1,20 @@
 import pytest
 
 from dialogcore.errors import TurnpathError
+from flows.find_avsd import find_avsd
+from flows.find_noesis import find_noesis
 from flows.params import PdcParams, load_params
 from flows.presets import PRESETS
-from flows.workspace import SAMPLE_FOLDER, find_avsd, render_params
+from flows.workspace import SAMPLE_FOLDER, render_params
 from pdc.graph.settings import GraphSettings
 from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
+from stm import config as stm_config
 from tests.support import SAMPLE
 
-DATA, _ = find_avsd(SAMPLE, SAMPLE_FOLDER)
+DATA = {
+    "avsd": find_avsd(SAMPLE, SAMPLE_FOLDER / "avsd")[0],
+    "noesis": find_noesis(SAMPLE.with_name("noesis"), SAMPLE_FOLDER / "noesis")[0],
+}
 CPU = render_params("cpu", DATA)
 
 
@@ -23,10 +29,13 @@ def test_the_cpu_preset_is_the_codes_defaults(tmp_path):
     assert params.pdc == PdcParams(
         model=ModelConfig(), training=TrainingConfig(), search=SearchConfig()
     )
+    assert params.stm.model == stm_config.ModelConfig()
+    assert params.stm.training == stm_config.TrainingConfig()
 
 
 def test_presets_are_valid_and_differ(tmp_path):
-    assert len({load(tmp_path, render_params(name, DATA)).pdc.model for name in PRESETS}) == 3
+    presets = [load(tmp_path, render_params(name, DATA)) for name in PRESETS]
+    assert len({p.pdc.model for p in presets}) == len({p.stm.model for p in presets}) == 3
 
 
 def test_params_as_typed_on_windows(tmp_path):
@@ -40,7 +49,8 @@ def test_params_as_typed_on_windows(tmp_path):
     [
         ("threshold:", "treshold:", "graph.treshold: unknown param. Did you mean 'threshold'"),
         ("learning_rate:", "Learning-Rate:", "training.Learning-Rate: .* mean 'learning_rate'"),
-        ("graph:", "graphs:", "graphs: unknown param. Did you mean 'graph'"),
+        ("graph:", "Graph:", "Graph: unknown param. Did you mean 'graph'"),
+        ("name: stm", "name: esim", "stm.model.name: .*'dual_lstm'"),
         ("protocol:", "protocl:", "avsd.references.dstc7.protocl: .* mean 'protocol'"),
         ("threshold: 0.75", "threshold: 75", "graph.threshold: .*must be from 0 to 1"),
         ("threshold: 0.75", "threshold: 0,75", "graph.threshold: .*number.*'0,75'"),
@@ -51,7 +61,7 @@ def test_params_as_typed_on_windows(tmp_path):
 def test_faults_name_line_key_and_cause(tmp_path, old, new, message):
     line = CPU[: CPU.index(old)].count("\n") + 1
     with pytest.raises(TurnpathError, match=f"params.yaml: line {line}: .*{message}"):
-        load(tmp_path, CPU.replace(old, new))
+        load(tmp_path, CPU.replace(old, new, 1))
 
 
 @pytest.mark.parametrize(
@@ -60,6 +70,7 @@ def test_faults_name_line_key_and_cause(tmp_path, old, new, message):
         ("train: train\n", "train: dstc7\n", "'dstc7' stands twice"),
         ("train: train\n", "train: trian\n", "'trian' is not in files. Did you mean 'train'"),
         ("    dstc7: data", "    a;b: data", "avsd.files.a;b"),
+        ("turns: [avsd, noesis]", "turns: [avsd]", "noesis in stm, so turns needs it too"),
         ("max_ties: 64", "max_ties: 64\n  max_ties: 65", "duplicate key"),
     ],
 )

@@ -14,7 +14,7 @@ import httpx
 import psutil
 import pytest
 
-from dialogcore.schemas import TABLES
+from dialogcore.schemas import GRAPH_TABLES
 from dialogcore.tables import read_table
 from flows.stages import STAGES
 from tests.support import environment, run
@@ -22,6 +22,10 @@ from tests.support import environment, run
 TEST_FILE = "data/sample/avsd/test_set4DSTC7-AVSD.json"
 # These start a stage and have no say in what it writes.
 LAUNCHERS = {f"flows.{n}" for n in ("launch", "leases", "parent", "presets", "server", "workspace")}
+
+
+IN_DVC_YAML = set(STAGES) - {"stm-row"}
+NOESIS = "data/sample/noesis"
 
 
 def edit(path, old, new):
@@ -75,7 +79,7 @@ def workspace(built, tmp_path):
 
 
 def test_run_ends_with_scores_and_leaves_no_process(built):
-    assert stages_run(built.output) == set(STAGES)
+    assert stages_run(built.output) == IN_DVC_YAML
     assert f"Tables: {built.folder / 'tables/avsd'}" in built.output
     assert re.search(r"CIDEr \d.*\n(.*\n)?  captions: caption_and_summary", built.output)
     assert built.left == []
@@ -84,6 +88,7 @@ def test_run_ends_with_scores_and_leaves_no_process(built):
     ]
     assert metrics["metrics/avsd/scores/dstc7.json"]["data"]["Bleu_1"] > 0.4
     assert metrics["metrics/avsd/graphs.json"]["data"]["train"]["turns"] == 1120
+    assert metrics["metrics/noesis/scores/test.json"]["data"]["R@1"] > 0.5
     run("dvc", "plots", "show", cwd=built.folder)
     assert "valid_loss" in (built.folder / "dvc_plots/index.html").read_text()
 
@@ -94,7 +99,7 @@ def test_fingerprints_cover_the_code_that_each_stage_ran(built):
     names = re.findall(r"Running stage '([\w-]+)", built.output)[1:]
     for name, imports in zip(names, stages, strict=True):
         covered = json.loads((built.folder / f"fingerprints/{name}.json").read_text())["code"]
-        ran = set(re.findall(r"import '((?:dialogcore|flows|pdc)[\w.]*)' #", imports))
+        ran = set(re.findall(r"import '((?:dialogcore|flows|pdc|stm)[\w.]*)' #", imports))
         assert {STAGES[name].module, *STAGES[name].loads_later} <= ran
         # The next stage's start-up imports fall into this stage's part of the list.
         start_up = {"dialogcore.sources", "flows.fingerprints", "flows.stages"}
@@ -109,7 +114,7 @@ def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built):
         flows = {r["name"]: r for r in httpx.post(f"{url}/api/flow_runs/filter").json()}
         tasks = {r["id"]: r for r in httpx.post(f"{url}/api/task_runs/filter").json()}
     parent = flows.pop("dvc repro")
-    assert {name.partition("@")[0] for name in flows} == set(STAGES)
+    assert {name.partition("@")[0] for name in flows} == IN_DVC_YAML
     assert {tasks[f["parent_task_run_id"]]["flow_run_id"] for f in flows.values()} == {parent["id"]}
     assert {r["state_type"] for r in (parent, *flows.values(), *tasks.values())} == {"COMPLETED"}
     shards = {t["name"] for t in tasks.values() if t["flow_run_id"] == flows["links@avsd"]["id"]}
@@ -123,7 +128,7 @@ def test_graphs_command_gives_the_same_tables_with_any_number_of_workers(built, 
         shutil.copy(source, tmp_path / f"{split}.json")
     for workers in (1, 3):
         run("turnpath", "graphs", *tmp_path.glob("*.json"), "--out", tmp_path, "--workers", workers)
-        for table in TABLES:
+        for table in GRAPH_TABLES:
             expected = read_table(built.folder / "tables/avsd", table)
             assert read_table(tmp_path, table).equals(expected, check_metadata=True)
 
@@ -138,6 +143,37 @@ def test_answer_command_equals_the_stage_whether_or_not_answers_are_given(built,
     staged = json.loads((built.folder / "results/avsd/dstc7.json").read_text())["dialogs"]
     assert answered == staged[::-1]
     assert [a["dialog"][-1]["path"][0] for a in answered] == [len(d["dialog"]) for d in dialogs]
+
+
+def test_rank_and_score_commands_equal_the_stages(built, tmp_path):
+    data, out = built.folder / NOESIS, tmp_path / "ranked.json"
+    run("turnpath", "rank", built.folder / "models/stm", data / "sample_test.json", "--out", out)
+    staged = json.loads((built.folder / "results/noesis/test.json").read_text())
+    assert ranked_ids(json.loads(out.read_text())) == ranked_ids(staged)
+    answers = data / "sample_test_answers.tsv"
+    scores = run("turnpath", "score-ranking", out, "--answers", answers, "--json").stdout
+    staged = (built.folder / "metrics/noesis/scores/test.json").read_text()
+    assert json.loads(scores) == json.loads(staged)
+    assert list(json.loads(scores)) == ["R@1", "R@10", "R@50", "MRR", "MAP"]
+
+
+def ranked_ids(submission):
+    return [(r["example-id"], r["candidate-ranking"][0]["candidate-id"]) for r in submission]
+
+
+def test_table_builds_rows_with_intervals_and_leaves_the_pipeline_be(workspace):
+    output = run("turnpath", "table", "stm-1", "tfidf", "dme", cwd=workspace).stdout
+    assert stages_run(output) == {"tfidf", "dme"}
+    table = json.loads((workspace / "results/stm-1/table.json").read_text())["test"]
+    for row in table.values():
+        low, high = row["intervals"]["MRR"]
+        assert 0 < low < row["scores"]["MRR"] < high
+    assert f"| TF-IDF | {table['tfidf']['scores']['R@1']:.3f} (" in output
+    edit(workspace / "params.yaml", "name: stm", "name: tfidf")
+    rerun = stages_run(run("dvc", "repro", cwd=workspace).stdout)
+    assert rerun == {"train-stm", "rank", "score-ranking"}
+    scores = json.loads((workspace / "metrics/noesis/scores/test.json").read_text())
+    assert scores == table["tfidf"]["scores"]
 
 
 def test_threshold_reruns_nothing_before_links(workspace):
@@ -177,6 +213,12 @@ def test_learning_rate_reruns_only_training_which_resumes_after_a_kill(workspace
     [
         (TEST_FILE, "S0183", "S0007", r"dialogs\[3\]: video S0007 is also in the training data"),
         (TEST_FILE, r"(?s)S0190.*", "", r"line 12, column \d+: .*truncated"),
+        (
+            f"{NOESIS}/sample_test_answers.tsv",
+            r"3002\tC\d+",
+            "3002\tC99",
+            "line 3: the right answer C99 of example 3002 is not among its candidates",
+        ),
         ("params.yaml", "seed:", "sede:", r"line \d+: pdc.training.sede: unknown param"),
     ],
 )

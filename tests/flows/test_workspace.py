@@ -3,8 +3,9 @@ import shutil
 import pytest
 
 from dialogcore.errors import TurnpathError
+from flows.find_noesis import find_noesis
 from flows.params import load_params
-from flows.workspace import init_workspace
+from flows.workspace import init_workspace, render_params
 from tests.support import ROOT, SAMPLE, run
 
 
@@ -17,9 +18,7 @@ def test_init_copies_the_one_pipeline_and_keeps_users_files(tmp_path):
     with pytest.raises(TurnpathError, match="already exists"):
         init_workspace(tmp_path, "sample", None)
 
-    params = (tmp_path / "params.yaml").read_text()
-    empty = "corpora: []\navsd: {files: {}, train: t, valid: null, tests: [], references: {}}\n"
-    (tmp_path / "params.yaml").write_text(empty + params[params.index("graph:") :])
+    (tmp_path / "params.yaml").write_text(render_params("sample", {}))
     assert run("dvc", "repro", cwd=tmp_path).stdout.count("Running stage") == 1
 
 
@@ -41,3 +40,37 @@ def test_init_refuses_before_it_writes(tmp_path, folder, message):
     with pytest.raises(TurnpathError, match=message):
         init_workspace(tmp_path / "w", "cpu", folder and tmp_path / folder)
     assert not (tmp_path / "w").exists()
+
+
+def folder_of(path, names):
+    for name in names.split():
+        (path / name).touch()
+    return path
+
+
+def test_a_workspace_with_only_noesis_files_under_their_official_names(tmp_path):
+    names = " ".join(
+        f"ubuntu_{role}_subtask_{task}.{'tsv' if role == 'responses' else 'json'}"
+        for role in ("train", "dev", "test", "responses")
+        for task in (1, 4)
+    )
+    (note,) = init_workspace(tmp_path / "w", "paper", noesis=folder_of(tmp_path, names))
+    assert "Using ubuntu-1" in note
+    params = load_params(tmp_path / "w/params.yaml")
+    assert (params.corpora.turns, params.corpora.pdc) == (["noesis"], [])
+    assert params.noesis.files["valid"].name == "ubuntu_dev_subtask_1.json"
+    assert params.noesis.answers == {"test": tmp_path / "ubuntu_responses_subtask_1.tsv"}
+
+
+def test_advising_has_two_test_sets_and_a_choice_of_tasks(tmp_path):
+    names = (
+        "advising.scenario-1.train.json.gz advising.scenario-3.train.json "
+        "advising.scenario-1.test.case1.json Advising.scenario-1.test.case2.json "
+        "advising_responses_subtask_1_case_1.tsv"
+    )
+    with pytest.raises(TurnpathError, match="advising-1, advising-3. Choose with --noesis-task"):
+        find_noesis(folder_of(tmp_path, names), tmp_path)
+    section, notes = find_noesis(tmp_path, tmp_path, "Advising-1")
+    assert sorted(section["tests"]) == ["test-case1", "test-case2"]
+    assert (list(section["answers"]), section["valid"]) == (["test-case1"], None)
+    assert "test-case2 will be ranked but not scored" in notes[0]

@@ -1,0 +1,109 @@
+import json
+import random
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from dialogcore.errors import TurnpathError
+from stm.config import TrainingConfig
+from stm.model_folder import load_models, save_models
+from stm.negatives import right_answers, with_negatives
+from stm.pretrained import PretrainedEncoder
+from stm.training import train
+from tests.stm.support import NETWORKS, no_vectors, planted, scores_of, small_config
+
+QUICK = TrainingConfig(epochs=4, learning_rate=0.005, examples_per_batch=8, negatives=None)
+
+
+def trained(model, work, config=QUICK, count=160, none_share=0.0, **options):
+    corpora = planted(count, 0, none_share), planted(30, 1, none_share)
+    return train(*corpora, model, config, no_vectors, work, **options)
+
+
+def accuracy(corpus, scores):
+    right = (np.append(example.right, not example.right.any()) for example in corpus.examples)
+    return np.mean([flags[row.argmax()] for flags, row in zip(right, scores, strict=True)])
+
+
+@pytest.mark.parametrize(
+    "changes", [*NETWORKS.values(), {"name": "dam_finetuned"}], ids=[*NETWORKS, "dam_finetuned"]
+)
+def test_learns_a_planted_task_and_scores_alike_after_loading(changes, encoder_folder, tmp_path):
+    encoder = shutil.copytree(encoder_folder, tmp_path / "encoder")
+    # These two see no word-by-word matches, so they must learn each topic by itself.
+    count = 800 if changes.get("name") in ("dual_lstm", "dme") else 160
+    model = trained(small_config(str(encoder), **changes), tmp_path / "work", count=count)
+    unseen = planted(60, 2)
+    scores = scores_of(model, unseen, tmp_path)
+    assert accuracy(unseen, scores) > 0.85
+    save_models([model], tmp_path / "model")
+    shutil.rmtree(encoder)
+    (loaded,) = load_models(tmp_path / "model")
+    np.testing.assert_array_equal(scores_of(loaded, unseen, tmp_path), scores)
+
+
+def test_learns_when_no_candidate_is_right(encoder_folder, tmp_path):
+    model = trained(small_config(encoder_folder), tmp_path, none_share=0.3)
+    unseen = planted(60, 2, none_share=0.5)
+    assert accuracy(unseen, scores_of(model, unseen, tmp_path)) > 0.85
+
+
+def test_resumed_training_ends_with_the_same_weights(encoder_folder, tmp_path):
+    model, config = small_config(encoder_folder), replace(QUICK, epochs=3, negatives=3, patience=3)
+    whole = trained(model, tmp_path / "whole", config, 24)
+
+    def interrupt(epoch):
+        if epoch["epoch"] == 2:
+            raise RuntimeError("interrupted")
+
+    with pytest.raises(RuntimeError, match="interrupted"):
+        trained(model, tmp_path / "broken", config, 24, on_epoch=interrupt)
+    assert list(tmp_path.glob("broken/*/last.ckpt"))
+    resumed = trained(model, tmp_path / "broken", config, 24)
+    weights = (each.network.state_dict() for each in (whole, resumed))
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
+def test_stops_when_validation_no_longer_improves(encoder_folder, tmp_path):
+    epochs, config = [], replace(QUICK, epochs=9, patience=2, learning_rate=1e-9)
+    model = trained(small_config(encoder_folder), tmp_path, config, 8, on_epoch=epochs.append)
+    assert (len(epochs), model.training["best"]["epoch"]) == (3, 1)
+
+
+def test_negatives_are_fresh_wrong_and_from_other_conversations():
+    examples = [replace(e, conversation=e.conversation // 2) for e in planted(40, 0).examples]
+    answers = right_answers(examples)
+    first, second = (with_negatives(examples[:4], 6, answers, random.Random(n)) for n in (1, 2))
+    for given, drawn, again in zip(examples, first, second, strict=False):
+        assert drawn.options[drawn.right].tolist() == given.options[given.right].tolist()
+        wrong = set(drawn.options[~drawn.right].tolist())
+        assert len(wrong) == 6
+        assert wrong <= {text for place, text in answers if place != given.conversation}
+        assert wrong != set(again.options[~again.right].tolist())
+    for drawn in with_negatives(examples[:4], 1, answers, random.Random(0), related=True):
+        assert drawn.options[-1] in drawn.context and not drawn.right[-1]
+
+
+def test_pretrained_features_are_computed_once(encoder_folder, tmp_path, monkeypatch):
+    computed, states = [], PretrainedEncoder.states
+    monkeypatch.setattr(
+        PretrainedEncoder, "states", lambda self, ids: computed.extend(ids) or states(self, ids)
+    )
+    for _ in range(2):
+        trained(small_config(encoder_folder, encoder="pretrained"), tmp_path, count=8)
+    assert len(computed) == len(planted(8, 0).texts) + len(planted(30, 1).texts)
+
+
+def test_a_newer_or_damaged_model_is_refused(encoder_folder, tmp_path):
+    folder = tmp_path / "model"
+    save_models([trained(small_config(encoder_folder, name="tfidf"), tmp_path)], folder)
+    (folder / "model.safetensors").write_bytes(b"cut")
+    with pytest.raises(TurnpathError, match="not a whole STM model"):
+        load_models(folder)
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"format_version": 99}))
+    with pytest.raises(TurnpathError, match="99"):
+        load_models(folder)
