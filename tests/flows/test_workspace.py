@@ -68,7 +68,7 @@ def test_advising_has_two_test_sets_and_a_choice_of_tasks(tmp_path):
         "advising.scenario-1.test.case1.json Advising.scenario-1.test.case2.json "
         "advising_responses_subtask_1_case_1.tsv"
     )
-    with pytest.raises(TurnpathError, match="advising-1, advising-3. Choose with --noesis-task"):
+    with pytest.raises(TurnpathError, match=r"advising-1, advising-3\. Choose with --noesis-task"):
         find_noesis(folder_of(tmp_path, names), tmp_path)
     section, notes = find_noesis(tmp_path, tmp_path, "Advising-1")
     assert sorted(section["tests"]) == ["test-case1", "test-case2"]
