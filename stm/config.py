@@ -35,11 +35,11 @@ class ModelConfig:
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    epochs: int = 6
+    epochs: int = 3
     patience: int = 2
     learning_rate: float = 0.001
     examples_per_batch: int = 32
-    negatives: int | None = 9
+    negatives: int | None = 7
     held_out_share: float = 0.05
     seed: int = 0
 

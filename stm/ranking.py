@@ -42,7 +42,7 @@ def rank_shard(
     for example, *scores in zip(whole.examples, *by_member, strict=True):
         # NONE is ranked only if every member offers it.
         length = min(map(len, scores))
-        mean = np.mean([row[:length] for row in scores], axis=0, dtype=np.float64).tolist()
+        mean = np.array([row[:length] for row in scores], np.float64).mean(axis=0).tolist()
         named = dict(zip([*(next(ids) for _ in example.options), NONE], mean, strict=False))
         ranked = sorted(named.items(), key=lambda item: (-item[1], item[0]))
         rankings.append(

@@ -19,7 +19,7 @@ class Row:
         self, model: ModelConfig, training: TrainingConfig
     ) -> tuple[ModelConfig, TrainingConfig]:
         """The workspace's own, but for what makes this row."""
-        chosen = {"name": "stm", "encoder": "gru"} | self.model
+        chosen: dict[str, Any] = {"name": "stm", "encoder": "gru"} | self.model
         return replace(model, **chosen), replace(training, **self.training)
 
 

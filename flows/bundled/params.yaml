@@ -80,11 +80,11 @@ stm:
     max_words: 50
     min_word_count: 3
   training:
-    epochs: 6
+    epochs: 3
     patience: 2
     learning_rate: 0.001
     examples_per_batch: 32
     # Drawn afresh each epoch. With null, the file's own candidates are used.
-    negatives: 9
+    negatives: 7
     held_out_share: 0.05
     seed: 0

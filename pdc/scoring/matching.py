@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from dialogcore.avsd import MAX_TURNS, UNDISCLOSED, Text, VideoId, refuse_repeated_videos
+from dialogcore.avsd import MAX_TURNS, UNDISCLOSED, Id, Text, refuse_repeated_videos
 from dialogcore.errors import TurnpathError, first_few
-from dialogcore.json_input import Record, read_json
+from dialogcore.json_input import Id, Record, read_json
 
 
 class _Answer(Record):
@@ -18,7 +18,7 @@ class _Answer(Record):
 
 
 class _Answered(Record):
-    image_id: VideoId
+    image_id: Id
     dialog: list[_Answer] = Field(min_length=1, max_length=MAX_TURNS)
 
 
