@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from dialogcore.avsd import MAX_TURNS, UNDISCLOSED, Id, Text, refuse_repeated_videos
+from dialogcore.avsd import UNDISCLOSED, refuse_repeated_videos
 from dialogcore.errors import TurnpathError, first_few
-from dialogcore.json_input import Id, Record, read_json
+from dialogcore.json_input import MAX_TURNS, Id, Record, Text, read_json
 
 
 class _Answer(Record):
