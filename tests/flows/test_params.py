@@ -9,7 +9,7 @@ from flows.workspace import SAMPLE_FOLDER, render_params
 from pdc.graph.settings import GraphSettings
 from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
 from stm import config as stm_config
-from tests.support import SAMPLE
+from tests.support import ROOT, SAMPLE
 
 DATA = {
     "avsd": find_avsd(SAMPLE, SAMPLE_FOLDER / "avsd")[0],
@@ -77,3 +77,7 @@ def test_faults_name_line_key_and_cause(tmp_path, old, new, message):
 def test_inconsistent_params(tmp_path, old, new, message):
     with pytest.raises(TurnpathError, match=message):
         load(tmp_path, CPU.replace(old, new))
+
+
+def test_the_checkout_has_the_sample_preset():
+    assert (ROOT / "params.yaml").read_text() == render_params("sample", DATA)
