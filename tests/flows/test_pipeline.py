@@ -21,7 +21,19 @@ from tests.support import environment, run
 
 TEST_FILE = "data/sample/avsd/test_set4DSTC7-AVSD.json"
 # These start a stage and have no say in what it writes.
-LAUNCHERS = {f"flows.{n}" for n in ("launch", "leases", "parent", "presets", "server", "workspace")}
+LAUNCHERS = {
+    f"flows.{name}"
+    for name in (
+        "find_avsd",
+        "find_noesis",
+        "launch",
+        "leases",
+        "parent",
+        "presets",
+        "server",
+        "workspace",
+    )
+}
 
 
 IN_DVC_YAML = set(STAGES) - {"stm-row"}
