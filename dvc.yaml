@@ -7,6 +7,7 @@ stages:
     always_changed: true
     outs:
       - fingerprints
+      - inputs/features/_keys.json
 
   read-avsd:
     foreach: ${avsd.files}
@@ -17,6 +18,16 @@ stages:
         - ${item}
       outs:
         - inputs/avsd/${key}
+
+  read-features:
+    foreach: ${avsd.features}
+    do:
+      cmd: turnpath stage read-features ${key}
+      deps:
+        - fingerprints/read-features.json
+        - ${item}
+      outs:
+        - inputs/features/${key}.json
 
   read-noesis:
     foreach: ${noesis.files}
@@ -94,6 +105,8 @@ stages:
         - fingerprints/subnodes.json
         - tables/${item}/tokens
         - tables/${item}/mentions
+      params:
+        - graph.semantics
       outs:
         - tables/${item}/subnodes
       metrics:
@@ -105,11 +118,17 @@ stages:
       cmd: turnpath stage links ${item}
       deps:
         - fingerprints/links.json
+        - tables/${item}/turns
+        - tables/${item}/tokens
         - tables/${item}/subnodes
       params:
         - graph.spacy_model
         - graph.threshold
         - graph.vectors
+        - graph.semantics
+        - graph.global_threshold
+        - graph.encoder
+        - graph.encoder_threshold
       outs:
         - tables/${item}/links
         - tables/${item}/edges
@@ -127,6 +146,7 @@ stages:
         - tables/${item}/edges
       params:
         - graph.max_ties
+        - graph.semantics
       outs:
         - tables/${item}/paths
       metrics:
@@ -157,6 +177,7 @@ stages:
       cmd: turnpath stage train-pdc ${item}
       deps:
         - fingerprints/train-pdc.json
+        - inputs/features
         - tables/${item}/dialogues
         - tables/${item}/turns
         - tables/${item}/edges
@@ -175,12 +196,35 @@ stages:
             x: step
             x_label: epoch
 
+  validate-pdc:
+    foreach: ${corpora.pdc}
+    do:
+      cmd: turnpath stage validate-pdc ${item}
+      deps:
+        - fingerprints/validate-pdc.json
+        - inputs/features
+        - models/pdc
+        - tables/${item}/dialogues
+        - tables/${item}/turns
+        - tables/${item}/links
+        - tables/${item}/edges
+        - tables/${item}/paths
+      params:
+        - ${item}.train
+        - ${item}.valid
+        - pdc.search
+      outs:
+        - results/pdc/validation.json
+      metrics:
+        - metrics/${item}/validation.json
+
   answer:
     foreach: ${avsd.tests}
     do:
       cmd: turnpath stage answer ${item}
       deps:
         - fingerprints/answer.json
+        - inputs/features
         - models/pdc
         - tables/avsd/dialogues
         - tables/avsd/turns
@@ -202,6 +246,41 @@ stages:
         - avsd.references.${key}.protocol
       metrics:
         - metrics/avsd/scores/${key}.json
+
+  # These two read test answers. No other stage reads what they write.
+  oracle-paths:
+    foreach: ${avsd.oracle}
+    do:
+      cmd: turnpath stage oracle-paths ${key}
+      deps:
+        - fingerprints/oracle-paths.json
+        - tables/avsd/turns
+        - ${item}
+      params:
+        - graph
+      outs:
+        - tables/oracle/${key}
+
+  answer-oracle:
+    foreach: ${avsd.oracle}
+    do:
+      cmd: turnpath stage answer-oracle ${key}
+      deps:
+        - fingerprints/answer-oracle.json
+        - inputs/features
+        - models/pdc
+        - tables/avsd/dialogues
+        - tables/avsd/turns
+        - tables/avsd/edges
+        - tables/oracle/${key}
+        - ${item}
+      params:
+        - pdc.search
+        - avsd.references.${key}.protocol
+      outs:
+        - results/oracle/${key}.json
+      metrics:
+        - metrics/oracle/scores/${key}.json
 
   candidates:
     foreach: ${corpora.stm}

@@ -22,6 +22,12 @@ avsd:
     dstc7:
       file: data/sample/avsd/test_set4DSTC7-AVSD_multiref.json
       protocol: dstc7
+  # Folders of <video>.npy files, by stream. <stream>_testset adds a folder to that stream.
+  features:
+    sound: data/sample/avsd/sound
+    sound_testset: data/sample/avsd/sound_testset
+  # For analysis only: test splits to answer once more, along paths found from this references file.
+  oracle: {}
 
 noesis:
   # Example files, plain or gzipped, by the name of their split.
@@ -46,6 +52,12 @@ graph:
   vectors: null
   threshold: 0.75
   max_ties: 64
+  # compositional, global or full.
+  semantics: compositional
+  global_threshold: 0.93
+  # A Hugging Face encoder, to compare sub-nodes in their context and not by word vectors.
+  encoder: null
+  encoder_threshold: 0.6
 
 pdc:
   model:
@@ -59,10 +71,22 @@ pdc:
     dropout: 0.2
     path_dropout: 0.5
     copy_words: true
+    # mtn or gpt2.
+    decoder: mtn
+    # For gpt2: a name on Hugging Face, or a folder.
+    pretrained: distilbert/distilgpt2
+    # two_way or temporal.
+    edges: two_way
+    graph_propagation: true
+    path_propagation: true
+    # learned, random or last.
+    paths: learned
+    last_turns: 2
   training:
     epochs: 12
     warmup_epochs: 1
     learning_rate: 0.004
+    pretrained_learning_rate: 0.0002
     dialogues_per_batch: 8
     label_smoothing: 0.1
     # ground_truth or generated: the path that the decoder follows in training.
@@ -73,6 +97,9 @@ pdc:
     beam_size: 5
     max_words: 24
     length_penalty: 1.0
+    path_beam_size: 1
+    # How many sampled answers choose the one to give. With 0, beam search does.
+    consensus: 0
 
 stm:
   # What embeddings start from: a spaCy model, or a word2vec or GloVe file.

@@ -16,3 +16,10 @@ def choose_device() -> torch.device:
             f"TURNPATH_DEVICE is '{asked}', but this machine offers {' or '.join(available)}."
         )
     return torch.device(asked or available[0])
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Where it is emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -124,3 +124,4 @@ TABLES = {
 }
 CANDIDATE_TABLES = ("candidates", "options")
 GRAPH_TABLES = tuple(table for table in TABLES if table not in CANDIDATE_TABLES)
+TABLES["oracle_paths"] = TABLES["paths"]

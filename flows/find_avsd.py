@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError
+from pdc.features import feature_folders
 
 # Official names, in order of preference.
 _FILE_NAMES = {
@@ -52,5 +53,16 @@ def find_avsd(folder: Path, written_as: Path) -> tuple[dict[str, Any], list[str]
         "valid": "valid" if files.keys() >= {"train", "valid"} else None,
         "tests": tests,
         "references": references,
+        "features": find_features(folder, written_as) if feature_folders(folder) else {},
     }
     return section, notes
+
+
+def find_features(folder: Path, written_as: Path) -> dict[str, str]:
+    found = feature_folders(folder)
+    if not found:
+        raise TurnpathError(
+            f"--features {folder}: has no <stream>/<video>.npy. Give the folder that holds the "
+            "streams' folders, such as i3d_rgb and vggish."
+        )
+    return {key: str(written_as / at.name) for key, at in found.items()}

@@ -20,6 +20,8 @@ _OWN_PACKAGES = ("dialogcore", "flows", "pdc", "stm")
 def write_fingerprints(params: Params) -> None:
     for stage in STAGES:
         write_json(layout.FINGERPRINTS / f"{stage}.json", fingerprint(stage, params))
+    # Stages depend on this folder, so it must exist when there are no features, too.
+    write_json(layout.FEATURES / "_keys.json", sorted(params.avsd.features))
 
 
 def fingerprint(stage: str, params: Params) -> dict[str, Any]:
@@ -43,8 +45,13 @@ def _installed(stage: str, params: Params) -> list[Any]:
         case "mentions":
             return [graph.chosen_resolver()]
         case "links":
-            return [source_identity(graph.vectors or graph.spacy_model)]
-        case "score-answers":
+            return [source_identity(graph.encoder or graph.vectors or graph.spacy_model)]
+        case "oracle-paths":
+            return [_installed(step, params) for step in ("tokens", "mentions", "links")]
+        case "train-pdc":
+            model = params.pdc.model
+            return [source_identity(model.pretrained)] if model.decoder == "gpt2" else []
+        case "score-answers" | "answer-oracle" | "validate-pdc":
             return ["java" if shutil.which("java") else "no java"]
         case "train-stm" | "stm-row":
             stm = params.stm

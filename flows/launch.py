@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Iterator
 
 from dialogcore.errors import TurnpathError, suggest
 from flows.fingerprints import write_fingerprints
@@ -29,8 +30,8 @@ def run_stage(stage: str, item: str) -> None:
         run_stage_flow(importlib.import_module(STAGES[stage].module).stage_flow, stage, item)
 
 
-def run_pipeline(target: str | None, workers: int | None) -> bool:
-    """`dvc repro` under one parent flow. Returns whether it succeeded."""
+@contextlib.contextmanager
+def pipeline_server(workers: int | None) -> Iterator[None]:
     from flows.server import prefect_server
 
     load_params()
@@ -38,9 +39,15 @@ def run_pipeline(target: str | None, workers: int | None) -> bool:
         os.environ["TURNPATH_WORKERS"] = str(workers)
     with prefect_server() as url:
         print(f"Prefect UI: {url}", flush=True)
-        from flows.parent import repro
+        yield
 
-        return repro(target, return_state=True).is_completed()
+
+def run_pipeline(target: str | None, workers: int | None) -> bool:
+    """`dvc repro` under one parent flow. Returns whether it succeeded."""
+    with pipeline_server(workers):
+        from flows.parent import run_dvc
+
+        return run_dvc("dvc repro", ["repro", *(["--", target] if target else [])])
 
 
 def serve_ui(port: int) -> None:

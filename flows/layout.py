@@ -1,18 +1,28 @@
 """Where things lie in a workspace, from its root. dvc.yaml names the same places."""
 
+import os
 from pathlib import Path
 
 FINGERPRINTS = Path("fingerprints")
 INPUTS = Path("inputs")
+FEATURES = INPUTS / "features"
 TABLES = Path("tables")
+ORACLE_TABLES = TABLES / "oracle"
 METRICS = Path("metrics")
 RESULTS = Path("results")
+VALIDATION_ANSWERS = RESULTS / "pdc" / "validation.json"
+VALIDATION_SCORES = METRICS / "avsd" / "validation.json"
 PDC_MODEL = Path("models/pdc")
 STM_MODEL = Path("models/stm")
 STM_ROW_MODELS = Path("models/stm-1")
 STM_ROW_RESULTS = RESULTS / "stm-1"
 # Unknown to DVC, which empties a stage's outputs before running it.
 LOCAL = Path(".turnpath")
+
+
+def local_folder() -> Path:
+    """An experiment in a temporary folder shares that of its workspace, which DVC names."""
+    return Path(os.environ.get("DVC_ROOT", "."), LOCAL).absolute()
 
 
 def result_path(corpus: str, split: str) -> Path:

@@ -50,6 +50,16 @@ class _Splits(_Section):
 
 class AvsdParams(_Splits):
     references: dict[str, References]
+    features: dict[SplitName, Path]
+    oracle: dict[str, Path]
+
+    @model_validator(mode="after")
+    def _check_oracle(self) -> Self:
+        if unscored := sorted(self.oracle.keys() - self.references.keys()):
+            raise ValueError(
+                f"oracle has '{unscored[0]}', which is not in references. Add it there"
+            )
+        return self
 
 
 class NoesisParams(_Splits):

@@ -11,19 +11,24 @@ from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, Pending, State
 from prefect.utilities.callables import get_call_parameters
 
-from flows.workspace import DVC
+from flows.dvc_command import DVC
 
 _PARENT_VARIABLE = "TURNPATH_PARENT_FLOW_RUN"
 
 
-@flow(name="repro", flow_run_name="dvc repro", persist_result=False)
-def repro(target: str | None) -> State:
+def run_dvc(title: str, arguments: list[str]) -> bool:
+    """Returns whether it succeeded."""
+    return _repro(title, arguments, return_state=True).is_completed()
+
+
+@flow(name="repro", flow_run_name="{title}", persist_result=False)
+def _repro(title: str, arguments: list[str]) -> State:
     environment = os.environ | {
         _PARENT_VARIABLE: str(flow_run.id),
         # The stages call `turnpath`, which should be this one even if its venv is not active.
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
     }
-    done = subprocess.run([*DVC, "repro", *(["--", target] if target else [])], env=environment)
+    done = subprocess.run([*DVC, *arguments], env=environment)
     return Failed(message=f"dvc exited with {done.returncode}") if done.returncode else Completed()
 
 

@@ -15,11 +15,11 @@ from flows.params import Params
 def work_folder(
     stage: str, corpus: str, params: Params, settings: object, inputs: Sequence[Path]
 ) -> Iterator[Path]:
-    """The same code, settings and input tables get the same folder. Success removes it."""
+    """The same code, settings and input folders get the same folder. Success removes it."""
     digest = hashlib.sha256(repr((fingerprint(stage, params), settings)).encode())
-    for path in (path for table in inputs for path in sorted(table.glob("*.parquet"))):
+    for path in (path for table in inputs for path in sorted(table.glob("[!.]*"))):
         digest.update(path.read_bytes())
-    attempts = layout.LOCAL.absolute() / "work" / f"{stage}-{corpus}"
+    attempts = layout.local_folder() / "work" / f"{stage}-{corpus}"
     folder = attempts / digest.hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
     # A killed worker leaves its draft behind.

@@ -39,7 +39,7 @@ def prefect_server(port: int = 0) -> Iterator[str]:
         yield os.environ.get("PREFECT_UI_URL") or given.rstrip("/").removesuffix("/api")
         return
 
-    home = layout.LOCAL.absolute() / "prefect"
+    home = layout.local_folder() / "prefect"
     leases, holder = Leases(home), _lease_holder()
     os.environ["PREFECT_HOME"] = str(home)
     os.environ["no_proxy"] = ",".join(filter(None, [_HOST, os.environ.get("no_proxy")]))

@@ -4,7 +4,6 @@ import io
 import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,13 +13,13 @@ from ruamel.yaml import YAML
 
 from dialogcore.errors import TurnpathError
 from flows import layout
-from flows.find_avsd import find_avsd
+from flows.dvc_command import DVC
+from flows.find_avsd import find_avsd, find_features
 from flows.find_noesis import find_noesis
 from flows.presets import PRESETS
 
 BUNDLED = Path(__file__).parent / "bundled"
 SAMPLE_FOLDER = Path("data/sample")
-DVC = [sys.executable, "-P", "-m", "dvc"]
 # The user's git may have no identity yet, or ask for a signing key.
 _GIT_AS_TURNPATH = [
     *("git", "-c", "user.name=Turnpath", "-c", "user.email=turnpath@localhost"),
@@ -46,6 +45,7 @@ def init_workspace(
     avsd: Path | None = None,
     noesis: Path | None = None,
     noesis_task: str | None = None,
+    features: Path | None = None,
 ) -> list[str]:
     """Returns what the user should know about the data that was found."""
     given = {name: path for name, path in (("avsd", avsd), ("noesis", noesis)) if path}
@@ -55,6 +55,8 @@ def init_workspace(
         )
     if noesis_task and not noesis:
         raise TurnpathError("--noesis-task picks files in a folder. Add --noesis FOLDER.")
+    if features and not avsd:
+        raise TurnpathError("--features are those of AVSD's videos. Add --avsd FOLDER.")
     if not shutil.which("git"):
         raise TurnpathError("git is not installed, and DVC needs it. Install git.")
     for name in [Path("dvc.yaml"), Path("params.yaml"), *_BUILT]:
@@ -74,6 +76,8 @@ def init_workspace(
         notes += found_notes
         if not given:
             shutil.copytree(source, folder / written_as, dirs_exist_ok=True)
+    if features:
+        data["avsd"]["features"] = find_features(features, _as_written(features, folder))
     folder.mkdir(parents=True, exist_ok=True)
     _append(folder / ".gitignore", [f"/{path}" for path in _BUILT])
     _append(folder / ".dvcignore", ["__pycache__", ".partial-*", f"/{layout.LOCAL}"])

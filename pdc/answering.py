@@ -1,65 +1,86 @@
 """Answering each dialogue's last question, in the challenge's result form."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from dialogcore.devices import choose_device
-from pdc.batching import Row, collate, make_row
-from pdc.dialogues import gather_dialogues
+from pdc.batching import Row, collate
+from pdc.consensus import consensus
+from pdc.dialogues import Features, gather_dialogues
 from pdc.model.config import SearchConfig
 from pdc.model.search import decode
 from pdc.model_folder import SavedModel
 
-_BATCH_ROWS = 48
-_BATCH_HISTORY_WORDS = 12_000
+_BATCH_ROWS, _BATCH_ANSWERS, _BATCH_HISTORY_WORDS = 48, 600, 12_000
 
 Answers = dict[int, dict[str, Any]]
 """Result entries, by their dialogue's position in its file."""
 
 
+@dataclass
+class Answered:
+    row: Row
+    path: list[int]
+    text: str
+
+
 def answer_tables(
-    model: SavedModel, tables: Mapping[str, pa.Table], search: SearchConfig
+    model: SavedModel,
+    tables: Mapping[str, pa.Table],
+    search: SearchConfig,
+    videos: Mapping[str, Features] | None = None,
 ) -> Answers:
-    dialogues = gather_dialogues(tables, model.network.config.captions)
-    rows = [make_row(dialogue, [len(dialogue.turns)], model.vocabulary) for dialogue in dialogues]
+    """If the tables include `oracle_paths`, the decoder follows those."""
+    rows = []
+    for dialogue in gather_dialogues(tables, model.network.config.captions):
+        dialogue.video = videos[dialogue.dialogue_id] if videos else {}
+        rows += model.rows(dialogue, [len(dialogue.turns)])
     positions = {row["dialogue_id"]: row["position"] for row in tables["dialogues"].to_pylist()}
     last_questions = {row["dialogue_id"]: row["question"] for row in tables["turns"].to_pylist()}
     answers = {}
-    for row, path, text in answer_rows(model, rows, search):
-        video = row.dialogue.dialogue_id
-        turn = {"turn": path[0], "question": last_questions[video], "answer": text, "path": path}
+    for answered in answer_rows(model, rows, search, oracle="oracle_paths" in tables):
+        video, path = answered.row.dialogue.dialogue_id, answered.path
+        turn = {"turn": path[0], "question": last_questions[video], "answer": answered.text}
+        turn["path"] = path
+        if answered.row.tokens_cut:
+            turn["tokens_cut"] = answered.row.tokens_cut
         answers[positions[video]] = {"image_id": video, "dialog": [turn]}
     return answers
 
 
 def answer_rows(
-    model: SavedModel, rows: Sequence[Row], search: SearchConfig
-) -> list[tuple[Row, list[int], str]]:
-    """Each row, longest first, with its predicted path and answer."""
+    model: SavedModel, rows: Sequence[Row], search: SearchConfig, oracle: bool = False
+) -> Iterator[Answered]:
+    """Each row, longest first, with its path and answer."""
     device = choose_device()
     network = model.network.to(device)
+    most = min(_BATCH_ROWS, _BATCH_ANSWERS // (search.beam_size + search.consensus))
     waiting = sorted(rows, key=lambda row: -row.history.shape[1])
-    answered = []
     while waiting:
-        size = min(max(_BATCH_HISTORY_WORDS // waiting[0].history.shape[1], 1), _BATCH_ROWS)
+        size = min(max(_BATCH_HISTORY_WORDS // waiting[0].history.shape[1], 1), most)
         group, waiting = waiting[:size], waiting[size:]
-        batch = collate(group).to(device)
-        for row, (path, words) in zip(group, decode(network, batch, search), strict=True):
-            answered.append((row, path, model.vocabulary.decode(words)))
-    return answered
+        decoded = decode(network, collate(group).to(device), search, oracle)
+        for row, found in zip(group, decoded, strict=True):
+            beams, samples = (list(map(model.text, part)) for part in (found.beams, found.samples))
+            yield Answered(row, found.path, consensus(beams, samples) if samples else beams[0])
 
 
-def result_file(model: SavedModel, search: SearchConfig, answers: Answers) -> dict[str, Any]:
+def result_file(
+    model: SavedModel, search: SearchConfig, answers: Answers, **remarks: str
+) -> dict[str, Any]:
     """In the order of the dialogue file, because the official scorer matches by position."""
+    config = model.network.config
     return {
         "model": {
-            "captions": model.network.config.captions,
+            "decoder": config.pretrained if config.decoder == "gpt2" else config.decoder,
+            "captions": config.captions,
             "video": ", ".join(model.network.video_widths) or "none",
             "trained_on": model.training["trained_on"],
             "resolver": model.graph["resolver"],
+            **remarks,
         },
         "search": asdict(search),
         "dialogs": [answers[position] for position in sorted(answers)],

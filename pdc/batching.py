@@ -1,6 +1,7 @@
 """Whole dialogues as tensors, so that all of a dialogue's turns share one pass."""
 
 import random
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from dialogcore.vocabulary import ANSWER, CAPTION, END, QUESTION, SUMMARY, Vocabulary
 from pdc.dialogues import Dialogue
 from pdc.model.inputs import Batch, Text
+from pdc.prompts import Prompter
 
 # Each target turn has its own graph, so a long dialogue is spread over several rows.
 MAX_TARGETS = 16
@@ -28,9 +30,30 @@ class Row:
     questions: np.ndarray
     answers: np.ndarray
     next_words: np.ndarray
+    prompt: np.ndarray | None = None
+    tokens_cut: int = 0
+    """How much of the history GPT-2 has no room for."""
 
 
-def make_row(dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> Row:
+def make_rows(
+    dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary, prompter: Prompter | None = None
+) -> list[Row]:
+    """One row, unless the history is too long for GPT-2."""
+    if not prompter:
+        return [_word_row(dialogue, targets, vocabulary)]
+    rows = []
+    for prompt in prompter.prompts(dialogue, targets):
+        row = _word_row(dialogue, list(prompt.answers), vocabulary)
+        row.prompt, row.tokens_cut = _lay_out(prompt.parts), prompt.tokens_cut
+        row.prompt[2] = np.arange(row.prompt.shape[1])
+        row.answers = _lay_out((n, tokens[:-1]) for n, tokens in prompt.answers.items())
+        row.answers[2] += np.searchsorted(row.prompt[1], row.answers[1], side="right")
+        row.next_words = np.concatenate([tokens[1:] for tokens in prompt.answers.values()])
+        rows.append(row)
+    return rows
+
+
+def _word_row(dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> Row:
     turns = dict(enumerate(dialogue.turns[: max(targets)], start=1))
     questions = {n: [QUESTION, *vocabulary.encode(turn.question)] for n, turn in turns.items()}
     answers = {n: [ANSWER, *vocabulary.encode(turn.answer or [])] for n, turn in turns.items()}
@@ -52,12 +75,14 @@ def make_row(dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> 
     )
 
 
-def training_rows(dialogues: Iterable[Dialogue], vocabulary: Vocabulary) -> list[Row]:
+def training_rows(
+    dialogues: Iterable[Dialogue], vocabulary: Vocabulary, prompter: Prompter | None = None
+) -> list[Row]:
     rows = []
     for dialogue in dialogues:
-        answered = [n for n, turn in enumerate(dialogue.turns, start=1) if turn.answer is not None]
+        answered = dialogue.answered_turns()
         for start in range(0, len(answered), MAX_TARGETS):
-            rows.append(make_row(dialogue, answered[start : start + MAX_TARGETS], vocabulary))
+            rows += make_rows(dialogue, answered[start : start + MAX_TARGETS], vocabulary, prompter)
     return rows
 
 
@@ -65,7 +90,8 @@ def group_rows(rows: Sequence[Row], size: int, draw: random.Random | None) -> li
     """Batches of like length, to spare padding. `draw` varies their members and order."""
 
     def length(row: Row) -> float:
-        return len(row.next_words) * (draw.uniform(0.85, 1.15) if draw else 1)
+        prompt = 0 if row.prompt is None else row.prompt.shape[1]
+        return (prompt + len(row.next_words)) * (draw.uniform(0.85, 1.15) if draw else 1)
 
     ordered = sorted(rows, key=length)
     groups = [ordered[start : start + size] for start in range(0, len(ordered), size)]
@@ -90,8 +116,10 @@ def collate(rows: Sequence[Row], draw: random.Random | None = None) -> Batch:
             ties = turn.paths or [[number]]
             path = draw.choice(ties) if draw else ties[0]
             paths[index, slot, : len(path)] = path
+    prompts = [row.prompt for row in rows if row.prompt is not None]
     return Batch(
         targets=targets,
+        seeds=_pad([np.array([_seed(row.dialogue, n) for n in row.targets]) for row in rows]),
         caption=_text([row.caption for row in rows]),
         history=_text([row.history for row in rows]),
         questions=_text([row.questions for row in rows]),
@@ -101,10 +129,15 @@ def collate(rows: Sequence[Row], draw: random.Random | None = None) -> Batch:
             stream: _video([row.dialogue.video[stream] for row in rows])
             for stream in rows[0].dialogue.video
         },
+        prompt=_text(prompts) if prompts else None,
         answers=_text([row.answers for row in rows]),
         next_words=_pad([row.next_words for row in rows]),
         paths=torch.from_numpy(paths[..., : (paths > 0).sum(-1).max()]),
     )
+
+
+def _seed(dialogue: Dialogue, number: int) -> int:
+    return zlib.crc32(repr((number, dialogue.turns[number - 1].question)).encode())
 
 
 def _lay_out(texts: Iterable[tuple[int, list[int]]]) -> np.ndarray:

@@ -12,6 +12,8 @@ from dialogcore.text import split_words
 from pdc.model.config import Captions
 
 Words = list[str]
+Features = Mapping[str, np.ndarray]
+"""A video's [frames, width], by stream."""
 # `paths` comes from the answers, so answering does without it.
 ANSWERING_TABLES = ("dialogues", "turns", "edges")
 TRAINING_TABLES = (*ANSWERING_TABLES, "paths")
@@ -33,8 +35,10 @@ class Dialogue:
     caption: Words
     summary: Words
     turns: list[Turn] = field(default_factory=list)
-    video: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """Features [frames, features] by stream."""
+    video: Features = field(default_factory=dict)
+
+    def answered_turns(self) -> list[int]:
+        return [n for n, turn in enumerate(self.turns, start=1) if turn.answer is not None]
 
     def texts(self) -> list[Words]:
         spoken = (words for turn in self.turns for words in (turn.question, turn.answer or []))
@@ -59,8 +63,9 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
         turn.edges.append(row["target"])
         if row["from_question"]:
             turn.question_edges.append(row["target"])
-    for row in tables["paths"].to_pylist() if "paths" in tables else ():
-        dialogues[row["dialogue_id"]].turns[row["turn"] - 1].paths.append(row["path"])
+    for name in tables.keys() & {"paths", "oracle_paths"}:
+        for row in tables[name].to_pylist():
+            dialogues[row["dialogue_id"]].turns[row["turn"] - 1].paths.append(row["path"])
     return list(dialogues.values())
 
 

@@ -12,8 +12,13 @@ from dialogcore.model_files import (
     writing_model,
 )
 from dialogcore.vocabulary import Vocabulary
+from pdc.batching import Row, make_rows
+from pdc.dialogues import Dialogue
 from pdc.model.config import ModelConfig
 from pdc.model.network import PDC
+from pdc.prompts import Prompter
+
+_GPT2 = "gpt2"
 
 
 @dataclass
@@ -24,6 +29,13 @@ class SavedModel:
     """The settings of the tables that it was trained on."""
     training: dict[str, Any]
     """How it was trained, and on what."""
+    prompter: Prompter | None = None
+
+    def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
+        return make_rows(dialogue, targets, self.vocabulary, self.prompter)
+
+    def text(self, word_ids: list[int]) -> str:
+        return (self.prompter or self.vocabulary).decode(word_ids)
 
 
 def save_model(model: SavedModel, folder: Path) -> None:
@@ -35,11 +47,18 @@ def save_model(model: SavedModel, folder: Path) -> None:
     }
     with writing_model(folder, "pdc", config) as draft:
         write_network(model.network, model.vocabulary, draft)
+        if model.prompter:
+            model.prompter.save(draft / _GPT2)
 
 
 def load_model(folder: Path) -> SavedModel:
     with reading_model(folder, "pdc") as config:
         vocabulary = read_vocabulary(folder)
-        network = PDC(ModelConfig(**config["model"]), len(vocabulary), config["video_widths"])
+        settings, prompter, gpt2 = ModelConfig(**config["model"]), None, None
+        if settings.decoder == "gpt2":
+            # Strictly, or a lost folder would be looked for on Hugging Face.
+            prompter = Prompter((folder / _GPT2).resolve(strict=True))
+            gpt2 = prompter.network(pretrained=False)
+        network = PDC(settings, len(vocabulary), config["video_widths"], gpt2)
         read_weights(network, folder)
-        return SavedModel(network, vocabulary, config["graph"], config["training"])
+        return SavedModel(network, vocabulary, config["graph"], config["training"], prompter)

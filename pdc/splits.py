@@ -26,11 +26,7 @@ def training_data(
 
 
 def _answered(tables: Path, split: str, captions: Captions) -> list[Dialogue]:
-    dialogues = [
-        dialogue
-        for dialogue in load_split(tables, split, captions)
-        if any(turn.answer is not None for turn in dialogue.turns)
-    ]
+    dialogues = list(filter(Dialogue.answered_turns, load_split(tables, split, captions)))
     if not dialogues:
         raise TurnpathError(f"{tables}: split '{split}' has no answers to train or validate on.")
     return dialogues

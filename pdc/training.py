@@ -17,6 +17,7 @@ from pdc.dialogues import Dialogue
 from pdc.model.config import ModelConfig, TrainingConfig
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC, Losses
+from pdc.prompts import Prompter
 
 
 @dataclass
@@ -24,7 +25,10 @@ class Trained:
     network: PDC
     """With the weights of the best epoch."""
     vocabulary: Vocabulary
+    prompter: Prompter | None
     best: Epoch
+    turns_cut: int
+    """Training turns whose history was longer than GPT-2 reads."""
 
 
 def train(
@@ -42,18 +46,18 @@ def train(
     )
     torch.manual_seed(config.seed)
     video_widths = {stream: frames.shape[1] for stream, frames in training[0].video.items()}
-    network = PDC(model, len(vocabulary), video_widths)
-    module = _JointTraining(
-        network,
-        config,
-        training_rows(training, vocabulary),
-        training_rows(validation, vocabulary),
-        on_epoch,
-    )
-    return Trained(network, vocabulary, module.fit(config.epochs, checkpoints, progress_bar))
+    prompter = Prompter(model.pretrained) if model.decoder == "gpt2" else None
+    gpt2 = prompter.network(pretrained=True) if prompter else None
+    network = PDC(model, len(vocabulary), video_widths, gpt2)
+    rows, held_out = (training_rows(part, vocabulary, prompter) for part in (training, validation))
+    module = _JointTraining(network, config, rows, held_out, on_epoch)
+    best = module.fit(config.epochs, checkpoints, progress_bar)
+    return Trained(network, vocabulary, prompter, best, sum(row.tokens_cut > 0 for row in rows))
 
 
 class _JointTraining(EpochTraining):
+    network: PDC
+
     def __init__(
         self,
         network: PDC,
@@ -89,27 +93,31 @@ class _JointTraining(EpochTraining):
     def _record(self, phase: str, losses: Losses) -> Tensor:
         sums = torch.stack([part.sum() for part in vars(losses).values()])
         self.totals[phase] = self.totals.get(phase, 0) + sums.detach()
-        answer, words, path, steps = sums
-        return answer / words + path / steps
+        return (sums[0::2] / sums[1::2].clamp(min=1)).sum()
 
     def on_train_epoch_end(self) -> None:
-        """Mean losses: per word for answers, per step for paths, and over both."""
+        """Mean losses: per word for texts, per step for paths, and over answers and paths."""
         epoch: Epoch = {}
         for phase in ("train", "valid"):
-            answer, words, path, steps = self.totals.pop(phase).tolist()
-            epoch[f"{phase}_answer_loss"], epoch[f"{phase}_path_loss"] = (
-                answer / words,
-                path / steps,
-            )
+            answer, words, path, steps, question, asked = self.totals.pop(phase).tolist()
+            parts = {
+                "answer": (answer, words),
+                "path": (path, steps),
+                "question": (question, asked),
+            }
+            epoch |= {f"{phase}_{name}_loss": total / n for name, (total, n) in parts.items() if n}
             # In a plain sum, the few steps would decide the best epoch while answers improve.
             epoch[f"{phase}_loss"] = (answer + path) / (words + steps)
         self.end_epoch(epoch, "pdc.training")
 
     def configure_optimizers(self) -> Any:
         per_epoch = math.ceil(len(self.training_rows) / self.config.dialogues_per_batch)
-        adam = torch.optim.Adam(
-            self.parameters(), self.config.learning_rate, betas=(0.9, 0.98), foreach=True
-        )
+        new, pretrained = self.network.parameters_by_origin()
+        groups: list[dict[str, Any]] = [
+            {"params": new, "lr": self.config.learning_rate},
+            {"params": pretrained, "lr": self.config.pretrained_learning_rate},
+        ]
+        adam = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
         return rise_then_fall(
             adam, self.config.epochs * per_epoch, self.config.warmup_epochs * per_epoch
         )

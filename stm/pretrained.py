@@ -11,6 +11,7 @@ import torch
 from dialogcore.devices import choose_device
 from dialogcore.errors import TurnpathError
 from dialogcore.files import published_file
+from dialogcore.hugging_face import load_encoder
 from stm.model.inputs import Sequences
 from stm.words import token_numbers
 
@@ -19,25 +20,8 @@ _TEXTS_PER_BATCH = 64
 
 class PretrainedEncoder:
     def __init__(self, name: str, layers: int, max_words: int) -> None:
-        # It takes seconds to import, and most models have no use for it.
-        from transformers import AutoModel, AutoTokenizer, logging
-
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        try:
-            self.tokenizer = AutoTokenizer.from_pretrained(name)
-            self.model = AutoModel.from_pretrained(name, dtype=torch.float32).eval()
-        except (OSError, ValueError) as error:
-            cause = " ".join(str(error).split())
-            raise TurnpathError(
-                f"stm.model.pretrained: '{name}' can't be loaded ({cause:.300}). "
-                "Name an encoder on Hugging Face, or a folder that holds one."
-            ) from None
+        self.tokenizer, self.model = load_encoder(name, "stm.model.pretrained")
         config = self.model.config
-        if config.is_encoder_decoder:
-            raise TurnpathError(
-                f"stm.model.pretrained: '{name}' has a decoder too. Name an encoder, such as BERT."
-            )
         if layers > config.num_hidden_layers:
             raise TurnpathError(
                 f"stm.model.layers is {layers}, but '{name}' has only {config.num_hidden_layers}. "

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from dialogcore.markdown import markdown_table
 from stm.config import ModelConfig, TrainingConfig
 
 
@@ -44,11 +45,11 @@ _COLUMNS = ("R@1", "R@10", "MRR")
 
 def render(rows: Mapping[str, Mapping[str, Any]]) -> str:
     """Markdown, from each row's `scores` and `intervals`."""
-    lines = [["model", *_COLUMNS], ["---"] * (len(_COLUMNS) + 1)]
+    lines = [["model", *_COLUMNS]]
     for name, row in rows.items():
         cells = (
             "{:.3f} ({:.3f} to {:.3f})".format(row["scores"][column], *row["intervals"][column])
             for column in _COLUMNS
         )
         lines.append([ROWS[name].title, *cells])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown_table(lines)

@@ -21,7 +21,8 @@ from pdc.model.network import PDC
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample/avsd"
 RULES = GraphSettings(resolver="rules")
-WORDS = [f"w{number}" for number in range(12)]
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+WORDS = [f"w{letter}" for letter in "abcdefghijkl"]
 VOCABULARY = Vocabulary([*MARKERS, *WORDS])
 STREAMS = {"audio": 3, "rgb": 5}
 
@@ -67,14 +68,32 @@ def random_dialogue(seed, turns=None, streams=STREAMS):
     return dialogue
 
 
-def random_network(seed=0, streams=STREAMS, vocabulary=VOCABULARY, **config):
+def random_network(seed=0, streams=STREAMS, vocabulary=VOCABULARY, prompter=None, **config):
     torch.manual_seed(seed)
-    network = PDC(ModelConfig(width=16, heads=2, **config), len(vocabulary), streams)
+    config = ModelConfig(width=16, heads=2, decoder="gpt2" if prompter else "mtn", **config)
+    network = PDC(config, len(vocabulary), streams, prompter and prompter.network(False))
     # Untrained, it would end most paths at once and tell words apart too weakly to test with.
     with torch.no_grad():
-        network.path_generator.to_end.bias -= 2
-        network.decoder.norm.weight *= 3
+        if network.path_generator:
+            network.path_generator.to_end.bias -= 2
+        if not prompter:
+            network.decoder.norm.weight *= 3
     return network.eval()
+
+
+def write_gpt2(folder, positions=256):
+    """A tiny untrained checkpoint, in which each of WORDS is one token."""
+    from transformers import GPT2Config, GPT2LMHeadModel, GPT2Tokenizer
+
+    tokenizer = GPT2Tokenizer().train_new_from_iterator([" " + " ".join(WORDS)] * 9, 300)
+    end = tokenizer.eos_token_id
+    sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": positions}
+    config = GPT2Config(vocab_size=len(tokenizer), bos_token_id=end, eos_token_id=end, **sizes)
+    config.update({"initializer_range": 0.1, "embd_pdrop": 0.0, "resid_pdrop": 0.0})
+    torch.manual_seed(0)
+    GPT2LMHeadModel(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
 
 
 def environment(**extra):

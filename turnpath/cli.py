@@ -23,8 +23,9 @@ app = typer.Typer(
 
 Preset = StrEnum("Preset", ["sample", "cpu", "paper"])
 Protocol = StrEnum("Protocol", ["dstc7", "dstc8"])
-Table = StrEnum("Table", {"stm_1": "stm-1"})
+Table = StrEnum("Table", ["stm-1", "pdc-4", "pdc-5", "pdc-6", "pdc-extras"])
 Resolver = StrEnum("Resolver", ["auto", "rules", "neural"])
+Semantics = StrEnum("Semantics", ["compositional", "global", "full"])
 Workers = Annotated[int | None, Option(min=1, help="Worker processes. Default: one for each core.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Config = TypeVar("Config")
@@ -39,11 +40,14 @@ def init(
     noesis_task: Annotated[
         str | None, Option(help="Which of that folder's tasks, such as advising-1.")
     ] = None,
+    features: Annotated[
+        Path | None, Option(help="The folder of the feature folders, if not the AVSD folder.")
+    ] = None,
 ) -> None:
     """Make a workspace, in which `dvc repro` runs the pipeline."""
     from flows.workspace import init_workspace
 
-    for note in init_workspace(folder, preset.value, avsd, noesis, noesis_task):
+    for note in init_workspace(folder, preset.value, avsd, noesis, noesis_task, features):
         print(note)
     print(f"Made a workspace with the {preset.value} preset in {folder}. Run `dvc repro` there.")
 
@@ -85,6 +89,10 @@ def graphs(
     spacy_model: str = GraphSettings.spacy_model,
     vectors: Annotated[str | None, Option(help="A word2vec or GloVe file.")] = None,
     max_ties: int = GraphSettings.max_ties,
+    semantics: Annotated[Semantics, Option(case_sensitive=False)] = Semantics.compositional,
+    global_threshold: float = GraphSettings.global_threshold,
+    encoder: Annotated[str | None, Option(help="Compare sub-nodes in context, by this.")] = None,
+    encoder_threshold: float = GraphSettings.encoder_threshold,
     workers: Workers = None,
 ) -> None:
     """Build every table for some dialogue files. Each file's stem names its split."""
@@ -97,6 +105,10 @@ def graphs(
         vectors=vectors,
         threshold=threshold,
         max_ties=max_ties,
+        semantics=semantics.value,
+        global_threshold=global_threshold,
+        encoder=encoder,
+        encoder_threshold=encoder_threshold,
     )
     _print_counts(build_graphs(files, out, settings, workers))
     print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.chosen_resolver()})")
@@ -110,14 +122,28 @@ def answer(
     beam_size: int = SearchConfig.beam_size,
     max_words: int = SearchConfig.max_words,
     length_penalty: float = SearchConfig.length_penalty,
+    path_beam_size: int = SearchConfig.path_beam_size,
+    consensus: Annotated[int, Option(help="Samples that choose the answer. 0 is beam search.")] = (
+        SearchConfig.consensus
+    ),
+    features: Annotated[
+        Path | None, Option(help="The folder of the feature folders. Default: that of FILE.")
+    ] = None,
+    no_video: Annotated[bool, Option("--no-video", help="Answer from the text alone.")] = False,
 ) -> None:
     """Answer each dialogue's last question, and give the reasoning path taken."""
     search = _checked(
-        SearchConfig, beam_size=beam_size, max_words=max_words, length_penalty=length_penalty
+        SearchConfig,
+        beam_size=beam_size,
+        max_words=max_words,
+        length_penalty=length_penalty,
+        path_beam_size=path_beam_size,
+        consensus=consensus,
     )
     from turnpath._answer import answer_file
 
-    print(f"Wrote {answer_file(model, file, out, search):,} answers to {out}")
+    count = answer_file(model, file, out, search, None if no_video else features or file.parent)
+    print(f"Wrote {count:,} answers to {out}")
 
 
 @app.command()
@@ -185,9 +211,15 @@ def table(
     workers: Workers = None,
 ) -> None:
     """Train and score the rows of a paper's table on this workspace's data."""
-    from flows.stm_table import build_table
+    if name.value.startswith("pdc"):
+        from flows import pdc_table
 
-    if (text := build_table(rows or [], workers)) is None:
+        text = pdc_table.build_table(name.value, rows or [], workers)
+    else:
+        from flows import stm_table
+
+        text = stm_table.build_table(rows or [], workers)
+    if text is None:
         raise typer.Exit(1)
     print(text)
 

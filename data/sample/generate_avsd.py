@@ -1,12 +1,15 @@
 """Write the bundled AVSD sample: `python data/sample/generate_avsd.py`.
 
-The sentence patterns are model-written and the scenes are drawn at random. No video exists.
+The sentence patterns are model-written and the scenes are drawn at random. No video exists:
+its features are noise, with a mark for the scene's sound in one frame.
 """
 
 import json
 import random
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 PEOPLE = [
     ("man", "he", "his"),
@@ -111,9 +114,21 @@ def write(name: str, **lists: list[dict[str, Any]]) -> None:
     (Path(__file__).parent / "avsd" / f"{name}.json").write_text("{" + ",\n".join(parts) + "}\n")
 
 
+def write_features(number: int, video: str, answers: list[list[str]]) -> None:
+    noise = np.random.default_rng(number)
+    frames = noise.normal(scale=0.1, size=(noise.integers(2, 5), 8))
+    heard = [any(sound in ways[0] for ways in answers) for sound in SOUNDS]
+    frames[noise.integers(len(frames)), : len(SOUNDS)] += heard
+    folder = Path(__file__).parent / "avsd" / ("sound" if number < 180 else "sound_testset")
+    folder.mkdir(exist_ok=True)
+    np.save(folder / f"{video}.npy", frames.astype(np.float16))
+
+
 def main() -> None:
     draw = random.Random(0)
     scenes = [scene(f"S{number:04d}", draw) for number in range(210)]
+    for number, (dialogue, answers) in enumerate(scenes):
+        write_features(number, dialogue["image_id"], answers)
     write("train_set4DSTC7-AVSD", dialogs=[dialogue for dialogue, _ in scenes[:160]])
     write("valid_set4DSTC7-AVSD", dialogs=[dialogue for dialogue, _ in scenes[160:180]])
     images, annotations = [], []

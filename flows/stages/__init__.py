@@ -13,21 +13,35 @@ class Stage:
 
 
 _GRAPH = "flows.stages.graph"
+_GRAPH_MODULES = tuple(
+    f"pdc.graph.{name}" for name in ("parsing", "mentions", "subnodes", "links", "contextual")
+)
+_PDC_PACKAGES = ("torch", "transformers")
 _STM_PACKAGES = ("gensim", "lightning", "torch", "transformers")
 
 STAGES = {
     "read-avsd": Stage("flows.stages.read_avsd"),
+    "read-features": Stage("flows.stages.read_features"),
     "read-noesis": Stage("flows.stages.read_noesis"),
     "turns": Stage("flows.stages.turns"),
     "tokens": Stage(_GRAPH, ("pdc.graph.parsing",), ("spacy",)),
     "mentions": Stage(_GRAPH, ("pdc.graph.mentions",), ("coreferee", "spacy")),
     "subnodes": Stage(_GRAPH, ("pdc.graph.subnodes",)),
-    "links": Stage(_GRAPH, ("pdc.graph.links",), ("gensim",)),
+    "links": Stage(_GRAPH, ("pdc.graph.links", "pdc.graph.contextual"), ("gensim",)),
     "paths": Stage(_GRAPH, ("pdc.graph.paths",)),
     "statistics": Stage("flows.stages.statistics"),
-    "train-pdc": Stage("flows.stages.train_pdc", packages=("lightning", "torch")),
-    "answer": Stage("flows.stages.answer", packages=("torch",)),
+    "train-pdc": Stage("flows.stages.train_pdc", packages=("lightning", *_PDC_PACKAGES)),
+    "validate-pdc": Stage("flows.stages.validate_pdc", packages=(*_PDC_PACKAGES, "pycocoevalcap")),
+    "answer": Stage("flows.stages.answer", packages=_PDC_PACKAGES),
     "score-answers": Stage("flows.stages.score_answers", packages=("pycocoevalcap",)),
+    "oracle-paths": Stage(
+        "flows.stages.oracle_paths",
+        (*_GRAPH_MODULES, "pdc.graph.paths"),
+        ("coreferee", "gensim", "spacy"),
+    ),
+    "answer-oracle": Stage(
+        "flows.stages.answer_oracle", packages=(*_PDC_PACKAGES, "pycocoevalcap")
+    ),
     "candidates": Stage("flows.stages.candidates"),
     "check-answers": Stage("flows.stages.check_answers"),
     "train-stm": Stage("flows.stages.train_stm", packages=_STM_PACKAGES),

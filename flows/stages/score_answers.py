@@ -12,7 +12,11 @@ from pdc.scoring.scores import score_file
 
 @flow
 def stage_flow(stage: str, split: str) -> None:
+    score_split(split, "avsd")
+
+
+def score_split(split: str, kind: str) -> None:
     references = load_params().avsd.references[split]
-    scores = score_file(layout.result_path("avsd", split), references.file, references.protocol)
-    write_json(layout.scores_path("avsd", split), scores)
+    scores = score_file(layout.result_path(kind, split), references.file, references.protocol)
+    write_json(layout.scores_path(kind, split), scores)
     tell(f"{split}: {describe_scores(scores)}")

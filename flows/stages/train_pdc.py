@@ -9,6 +9,7 @@ from dialogcore.files import write_json
 from dialogcore.tables import list_shards, read_settings, shard_path
 from flows import layout
 from flows.curves import epoch_logger
+from flows.features import split_videos
 from flows.params import load_params
 from flows.reporting import tell
 from flows.resume import work_folder
@@ -28,6 +29,10 @@ def stage_flow(stage: str, corpus: str) -> None:
     training, validation = training_data(
         tables, data.train, data.valid, config.held_out_share, model.captions
     )
+    # The test splits too, so that a fault in their features doesn't wait for training to end.
+    videos = split_videos(data, filter(None, [data.train, data.valid, *data.tests]))
+    for dialogue in (*training, *validation):
+        dialogue.video = videos[dialogue.dialogue_id]
     source = _OFFICIAL_SPLITS.get(data.train, f"split {data.train}")
     trained_on = f"{len(training):,} dialogues of {source}"
     chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
@@ -35,12 +40,15 @@ def stage_flow(stage: str, corpus: str) -> None:
 
     on_epoch = epoch_logger(layout.METRICS / "pdc", _TOLD)
     settings = (data.train, data.valid, model, config)
-    inputs = [tables / table for table in TRAINING_TABLES]
+    inputs = [layout.FEATURES, *(tables / table for table in TRAINING_TABLES)]
     with work_folder(stage, corpus, params, settings, inputs) as work:
         if any(work.iterdir()):
             tell("Resuming from the last checkpoint.")
         trained = train(training, validation, model, config, work, on_epoch, sys.stdout.isatty())
+        if trained.turns_cut:
+            tell(f"{trained.turns_cut:,} turns had a longer history than GPT-2 reads.")
         graph = read_settings(shard_path(tables, "paths", list_shards(tables, "paths")[0]))
         record = asdict(config) | {"trained_on": trained_on, "best": trained.best}
-        save_model(SavedModel(trained.network, trained.vocabulary, graph, record), layout.PDC_MODEL)
+        saved = SavedModel(trained.network, trained.vocabulary, graph, record, trained.prompter)
+        save_model(saved, layout.PDC_MODEL)
         write_json(layout.METRICS / "pdc" / "metrics.json", trained.best)

@@ -8,21 +8,29 @@ from gensim.models import KeyedVectors
 
 from dialogcore.schemas import DIALOGUE_KEY
 from dialogcore.vectors import file_vectors, spacy_vectors
-from pdc.graph.settings import GraphSettings, StepResult
+from pdc.graph.global_graph import link_turns
+from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings, StepResult
 
-# Rounding keeps the last bits of a matrix product, which vary with its shape, out of the tables.
-_DECIMALS = 4
+_USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_threshold")
 
 
-def link_subnodes(subnodes: pl.DataFrame, settings: GraphSettings) -> StepResult:
-    vectors = (
-        file_vectors(settings.vectors) if settings.vectors else spacy_vectors(settings.spacy_model)
-    )
+def link_subnodes(
+    turns: pl.DataFrame, tokens: pl.DataFrame, subnodes: pl.DataFrame, settings: GraphSettings
+) -> StepResult:
+    used = {name: getattr(settings, name) for name in _USED}
+    if settings.semantics == "global":
+        tables = link_turns(subnodes, _word_vectors(settings), settings.global_threshold)
+        return StepResult(tables, settings=used)
     lemmas, phrases = np.unique(subnodes["lemma"].to_numpy(), return_inverse=True)
-    directions = _directions(lemmas.tolist(), vectors)
-    sources, targets, similarities = _similar_rows(
-        subnodes, phrases, directions, settings.threshold
-    )
+    if settings.encoder:
+        # It brings in torch, which takes seconds to load.
+        from pdc.graph.contextual import contextual_directions
+
+        directions = contextual_directions(subnodes, tokens, settings.encoder)
+    else:
+        directions = _directions(lemmas.tolist(), _word_vectors(settings))[phrases]
+    threshold = settings.encoder_threshold if settings.encoder else settings.threshold
+    sources, targets, similarities = _similar_rows(subnodes, phrases, directions, threshold)
     later, earlier = subnodes[sources], subnodes[targets]
     links = later.select(
         *DIALOGUE_KEY,
@@ -33,13 +41,14 @@ def link_subnodes(subnodes: pl.DataFrame, settings: GraphSettings) -> StepResult
         source_role="role",
         target_turn=earlier["turn"],
     )
-    counts = Counter(
-        subnodes_without_vector=int((np.linalg.norm(directions, axis=1)[phrases] == 0).sum())
-    )
-    return StepResult(
-        {"links": links.to_arrow(), "edges": _edges(links).to_arrow()},
-        counts,
-        {"vectors": settings.vectors, "threshold": settings.threshold},
+    edges = _every_pair(turns) if settings.semantics == "full" else _edges(links)
+    counts = Counter(subnodes_without_vector=int((~directions.any(axis=1)).sum()))
+    return StepResult({"links": links.to_arrow(), "edges": edges.to_arrow()}, counts, used)
+
+
+def _word_vectors(settings: GraphSettings) -> KeyedVectors:
+    return (
+        file_vectors(settings.vectors) if settings.vectors else spacy_vectors(settings.spacy_model)
     )
 
 
@@ -68,7 +77,7 @@ def _similar_rows(
     found = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
     for first, _, start, end in turns.iter_rows():
         now, before = phrases[start:end], phrases[first:start]
-        cosines = (directions[now] @ directions[before].T).round(_DECIMALS)
+        cosines = (directions[start:end] @ directions[first:start].T).round(SIMILARITY_DECIMALS)
         cosines[now[:, None] == before] = 1.0
         sources, targets = np.nonzero((cosines >= threshold) & (cosines > 0))
         found.append((sources + start, targets + first, cosines[sources, targets]))
@@ -82,4 +91,13 @@ def _edges(links: pl.DataFrame) -> pl.DataFrame:
         similarity=pl.when(~asked.all()).then(similarity.max()),
         question_similarity=similarity.filter(asked).max(),
         from_question=asked.any(),
+    )
+
+
+def _every_pair(turns: pl.DataFrame) -> pl.DataFrame:
+    pairs = turns.filter(pl.col("turn") > 1).select(
+        *DIALOGUE_KEY, source="turn", target=pl.int_ranges(1, "turn")
+    )
+    return pairs.explode("target").with_columns(
+        similarity=1.0, question_similarity=1.0, from_question=True
     )

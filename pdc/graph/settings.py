@@ -7,6 +7,9 @@ from typing import Any, Literal
 
 from dialogcore.errors import require_between
 
+# Rounding keeps the last bits of a matrix product, which vary with its shape, out of the tables.
+SIMILARITY_DECIMALS = 4
+
 
 @dataclass(frozen=True)
 class GraphSettings:
@@ -15,10 +18,17 @@ class GraphSettings:
     vectors: str | None = None
     threshold: float = 0.75
     max_ties: int = 64
+    semantics: Literal["compositional", "global", "full"] = "compositional"
+    global_threshold: float = 0.93
+    encoder: str | None = None
+    encoder_threshold: float = 0.6
 
     def __post_init__(self) -> None:
-        require_between("threshold", self.threshold, 0, 1)
+        for name in ("threshold", "global_threshold", "encoder_threshold"):
+            require_between(name, getattr(self, name), 0, 1)
         require_between("max_ties", self.max_ties, 64)
+        if self.encoder and self.semantics == "global":
+            raise ValueError("encoder compares phrases, which global graphs lack. Unset it")
 
     def chosen_resolver(self) -> str:
         if self.resolver != "auto":

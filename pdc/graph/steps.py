@@ -22,7 +22,7 @@ STEPS = {
     "tokens": Step(reads=("turns",), writes=("tokens",)),
     "mentions": Step(reads=("tokens",), writes=("mentions",)),
     "subnodes": Step(reads=("tokens", "mentions"), writes=("subnodes",)),
-    "links": Step(reads=("subnodes",), writes=("links", "edges")),
+    "links": Step(reads=("turns", "tokens", "subnodes"), writes=("links", "edges")),
     "paths": Step(reads=("turns", "links", "edges"), writes=("paths",)),
 }
 
@@ -42,11 +42,11 @@ def run_step(step: str, tables: Mapping[str, pa.Table], settings: GraphSettings)
         case "subnodes":
             from pdc.graph.subnodes import find_subnodes
 
-            return find_subnodes(given["tokens"], given["mentions"])
+            return find_subnodes(given["tokens"], given["mentions"], settings)
         case "links":
             from pdc.graph.links import link_subnodes
 
-            return link_subnodes(given["subnodes"], settings)
+            return link_subnodes(given["turns"], given["tokens"], given["subnodes"], settings)
         case _:
             from pdc.graph.paths import find_paths
 

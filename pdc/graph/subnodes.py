@@ -7,7 +7,7 @@ import polars as pl
 
 from dialogcore.schemas import DIALOGUE_KEY
 from dialogcore.tables import from_rows
-from pdc.graph.settings import StepResult
+from pdc.graph.settings import GraphSettings, StepResult
 from pdc.graph.trees import EMPTY_ADJECTIVES, Phrase, Utterance, Word, dialogue_trees, noun_phrase
 
 # Words about the asking and telling, not about the scene. They would join any turn to any other.
@@ -26,7 +26,10 @@ _PLACE_ADVERBS = frozenset({
 })  # fmt: skip
 
 
-def find_subnodes(tokens: pl.DataFrame, mentions: pl.DataFrame) -> StepResult:
+def find_subnodes(
+    tokens: pl.DataFrame, mentions: pl.DataFrame, settings: GraphSettings
+) -> StepResult:
+    phrases = _whole_utterance if settings.semantics == "global" else _phrases
     columns = [*DIALOGUE_KEY, "turn", "role", "token", "antecedent_text", "antecedent_lemma"]
     antecedents = {row[:5]: Phrase(*row[5:]) for row in mentions.select(columns).iter_rows()}
     counts: Counter[str] = Counter()
@@ -37,7 +40,7 @@ def find_subnodes(tokens: pl.DataFrame, mentions: pl.DataFrame) -> StepResult:
             place = (*key, words[0].turn, words[0].role)
             resolved = {word: antecedents.get((*place, word.token)) for word in words}
             seen = set()
-            for head, kind, phrase in _phrases(words, resolved):
+            for head, kind, phrase in phrases(words, resolved):
                 # Coverage counts distinct sub-nodes, so "he ... his" is one.
                 if phrase.lemma in seen:
                     counts["phrases_repeated_in_utterance"] += 1
@@ -46,7 +49,16 @@ def find_subnodes(tokens: pl.DataFrame, mentions: pl.DataFrame) -> StepResult:
                 number = len(rows) - first_row
                 rows.append((*place, number, phrase.text, kind, phrase.lemma, head.token))
             counts["utterances_pruned_whole"] += not seen
-    return StepResult({"subnodes": from_rows("subnodes", rows)}, counts)
+    used = {"semantics": settings.semantics}
+    return StepResult({"subnodes": from_rows("subnodes", rows)}, counts, used)
+
+
+def _whole_utterance(
+    words: Utterance, resolved: dict[Word, Phrase | None]
+) -> Iterator[tuple[Word, str, Phrase]]:
+    texts = [(resolved[word] or word).text for word in words]
+    spelled = (text.lower() for text in texts if any(map(str.isalnum, text)))
+    yield words[0], "utterance", Phrase(" ".join(texts), " ".join(spelled))
 
 
 def _phrases(

@@ -32,6 +32,11 @@ class Memory:
     def from_turn(cls, states: Tensor, first: Tensor | int, real: Tensor) -> "Memory":
         return cls(states, torch.where(real, first, NEVER), torch.where(real, NEVER, 0))
 
+    @classmethod
+    def joined(cls, memories: Sequence["Memory"]) -> "Memory":
+        parts = zip(*(vars(memory).values() for memory in memories), strict=True)
+        return cls(*(torch.cat(part, dim=1) for part in parts))
+
     def mask(self, turns: Tensor) -> Tensor:
         """[B, 1, queries, L]. Padding queries see everything, as an empty softmax is undefined."""
         turns = turns[:, None, :, None]
@@ -42,6 +47,11 @@ class Memory:
 def module_list(modules: Iterable[Module]) -> Sequence[Module]:
     """nn.ModuleList, but a type checker still knows what it holds."""
     return cast(Sequence[Module], nn.ModuleList(modules))
+
+
+def mean_by_turn(states: Tensor, turns: Tensor, wanted: Tensor) -> Tensor:
+    member = ((wanted[..., None] == turns[:, None]) & (turns[:, None] > 0)).to(states.dtype)
+    return member @ states / member.sum(-1, keepdim=True).clamp(min=1)
 
 
 def own_turn_mask(turns: Tensor, causal: bool) -> Tensor:

@@ -19,9 +19,16 @@ class ModelConfig:
     dropout: float = 0.2
     path_dropout: float = 0.5
     copy_words: bool = True
+    decoder: Literal["mtn", "gpt2"] = "mtn"
+    pretrained: str = "distilbert/distilgpt2"
+    edges: Literal["two_way", "temporal"] = "two_way"
+    graph_propagation: bool = True
+    path_propagation: bool = True
+    paths: Literal["learned", "random", "last"] = "learned"
+    last_turns: int = 2
 
     def __post_init__(self) -> None:
-        for name in ("min_word_count", "width", "heads", "decoder_layers"):
+        for name in ("min_word_count", "width", "heads", "decoder_layers", "last_turns"):
             require_between(name, getattr(self, name), 1)
         require_between("encoder_layers", self.encoder_layers, 0)
         for name in ("dropout", "path_dropout"):
@@ -31,12 +38,21 @@ class ModelConfig:
                 f"width is {self.width}, but must be even and a multiple of heads ({self.heads})"
             )
 
+    @property
+    def propagates(self) -> bool:
+        return self.graph_propagation or self.path_propagation
+
+    @property
+    def learns_paths(self) -> bool:
+        return self.path_propagation and self.paths == "learned"
+
 
 @dataclass(frozen=True)
 class TrainingConfig:
     epochs: int = 14
     warmup_epochs: float = 1.0
     learning_rate: float = 0.002
+    pretrained_learning_rate: float = 0.0002
     dialogues_per_batch: int = 8
     label_smoothing: float = 0.1
     decoder_path: Literal["ground_truth", "generated"] = "generated"
@@ -46,7 +62,8 @@ class TrainingConfig:
     def __post_init__(self) -> None:
         require_between("epochs", self.epochs, 1)
         require_between("warmup_epochs", self.warmup_epochs, 0)
-        require_between("learning_rate", self.learning_rate, 1e-9, 1)
+        for name in ("learning_rate", "pretrained_learning_rate"):
+            require_between(name, getattr(self, name), 1e-9, 1)
         require_between("dialogues_per_batch", self.dialogues_per_batch, 1)
         require_between("label_smoothing", self.label_smoothing, 0, 0.9)
         require_between("held_out_share", self.held_out_share, 0.001, 0.9)
@@ -58,8 +75,12 @@ class SearchConfig:
     beam_size: int = 5
     max_words: int = 24
     length_penalty: float = 1.0
+    path_beam_size: int = 1
+    consensus: int = 0
 
     def __post_init__(self) -> None:
-        require_between("beam_size", self.beam_size, 1, 100)
+        for name in ("beam_size", "path_beam_size"):
+            require_between(name, getattr(self, name), 1, 100)
+        require_between("consensus", self.consensus, 0, 200)
         require_between("max_words", self.max_words, 1, 1000)
         require_between("length_penalty", self.length_penalty, 0, 5)

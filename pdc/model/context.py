@@ -7,17 +7,20 @@ import torch
 from torch import Tensor, nn
 
 from dialogcore.vocabulary import PAD
-from pdc.model.attention import Attention, EncoderLayer, FeedForward, Memory, position_code
+from pdc.model.attention import EncoderLayer, Memory, mean_by_turn, position_code
 from pdc.model.config import ModelConfig
 from pdc.model.inputs import Batch, Text
+from pdc.model.video import VideoStream
 
 
 @dataclass
 class Context:
+    embed: "WordEmbedding"
     history: Memory
     caption: Memory
     question: Memory
     video: list[Memory]
+    """For each stream, the question's tokens with what they found in it."""
     past: Tensor
     """[B, T+1, d]: each turn's vector, from its question and answer, for later turns to use."""
     current: Tensor
@@ -42,9 +45,10 @@ class ContextEncoder(nn.Module):
         super().__init__()
         width = config.width
         self.layers = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
-        self.history_norm, self.text_norm, self.turn_norm = (nn.LayerNorm(width) for _ in range(3))
+        self.history_norm, self.text_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.turn_norm = nn.LayerNorm(width) if config.propagates else nn.Identity()
         self.streams = sorted(video_widths)
-        self.video = nn.ModuleList(_VideoStream(config, video_widths[s]) for s in self.streams)
+        self.video = nn.ModuleList(VideoStream(config, video_widths[s]) for s in self.streams)
 
     def forward(self, batch: Batch, embed: WordEmbedding) -> Context:
         history = embed(batch.history.words, batch.history.positions)
@@ -54,16 +58,17 @@ class ContextEncoder(nn.Module):
         caption = self._encode(batch.caption, embed)
 
         every_turn = torch.arange(batch.edges.size(1), device=history.device)[None]
-        past = _mean_by_turn(history, batch.history.turns, every_turn)
-        current = _mean_by_turn(question, batch.questions.turns, batch.targets)
+        past = mean_by_turn(history, batch.history.turns, every_turn)
+        current = mean_by_turn(question, batch.questions.turns, batch.targets)
         vectors = torch.cat([past, current], dim=1)
         video = []
         for name, stream in zip(self.streams, self.video, strict=True):
-            memory, vectors = stream(*batch.video[name], vectors)
+            memory, vectors = stream(*batch.video[name], question, batch.questions.turns, vectors)
             video.append(memory)
         past, current = self.turn_norm(vectors).split([past.size(1), current.size(1)], dim=1)
 
         return Context(
+            embed=embed,
             # The history opens with a marker of turn 0, so that turn 1 has something to see.
             history=Memory.from_turn(history, batch.history.turns + 1, batch.history.words != PAD),
             caption=Memory.from_turn(caption, 1, batch.caption.words != PAD),
@@ -78,26 +83,3 @@ class ContextEncoder(nn.Module):
         for layer in self.layers:
             states = layer(states, text.turns)
         return self.text_norm(states)
-
-
-class _VideoStream(nn.Module):
-    """Equation 11: turn vectors V [B, n, d] attend to features I [B, frames, features]."""
-
-    def __init__(self, config: ModelConfig, feature_width: int) -> None:
-        super().__init__()
-        self.project = nn.Linear(feature_width, config.width)
-        self.norm = nn.LayerNorm(config.width)
-        self.attention = Attention(config)
-        self.feed_forward = FeedForward(config)
-
-    def forward(self, features: Tensor, real: Tensor, vectors: Tensor) -> tuple[Memory, Tensor]:
-        frames = self.project(features).relu()
-        times = torch.arange(frames.size(1), device=frames.device)
-        frames = self.norm(frames + position_code(times, frames.size(-1)))
-        found = self.attention.read(vectors, self.attention.project(frames), real[:, None, None])
-        return Memory.from_turn(frames, 1, real), self.feed_forward(found)
-
-
-def _mean_by_turn(states: Tensor, turns: Tensor, wanted: Tensor) -> Tensor:
-    member = ((wanted[..., None] == turns[:, None]) & (turns[:, None] > 0)).to(states.dtype)
-    return member @ states / member.sum(-1, keepdim=True).clamp(min=1)

@@ -7,6 +7,7 @@ Turn 0 marks padding throughout.
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -24,6 +25,8 @@ class Text:
 class Batch:
     targets: Tensor
     """[B, K] turn numbers."""
+    seeds: Tensor
+    """[B, K], from each target's number and question, so that chance is free of the batch."""
     caption: Text
     history: Text
     questions: Text
@@ -34,6 +37,8 @@ class Batch:
     """[B, K, T+1], true where a target's question links to that earlier turn."""
     video: dict[str, tuple[Tensor, Tensor]]
     """For each stream, features [B, frames, features] and which frames are real [B, frames]."""
+    prompt: Text | None
+    """GPT-2's own tokens for caption and dialogue, each with the first turn that may see it."""
     answers: Text
     """Of the target turns, shifted right: the decoder's input in training."""
     next_words: Tensor
@@ -41,12 +46,18 @@ class Batch:
     paths: Tensor
     """[B, K, S] ground truth, each starting with its target turn."""
 
+    def chance(self, count: int) -> Tensor:
+        """Uniform numbers [B, K, count] from the seeds, the same on any device."""
+        seeds = self.seeds.flatten().tolist()
+        drawn = np.stack([np.random.default_rng(seed).random(count) for seed in seeds])
+        return torch.from_numpy(drawn).view(*self.seeds.shape, count).to(self.seeds.device)
+
     def to(self, device: torch.device) -> "Batch":
         def move(part: Any) -> Any:
             if isinstance(part, Text):
                 return Text(*map(move, vars(part).values()))
             if isinstance(part, dict):
                 return {stream: tuple(map(move, pair)) for stream, pair in part.items()}
-            return part.to(device)
+            return None if part is None else part.to(device)
 
         return Batch(*map(move, vars(self).values()))

@@ -58,12 +58,23 @@ class PathGenerator(nn.Module):
         return cross_entropy(scores.movedim(-1, 1), following, reduction="none")
 
     @torch.no_grad()
-    def generate(self, batch: Batch, context: Context) -> Tensor:
-        """Greedy paths [B, K, S]. Every step goes back in time, so the loop ends."""
-        paths = batch.targets[..., None]
-        while (step := self(batch, context, paths)[:, :, -1:].argmax(-1)).any():
-            paths = torch.cat([paths, step], dim=-1)
-        return paths
+    def generate(self, batch: Batch, context: Context, beams: int = 1) -> Tensor:
+        """The likeliest paths [B, K, S] that a beam search finds. One beam is greedy."""
+        paths = batch.targets[..., None, None]
+        totals = torch.zeros(paths.shape[:3], device=paths.device)
+        # A step goes back in time, or has no finite score and is not taken, so the loop ends.
+        while paths[..., -1].any():
+            scores = torch.stack([self(batch, context, p)[:, :, -1] for p in paths.unbind(2)], 2)
+            extended = (totals[..., None] + scores.log_softmax(-1)).flatten(2)
+            totals, chosen = extended.topk(min(beams, extended.size(-1)))
+            parents, steps = chosen // scores.size(-1), chosen % scores.size(-1)
+            steps = steps.masked_fill(~totals.isfinite(), END_OF_PATH)
+            paths = torch.cat([paths.take_along_dim(parents[..., None], 2), steps[..., None]], -1)
+        return trim_paths(paths[:, :, 0])
+
+
+def trim_paths(paths: Tensor) -> Tensor:
+    return paths[..., : (paths > 0).sum(-1).max()]
 
 
 def _clip(distances: Tensor) -> Tensor:

@@ -1,65 +1,82 @@
-"""Batched beam search with a key-value cache, for one target turn in each dialogue."""
+"""Batched beam search and sampling with a key-value cache, for one target turn in each dialogue."""
+
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from dialogcore.vocabulary import ANSWER, END
 from pdc.model.config import SearchConfig
-from pdc.model.decoder import Sources
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC
+from pdc.model.steps import Steps
+
+# Samples are drawn from the likeliest words alone. Label smoothing fattens the tail beyond them.
+_SAMPLED_FROM = 10
+
+
+@dataclass
+class Decoded:
+    path: list[int]
+    beams: list[list[int]]
+    """Word ids of the answers that beam search ended with, best first."""
+    samples: list[list[int]]
 
 
 @torch.inference_mode()
-def decode(model: PDC, batch: Batch, config: SearchConfig) -> list[tuple[list[int], list[int]]]:
-    """Each dialogue's greedy path, and the word ids of its best answer."""
+def decode(model: PDC, batch: Batch, config: SearchConfig, oracle: bool = False) -> list[Decoded]:
+    """With `oracle`, the decoder follows the batch's paths, which come from the answers."""
     context = model.encode(batch)
-    paths = model.path_generator.generate(batch, context)
-    answers = _beam_search(model, model.sources(batch, context, paths, batch.targets), config)
-    return [
-        ([turn for turn in path if turn], [word for word in answer if word != END])
-        for path, answer in zip(paths[:, 0].tolist(), answers.tolist(), strict=True)
-    ]
+    paths = batch.paths if oracle else model.choose_paths(batch, context, config.path_beam_size)
+    propagated = model.propagation(batch, context, paths)
+    beams, samples = config.beam_size, config.consensus
+    steps = model.decoder.start(batch, context, propagated, beams + samples, config.max_words)
+    chance = batch.chance(config.max_words * samples).view(len(paths), config.max_words, samples)
+    words, found = _search(steps, batch.answers.words[:, :1], chance, config)
+    decoded = []
+    for path, answers, count in zip(paths[:, 0].tolist(), words.tolist(), found, strict=True):
+        said = [[word for word in answer if word != steps.end] for answer in answers]
+        decoded.append(Decoded([turn for turn in path if turn], said[:count], said[beams:]))
+    return decoded
 
 
-def _beam_search(model: PDC, sources: Sources, config: SearchConfig) -> Tensor:
-    """Beams are ranked by log probability / length ** length_penalty.
+def _search(
+    steps: Steps, opening: Tensor, chance: Tensor, config: SearchConfig
+) -> tuple[Tensor, list[int]]:
+    """Words [B, beams + samples, length], and how many beams of each dialogue hold an answer.
 
-    A finished beam keeps its place and its score, so a dialogue's result does not depend on how
-    long the rest of the batch goes on.
+    Beams are ranked by log probability / length ** length_penalty. A finished beam keeps its place
+    and its score, so a dialogue's result does not depend on how long the rest of the batch goes on.
     """
-    rows, beams, like = len(sources.copy_words), config.beam_size, model.embed.table.weight
-    heads, width = model.config.heads, model.config.width
-    cache = like.new_empty(
-        config.max_words, model.config.decoder_layers, 2, rows * beams, heads, width // heads
-    )
-    words = torch.full((rows, beams, 1), ANSWER, device=like.device)
-    totals = torch.full((rows, beams), -torch.inf, device=like.device)
+    rows, beams, samples = len(opening), config.beam_size, config.consensus
+    words = opening[..., None].expand(rows, beams + samples, 1)
+    totals = torch.full((rows, beams), -torch.inf, device=words.device)
     totals[:, 0] = 0
     lengths = torch.zeros_like(totals)
-    first_beams = torch.arange(rows, device=like.device)[:, None] * beams
+    own_parents = torch.arange(beams, beams + samples, device=words.device).expand(rows, -1)
 
     for position in range(config.max_words):
-        last = words[..., -1]
-        finished = last == END
+        finished = words[..., -1] == steps.end
         if finished.all():
             break
-        x = model.embed(last, torch.full_like(last, position))
-        log_p = model.next_word(model.decoder.step(x, sources, cache, position), sources)
-        # Markers are never said, and no answer is empty.
-        log_p[..., : END + (position == 0)] = -torch.inf
-        log_p.masked_fill_(finished[..., None], -torch.inf)
-        log_p[..., END].masked_fill_(finished, 0)
+        log_p = steps.advance(words[..., -1])
+        if position == 0:
+            log_p[..., steps.end] = -torch.inf
+        log_p, likeliest = log_p.topk(min(max(beams, _SAMPLED_FROM), log_p.size(-1)))
+        log_p.masked_fill_(finished[..., None], -torch.inf)[..., 0].masked_fill_(finished, 0)
+        likeliest.masked_fill_(finished[..., None], steps.end)
 
-        log_p, candidates = log_p.topk(min(beams, log_p.size(-1)))
-        lengths = lengths + ~finished
-        extended = totals[..., None] + log_p
+        lengths = lengths + ~finished[:, :beams]
+        extended = totals[..., None] + log_p[:, :beams]
         ranks = extended / lengths[..., None] ** config.length_penalty
         chosen = ranks.flatten(1).topk(beams).indices
-        parents = chosen // candidates.size(-1)
+        parents = chosen // log_p.size(-1)
         totals, lengths = extended.flatten(1).gather(1, chosen), lengths.gather(1, parents)
-        order = (first_beams + parents).flatten()
-        cache[: position + 1] = cache[: position + 1].index_select(3, order)
-        new_words = candidates.flatten(1).gather(1, chosen)[..., None]
-        words = torch.cat([words.flatten(0, 1)[order].view_as(words), new_words], dim=-1)
-    return words[:, 0, 1:]
+
+        shares = log_p[:, beams:, :_SAMPLED_FROM].softmax(-1).cumsum(-1)
+        drawn = (shares[..., :-1] < chance[:, position, :, None] * shares[..., -1:]).sum(-1)
+        chosen = torch.cat([chosen, own_parents * log_p.size(-1) + drawn], dim=1)
+        parents = torch.cat([parents, own_parents], dim=1)
+        steps.follow(parents)
+        new_words = likeliest.flatten(1).gather(1, chosen)[..., None]
+        words = torch.cat([words.take_along_dim(parents[..., None], 1), new_words], dim=-1)
+    return words[..., 1:], totals.isfinite().sum(1).tolist()

@@ -6,11 +6,12 @@ from typing import Any
 SCORE_NAMES = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
 
 
+def figure(score: float | None) -> str:
+    return "none" if score is None else f"{score:.3f}"
+
+
 def describe_scores(scores: Mapping[str, Any]) -> str:
-    figures = (
-        f"{name} {'none' if scores[name] is None else format(scores[name], '.3f')}"
-        for name in SCORE_NAMES
-    )
+    figures = (f"{name} {figure(scores[name])}" for name in SCORE_NAMES)
     notes = {name: scores[name] for name in ("unofficial", "no_meteor") if name in scores}
     notes |= scores.get("model", {})
     lines = (f"  {name.replace('_', ' ')}: {note}" for name, note in notes.items())

@@ -49,7 +49,7 @@ class Pair(NamedTuple):
 
 def read_pairs(result_path: Path, references_path: Path) -> tuple[list[Pair], dict[str, Any]]:
     """The pairs, in the references' order, and what the result says of the model behind it."""
-    references = _read_references(references_path)
+    references = read_references(references_path)
     result = read_json(result_path, _Result, '{"dialogs": [{"image_id", "dialog": [{"answer"}]}]}')
     videos = [entry.image_id for entry in result.dialogs]
     refuse_repeated_videos(result_path, "dialogs", videos)
@@ -87,7 +87,7 @@ def _last_answer(entry: _Answered, wanted_turn: int, place: str) -> str:
     return last.answer
 
 
-def _read_references(path: Path) -> dict[str, tuple[int, list[str]]]:
+def read_references(path: Path) -> dict[str, tuple[int, list[str]]]:
     """For each video, the number of the turn to answer and its reference answers."""
     expected = '{"images": [{"id", "name"}], "annotations": [{"image_id", "caption"}]}'
     content = read_json(path, _References, expected)

@@ -18,6 +18,9 @@ from pdc.scoring.matching import Pair, read_pairs
 # Tokens deleted from answers, but not from references. DSTC7's scorer left its dot unescaped,
 # so it deletes every one-character token. Published scores depend on that.
 _DELETED = {"dstc7": re.compile("."), "dstc8": re.compile(r"[,.]")}
+VALIDATION_PROTOCOL = "dstc8"
+
+_Texts = dict[int, list[str]]
 
 
 def score_file(result: Path, references: Path, protocol: str) -> dict[str, Any]:
@@ -27,8 +30,8 @@ def score_file(result: Path, references: Path, protocol: str) -> dict[str, Any]:
     return score_pairs(pairs, protocol) | ({"model": model} if model else {})
 
 
-def score_pairs(pairs: Sequence[Pair], protocol: str, meteor: bool = True) -> dict[str, Any]:
-    """The seven scores. `unofficial` or `no_meteor` says why, if Java could not do its part."""
+def tokenise(pairs: Sequence[Pair], protocol: str) -> tuple[_Texts, _Texts, dict[str, str]]:
+    """Answers and references as the COCO scorers take them, and a note if Java failed."""
     notes = {}
     texts = [
         " ".join(word for word in pair.answer.split() if not _DELETED[protocol].fullmatch(word))
@@ -43,7 +46,12 @@ def score_pairs(pairs: Sequence[Pair], protocol: str, meteor: bool = True) -> di
     lines = (" ".join(word for word in words if word not in PUNCTUATIONS) for words in tokens)
     answers = {index: [next(lines)] for index in range(len(pairs))}
     references = {index: [next(lines) for _ in pair.references] for index, pair in enumerate(pairs)}
+    return answers, references, notes
 
+
+def score_pairs(pairs: Sequence[Pair], protocol: str, meteor: bool = True) -> dict[str, Any]:
+    """The seven scores. `unofficial` or `no_meteor` says why, if Java could not do its part."""
+    answers, references, notes = tokenise(pairs, protocol)
     bleu, _ = Bleu(4).compute_score(references, answers, verbose=0)
     scores: dict[str, Any] = {f"Bleu_{n}": score for n, score in enumerate(bleu, start=1)}
     scores["METEOR"] = None

@@ -21,22 +21,10 @@ from tests.support import environment, run
 
 TEST_FILE = "data/sample/avsd/test_set4DSTC7-AVSD.json"
 # These start a stage and have no say in what it writes.
-LAUNCHERS = {
-    f"flows.{name}"
-    for name in (
-        "find_avsd",
-        "find_noesis",
-        "launch",
-        "leases",
-        "parent",
-        "presets",
-        "server",
-        "workspace",
-    )
-}
+LAUNCHERS = {f"flows.{name}" for name in ("dvc_command", "launch", "leases", "parent", "server")}
 
 
-IN_DVC_YAML = set(STAGES) - {"stm-row"}
+RUN_BY_DEFAULT = set(STAGES) - {"stm-row", "oracle-paths", "answer-oracle"}
 NOESIS = "data/sample/noesis"
 
 
@@ -91,14 +79,18 @@ def workspace(built, tmp_path):
 
 
 def test_run_ends_with_scores_and_leaves_no_process(built):
-    assert stages_run(built.output) == IN_DVC_YAML
+    assert stages_run(built.output) == RUN_BY_DEFAULT
     assert f"Tables: {built.folder / 'tables/avsd'}" in built.output
-    assert re.search(r"CIDEr \d.*\n(.*\n)?  captions: caption_and_summary", built.output)
+    assert re.search(
+        r"CIDEr \d.*\n(  .*\n)+  captions: caption_and_summary\n  video: sound", built.output
+    )
+    assert not (built.folder / "tables/oracle").exists()
     assert built.left == []
     metrics = json.loads(run("dvc", "metrics", "show", "--json", cwd=built.folder).stdout)[""][
         "data"
     ]
     assert metrics["metrics/avsd/scores/dstc7.json"]["data"]["Bleu_1"] > 0.4
+    assert metrics["metrics/avsd/validation.json"]["data"]["paths"]["coverage"] > 0.5
     assert metrics["metrics/avsd/graphs.json"]["data"]["train"]["turns"] == 1120
     assert metrics["metrics/noesis/scores/test.json"]["data"]["R@1"] > 0.5
     run("dvc", "plots", "show", cwd=built.folder)
@@ -112,7 +104,7 @@ def test_fingerprints_cover_the_code_that_each_stage_ran(built):
     for name, imports in zip(names, stages, strict=True):
         covered = json.loads((built.folder / f"fingerprints/{name}.json").read_text())["code"]
         ran = set(re.findall(r"import '((?:dialogcore|flows|pdc|stm)[\w.]*)' #", imports))
-        assert {STAGES[name].module, *STAGES[name].loads_later} <= ran
+        assert STAGES[name].module in ran
         # The next stage's start-up imports fall into this stage's part of the list.
         start_up = {"dialogcore.sources", "flows.fingerprints", "flows.stages"}
         assert ran - covered.keys() - LAUNCHERS <= start_up, name
@@ -126,7 +118,7 @@ def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built):
         flows = {r["name"]: r for r in httpx.post(f"{url}/api/flow_runs/filter").json()}
         tasks = {r["id"]: r for r in httpx.post(f"{url}/api/task_runs/filter").json()}
     parent = flows.pop("dvc repro")
-    assert {name.partition("@")[0] for name in flows} == IN_DVC_YAML
+    assert {name.partition("@")[0] for name in flows} == RUN_BY_DEFAULT
     assert {tasks[f["parent_task_run_id"]]["flow_run_id"] for f in flows.values()} == {parent["id"]}
     assert {r["state_type"] for r in (parent, *flows.values(), *tasks.values())} == {"COMPLETED"}
     shards = {t["name"] for t in tasks.values() if t["flow_run_id"] == flows["links@avsd"]["id"]}
@@ -150,7 +142,11 @@ def test_answer_command_equals_the_stage_whether_or_not_answers_are_given(built,
     dialogs = json.loads(text)["dialogs"][::-1]
     (tmp_path / "d.json").write_text(json.dumps({"dialogs": dialogs}))
     model = built.folder / "models/pdc"
-    run("turnpath", "answer", model, tmp_path / "d.json", "--out", tmp_path / "r.json")
+    answer = ("turnpath", "answer", model, tmp_path / "d.json", "--out", tmp_path / "r.json")
+    assert re.search(r"(?s)video S0180, .*--no-video", run(*answer, fails=True).stderr)
+    run(*answer, "--no-video")
+    assert "blank" in json.loads((tmp_path / "r.json").read_text())["model"]["video"]
+    run(*answer, "--features", built.folder / "data/sample/avsd")
     answered = json.loads((tmp_path / "r.json").read_text())["dialogs"]
     staged = json.loads((built.folder / "results/avsd/dstc7.json").read_text())["dialogs"]
     assert answered == staged[::-1]
@@ -188,6 +184,29 @@ def test_table_builds_rows_with_intervals_and_leaves_the_pipeline_be(workspace):
     assert scores == table["tfidf"]["scores"]
 
 
+def test_pdc_rows_are_experiments_that_share_stages_and_leave_the_workspace_be(workspace):
+    kept = [workspace / name for name in ("params.yaml", "dvc.lock", "results/avsd/dstc7.json")]
+    before = [path.read_bytes() for path in kept]
+    output = run("turnpath", "table", "pdc-5", "oracle", cwd=workspace).stdout
+    assert stages_run(output) == {"train-pdc", "oracle-paths", "answer-oracle"}
+    assert [path.read_bytes() for path in kept] == before
+    assert "pdc-5-oracle" in run("dvc", "exp", "list", cwd=workspace).stdout
+    table = json.loads((workspace / "results/pdc-5/table.json").read_text())["dstc7"]
+    greedy, oracle = table["greedy"]["scores"], table["oracle"]["scores"]
+    assert greedy == json.loads((workspace / "metrics/avsd/scores/dstc7.json").read_text())
+    assert "ORACLE" in oracle["model"]["paths"]
+    gap = table["oracle"]["gaps"]["CIDEr"]
+    assert gap == pytest.approx(oracle["CIDEr"] - greedy["CIDEr"])
+    assert re.search(rf"\| ORACLE.* \| {re.escape(f'{gap:+.3f}')} \(", output)
+
+
+def test_a_missing_feature_file_of_a_test_video_stops_training_before_it_starts(workspace):
+    (workspace / "data/sample/avsd/sound_testset/S0185.npy").unlink()
+    done = run("dvc", "repro", "train-pdc", cwd=workspace, fails=True)
+    assert "video S0185: there is no <video>.npy" in done.stderr
+    assert "epoch 1" not in done.stdout
+
+
 def test_threshold_reruns_nothing_before_links(workspace):
     assert stages_run(run("dvc", "repro", cwd=workspace).stdout) == set()
     edit(workspace / "params.yaml", "threshold: 0.75", "threshold: 0.5")
@@ -213,7 +232,7 @@ def test_learning_rate_reruns_only_training_which_resumes_after_a_kill(workspace
     (tools / "git").symlink_to(shutil.which("git"))
     path = f"{Path(shutil.which('dvc', path=environment()['PATH'])).parent}:{tools}"
     output = run("dvc", "repro", cwd=workspace, PATH=path, SHELL="/bin/sh").stdout
-    assert stages_run(output) == {"train-pdc", "answer", "score-answers"}
+    assert stages_run(output) == {"train-pdc", "validate-pdc", "answer", "score-answers"}
     assert "Resuming from the last checkpoint" in output
     assert "METEOR none" in output and "unofficial" in output
     losses = (workspace / "metrics/pdc/plots/metrics/valid_loss.tsv").read_text().splitlines()

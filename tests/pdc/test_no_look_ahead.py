@@ -1,16 +1,18 @@
 """From raw text to answer: nothing at turn t depends on answer t or on a later turn."""
 
+from dataclasses import replace
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dialogcore.text import split_words
 from dialogcore.vocabulary import Vocabulary
 from pdc.answering import answer_rows
-from pdc.batching import make_row
 from pdc.dialogues import gather_dialogues
 from pdc.model.config import SearchConfig
 from pdc.model_folder import SavedModel
-from tests.support import entry, random_network, tables_of
+from tests.support import ENCODER, RULES, entry, random_network, tables_of
 
 TEXTS = [
     "is he on the sofa ?",
@@ -29,8 +31,8 @@ VOCABULARY = Vocabulary.count(map(split_words, TEXTS), min_count=1)
 MODEL = SavedModel(random_network(streams={}, vocabulary=VOCABULARY), VOCABULARY, {}, {})
 
 
-def seen_at(turns, t):
-    tables = tables_of(entry(turns))
+def seen_at(turns, t, settings):
+    tables = tables_of(entry(turns), settings=settings)
     known = {
         name: [
             row
@@ -40,22 +42,30 @@ def seen_at(turns, t):
         for name in ("tokens", "mentions", "subnodes")
     }
     edges = tables["edges"].to_pylist()
-    known["past edges"] = [row for row in edges if row["source"] < t]
+    known["past edges"] = [(row["source"], row["target"]) for row in edges if row["source"] < t]
     known["own edges"] = [
-        (row["target"], row["question_similarity"])
+        (row["target"], round(row["question_similarity"], 2))
         for row in edges
         if row["source"] == t and row["from_question"]
     ]
     (dialogue,) = gather_dialogues(tables, "none")
-    row = make_row(dialogue, [t], VOCABULARY)
-    ((_, known["path"], known["answer"]),) = answer_rows(MODEL, [row], SearchConfig(max_words=5))
+    search = SearchConfig(max_words=5, consensus=3)
+    (answered,) = answer_rows(MODEL, MODEL.rows(dialogue, [t]), search)
+    known["path"], known["answer"] = answered.path, answered.text
     return known
 
 
-@settings(max_examples=40)
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"semantics": "global"}, {"semantics": "full"}, {"encoder": ENCODER}],
+    ids=["compositional", "global", "full", "contextual"],
+)
+@settings(max_examples=15)
 @given(TURNS, st.sampled_from(TEXTS), st.sampled_from(TEXTS), TURNS)
-def test_graph_path_and_answer_ignore_what_follows_the_question(before, question, answer, after):
-    t = len(before) + 1
-    assert seen_at([*before, (question, answer), *after], t) == seen_at(
-        [*before, (question, None)], t
+def test_graph_path_and_answer_ignore_what_follows_the_question(
+    changes, before, question, answer, after
+):
+    t, graph = len(before) + 1, replace(RULES, **changes)
+    assert seen_at([*before, (question, answer), *after], t, graph) == seen_at(
+        [*before, (question, None)], t, graph
     )

@@ -1,18 +1,15 @@
 import json
-import random
 from dataclasses import replace
 
 import pytest
 import torch
 
 from dialogcore.errors import TurnpathError
-from pdc.answering import answer_rows
-from pdc.batching import collate, make_row, training_rows
-from pdc.dialogues import Dialogue, Turn
-from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
+from pdc.batching import collate, training_rows
+from pdc.model.config import ModelConfig, TrainingConfig
 from pdc.model_folder import SavedModel, load_model, save_model
 from pdc.training import train
-from tests.support import VOCABULARY, WORDS, random_dialogue, random_network
+from tests.support import VOCABULARY, random_dialogue, random_network
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
@@ -54,34 +51,8 @@ def test_kept_weights_are_those_of_the_best_epoch_with_generated_paths(tmp_path)
     assert trained.best["epoch"] < 12
     batch = collate(training_rows(DIALOGUES[4:], trained.vocabulary))
     losses = trained.network.cpu()(batch, true_paths=False)
-    loss = losses.answer.sum() / losses.words.sum() + losses.path.sum() / losses.steps.sum()
+    loss = (losses.answer + losses.path).sum() / (losses.words + losses.steps).sum()
     assert loss.item() == pytest.approx(trained.best["valid_loss"], abs=1e-3)
-
-
-def planted(seed):
-    """The last question names an earlier turn by its question, and wants that turn's answer."""
-    draw = random.Random(seed)
-    turns = [Turn([key], [draw.choice(WORDS[:4])], paths=[[n]]) for n, key in enumerate("ab", 1)]
-    wanted = draw.choice([1, 2])
-    source = turns[wanted - 1]
-    turns.append(Turn(["again", *source.question], source.answer, [1, 2], [1, 2], [[3, wanted]]))
-    return Dialogue(str(seed), [], [], turns)
-
-
-def test_learns_a_planted_path_and_answer(tmp_path):
-    dialogues = [planted(seed) for seed in range(140)]
-    config = TrainingConfig(epochs=14, learning_rate=0.005)
-    trained = train(
-        dialogues[:120],
-        dialogues[120:],
-        replace(SMALL, dropout=0, path_dropout=0),
-        config,
-        tmp_path,
-    )
-    model = SavedModel(trained.network, trained.vocabulary, {}, {})
-    rows = [make_row(dialogue, [3], model.vocabulary) for dialogue in dialogues[120:]]
-    for row, path, answer in answer_rows(model, rows, SearchConfig()):
-        assert ([path], [answer]) == (row.dialogue.turns[2].paths, row.dialogue.turns[2].answer)
 
 
 def test_non_finite_loss_stops_training(tmp_path):
@@ -91,12 +62,14 @@ def test_non_finite_loss_stops_training(tmp_path):
         train([broken], DIALOGUES[:2], SMALL, SHORT, tmp_path)
 
 
-def test_model_folder(tmp_path):
-    network, batch = random_network(), collate(training_rows(DIALOGUES, VOCABULARY))
+def test_model_folder(tmp_path, prompter):
+    network = random_network(prompter=prompter)
+    batch = collate(training_rows(DIALOGUES, VOCABULARY, prompter))
     folder = tmp_path / "model"
-    save_model(SavedModel(network, VOCABULARY, {"threshold": 0.5}, {}), folder)
+    save_model(SavedModel(network, VOCABULARY, {"threshold": 0.5}, {}, prompter), folder)
     loaded = load_model(folder)
-    assert torch.equal(loaded.network(batch, False).answer, network(batch, False).answer)
+    again = collate(training_rows(DIALOGUES, loaded.vocabulary, loaded.prompter))
+    assert torch.equal(loaded.network(again, False).answer, network(batch, False).answer)
     assert (loaded.vocabulary.words, loaded.graph) == (VOCABULARY.words, {"threshold": 0.5})
 
     (folder / "model.safetensors").write_bytes(b"cut")

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from dialogcore.schemas import TABLES
+from dialogcore.schemas import GRAPH_TABLES, TABLES
 from tests.support import RULES, entry, rows_of, tables_of
 
 
@@ -70,6 +70,6 @@ def test_words_without_vectors_match_only_themselves():
 def test_empty_text_gives_whole_tables(turns):
     tables = tables_of(entry(turns))
     assert {name: rows.schema for name, rows in tables.items()} == {
-        name: spec.schema for name, spec in TABLES.items()
+        name: TABLES[name].schema for name in GRAPH_TABLES
     }
     assert len(tables["paths"]) == sum(answer is not None for _, answer in turns)

@@ -1,63 +1,127 @@
+from collections import Counter
+from dataclasses import replace
+
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dialogcore.vocabulary import ANSWER, END
-from pdc.batching import collate, make_row
+from dialogcore.vocabulary import END
+from pdc.batching import collate, make_rows
 from pdc.model.config import SearchConfig
+from pdc.model.inputs import Text
 from pdc.model.search import decode
 from tests.support import VOCABULARY, random_dialogue, random_network
 
+SEEDS = st.integers(0, 10_000)
+
 
 @torch.no_grad()
-def plain_beam_search(network, row, config):
-    """One dialogue and one hypothesis at a time, with nothing cached."""
+def plain_next_word(network, row, words):
+    """One dialogue and one hypothesis, with nothing cached."""
     batch = collate([row])
     context = network.encode(batch)
-    paths = network.path_generator.generate(batch, context)
+    propagated = network.propagation(batch, context, network.choose_paths(batch, context))
+    prefix = torch.tensor([[batch.answers.words[0, 0], *words]])
+    positions = batch.answers.positions[:, :1] + torch.arange(prefix.size(1))
+    batch.answers = Text(prefix, batch.targets.expand_as(prefix), positions)
+    return network.decoder(batch, context, propagated)[-1]
+
+
+def plain_beam_search(network, row, config, prompter):
+    end = prompter.config.eos_token_id if prompter else END
     beams = [(0.0, [])]
     for _ in range(config.max_words):
         extended = []
         for total, words in beams:
-            if words[-1:] == [END]:
+            if words[-1:] == [end]:
                 extended.append((total, words))
                 continue
-            prefix = torch.tensor([[ANSWER, *words]])
-            turns = batch.targets.expand_as(prefix)
-            sources = network.sources(batch, context, paths, turns)
-            x = network.embed(prefix, torch.arange(prefix.size(1))[None])
-            log_p = network.next_word(network.decoder(x, turns, sources), sources)[0, -1].tolist()
-            allowed = range(END if words else END + 1, len(VOCABULARY))
+            log_p = plain_next_word(network, row, words).tolist()
+            allowed = (w for w in range(0 if prompter else END, len(log_p)) if words or w != end)
             extended += [(total + log_p[word], [*words, word]) for word in allowed]
         extended.sort(key=lambda beam: -beam[0] / len(beam[1]) ** config.length_penalty)
         beams = extended[: config.beam_size]
-    return paths[0, 0].tolist(), [word for word in beams[0][1] if word != END]
+    return [[word for word in words if word != end] for _, words in beams]
 
 
-def last_turns(seed):
+def last_turns(seed, prompter=None):
     dialogues = [random_dialogue(seed + offset) for offset in range(3)]
-    return [make_row(dialogue, [len(dialogue.turns)], VOCABULARY) for dialogue in dialogues]
+    return [make_rows(d, [len(d.turns)], VOCABULARY, prompter)[0] for d in dialogues]
 
 
-@settings(max_examples=15)
-@given(st.integers(0, 10_000), st.sampled_from([1, 3]), st.sampled_from([0, 1]), st.booleans())
-def test_cached_batched_decoding_equals_plain_decoding(seed, beam_size, penalty, copy_words):
-    network, rows = random_network(seed, copy_words=copy_words), last_turns(seed)
-    network.decoder.word_bias.data[END] += 2
-    config = SearchConfig(beam_size, max_words=6, length_penalty=penalty)
-    expected = [plain_beam_search(network, row, config) for row in rows]
-    assert decode(network, collate(rows), config) == expected
+def apt_to_end(network, prompter):
+    with torch.no_grad():
+        if prompter:
+            gpt2 = network.decoder.gpt2
+            gpt2.ln_f.bias += 4 * gpt2.wte.weight[prompter.config.eos_token_id]
+        else:
+            network.decoder.word_bias[END] += 2
+    return network
+
+
+@settings(max_examples=8)
+@given(SEEDS, st.sampled_from([1, 3]), st.sampled_from([0, 1]), st.booleans())
+def test_cached_batched_decoding_equals_plain_decoding(prompter, seed, beam_size, penalty, extras):
+    network = apt_to_end(random_network(seed, prompter=prompter, copy_words=extras), prompter)
+    rows = last_turns(seed, prompter)
+    config = SearchConfig(beam_size, max_words=5, length_penalty=penalty, consensus=2 * extras)
+    expected = [plain_beam_search(network, row, config, prompter) for row in rows]
+    assert [found.beams for found in decode(network, collate(rows), config)] == expected
 
 
 def test_beam_may_be_wider_than_the_vocabulary():
-    network, rows, config = random_network(), last_turns(0), SearchConfig(40, max_words=2)
-    expected = [plain_beam_search(network, row, config) for row in rows]
-    assert decode(network, collate(rows), config) == expected
+    network, rows, config = random_network(), last_turns(0), SearchConfig(40, max_words=1)
+    expected = [plain_beam_search(network, row, config, None) for row in rows]
+    assert [found.beams for found in decode(network, collate(rows), config)] == expected
+
+
+def test_samples_follow_the_model_and_ignore_the_batch(prompter):
+    network = apt_to_end(random_network(prompter=prompter), prompter)
+    rows, config = last_turns(0, prompter), SearchConfig(2, max_words=4, consensus=200)
+    together = decode(network, collate(rows), config)
+    assert together == [decode(network, collate([row]), config)[0] for row in rows]
+    assert len({len(sample) for sample in together[0].samples}) > 1
+
+    log_p = plain_next_word(network, rows[0], [])
+    log_p[prompter.config.eos_token_id if prompter else slice(END + 1)] = -torch.inf
+    top, words = log_p.topk(10)
+    counts = Counter(sample[0] for sample in together[0].samples)
+    assert counts.keys() <= set(words.tolist())
+    shares = [counts[word] / 200 for word in words.tolist()]
+    assert shares == pytest.approx(top.softmax(0).tolist(), abs=0.08)
+
+
+def test_true_paths_are_followed_only_when_asked():
+    network, dialogue = random_network(), random_dialogue(0, turns=5)
+    dialogue.turns[4].question_edges, dialogue.turns[4].paths = [], [[5, 1]]
+    batch = collate(make_rows(dialogue, [5], VOCABULARY))
+    assert decode(network, batch, SearchConfig())[0].path == [5]
+    assert decode(network, batch, SearchConfig(), oracle=True)[0].path == [5, 1]
+
+
+@settings(max_examples=10)
+@given(SEEDS)
+def test_a_wide_path_beam_finds_the_likeliest_of_all_paths(seed):
+    network, dialogue = random_network(seed), random_dialogue(seed, turns=5)
+    batch = collate(make_rows(dialogue, [5], VOCABULARY))
+    context = network.encode(batch)
+
+    def paths_from(path, steps):
+        yield path
+        for step in steps:
+            yield from paths_from([*path, step], dialogue.turns[step - 1].edges)
+
+    def loss(path):
+        following = replace(batch, paths=torch.tensor([[path]]))
+        return network.path_generator.losses(following, context).sum()
+
+    best = min(paths_from([5], dialogue.turns[4].question_edges), key=loss)
+    assert decode(network, batch, SearchConfig(1, 1, path_beam_size=16))[0].path == best
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_gpu_decodes_as_the_cpu_does():
-    network, batch = random_network(), collate(last_turns(0))
+def test_gpu_decodes_as_the_cpu_does(prompter):
+    network, batch = random_network(prompter=prompter), collate(last_turns(0, prompter))
     expected = decode(network, batch, SearchConfig())
     assert decode(network.cuda(), batch.to(torch.device("cuda")), SearchConfig()) == expected

@@ -1,0 +1,35 @@
+"""Loading Hugging Face models, with a failure told in the words of the setting behind it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dialogcore.errors import TurnpathError
+
+
+@contextmanager
+def loading(name: object, setting: str, wanted: str) -> Iterator[None]:
+    # It takes seconds to import, and most runs have no use for it.
+    from transformers import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise TurnpathError(
+            f"{setting}: '{name}' can't be loaded ({' '.join(str(error).split()):.300}). "
+            f"Name {wanted} on Hugging Face, or a folder that holds one."
+        ) from None
+
+
+def load_encoder(name: str, setting: str, **tokenizer_options: Any) -> tuple[Any, Any]:
+    """Its tokenizer and its network."""
+    from transformers import AutoModel, AutoTokenizer
+
+    with loading(name, setting, "an encoder"):
+        tokenizer = AutoTokenizer.from_pretrained(name, **tokenizer_options)
+        model = AutoModel.from_pretrained(name, dtype="float32").eval()
+        if model.config.is_encoder_decoder:
+            raise ValueError("it has a decoder too")
+        return tokenizer, model

@@ -1,0 +1,23 @@
+"""One folder of features -> a list of its files, with their widths, digests and faults."""
+
+from prefect import flow
+
+from dialogcore.errors import TurnpathError
+from flows.features import write_listing
+from flows.params import load_params
+from flows.reporting import report_counts
+from pdc.features import list_folder
+
+
+@flow
+def stage_flow(stage: str, key: str) -> None:
+    folder = load_params().avsd.features[key]
+    listing = list_folder(folder)
+    if not listing:
+        raise TurnpathError(
+            f"{folder}: has no <video>.npy file. Name the folder that holds them in "
+            f"avsd.features.{key}."
+        )
+    write_listing(key, listing)
+    faulty = sum(bool(file.fault) for file in listing.values())
+    report_counts({"feature_files": len(listing), "faulty_files": faulty})

@@ -1,0 +1,35 @@
+"""A model's answers and paths on validation data, with their scores as DVC metrics."""
+
+from prefect import flow
+
+from dialogcore.files import write_json
+from flows import layout
+from flows.features import split_videos
+from flows.params import load_params
+from flows.reporting import tell
+from pdc.model_folder import load_model
+from pdc.scoring.display import describe_scores, figure
+from pdc.scoring.matching import Pair
+from pdc.scoring.scores import VALIDATION_PROTOCOL, score_pairs
+from pdc.splits import training_data
+from pdc.validation import path_accuracy, validate
+
+
+@flow
+def stage_flow(stage: str, corpus: str) -> None:
+    params, tables, model = load_params(), layout.TABLES / corpus, load_model(layout.PDC_MODEL)
+    data, network = params.avsd, model.network
+    _, dialogues = training_data(
+        tables, data.train, data.valid, model.training["held_out_share"], network.config.captions
+    )
+    split = data.valid or data.train
+    videos = split_videos(data, [split], network.video_widths)
+    for dialogue in dialogues:
+        dialogue.video = videos[dialogue.dialogue_id]
+    records = validate(model, dialogues, params.pdc.search, tables, split)
+    pairs = [Pair(record["answer"], [record["reference"]]) for record in records]
+    scores, paths = score_pairs(pairs, VALIDATION_PROTOCOL, meteor=False), path_accuracy(records)
+    write_json(layout.VALIDATION_ANSWERS, records)
+    write_json(layout.VALIDATION_SCORES, {"turns": len(records), **scores, "paths": paths})
+    tell(f"{len(records):,} validation turns, one reference each: {describe_scores(scores)}")
+    tell("Paths: " + ", ".join(f"{key.replace('_', ' ')} {figure(x)}" for key, x in paths.items()))

@@ -1,0 +1,21 @@
+"""A test split's oracle paths: the ground truth, if its first references were the answers."""
+
+from collections.abc import Mapping
+
+import polars as pl
+import pyarrow as pa
+
+from dialogcore.tables import conform
+from pdc.graph.settings import GraphSettings
+from pdc.graph.steps import build_in_memory
+
+
+def oracle_paths(turns: pa.Table, answers: Mapping[str, str], settings: GraphSettings) -> pa.Table:
+    """For each dialogue's last turn. `answers` are by dialogue."""
+    is_last = pl.col("turn") == pl.col("turn").max().over("dialogue_id")
+    reference = pl.col("dialogue_id").replace_strict(answers)
+    told = pl.DataFrame(turns).with_columns(
+        answer=pl.when(is_last).then(reference).otherwise("answer")
+    )
+    paths = build_in_memory({"turns": conform("turns", told.to_arrow())}, settings)["paths"]
+    return pl.DataFrame(paths).filter(is_last).to_arrow()

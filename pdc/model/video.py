@@ -1,0 +1,51 @@
+"""One stream of video or audio features, as the turns and the question read it."""
+
+import torch
+from torch import Tensor, nn
+
+from pdc.model.attention import (
+    Attention,
+    FeedForward,
+    Memory,
+    module_list,
+    own_turn_mask,
+    position_code,
+)
+from pdc.model.config import ModelConfig
+
+
+class VideoStream(nn.Module):
+    def __init__(self, config: ModelConfig, feature_width: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(feature_width, config.width)
+        self.frame_norm, self.question_norm = nn.LayerNorm(config.width), nn.LayerNorm(config.width)
+        self.within_question = module_list(Attention(config) for _ in range(config.decoder_layers))
+        self.for_question = module_list(_Look(config) for _ in range(config.decoder_layers))
+        self.for_turns = _Look(config) if config.propagates else None
+
+    def forward(
+        self, features: Tensor, real: Tensor, question: Tensor, turns: Tensor, vectors: Tensor
+    ) -> tuple[Memory, Tensor]:
+        """MTN's query-aware states [B, L, d], and equation 11 for turn vectors V [B, n, d]."""
+        # Normalised before the position code is added, because streams differ widely in scale.
+        frames = self.frame_norm(self.project(features).relu())
+        times = torch.arange(frames.size(1), device=frames.device)
+        frames = frames + position_code(times, frames.size(-1))
+        own_turn = own_turn_mask(turns, causal=False)
+        for attention, look in zip(self.within_question, self.for_question, strict=True):
+            question = look(attention.to_itself(question, own_turn), frames, real)
+        if self.for_turns:
+            vectors = self.for_turns(vectors, frames, real)
+        return Memory.for_own_turn(self.question_norm(question), turns), vectors
+
+
+class _Look(nn.Module):
+    """Transformer(X, I, I) for frames I [B, frames, d]."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.attention, self.feed_forward = Attention(config), FeedForward(config)
+
+    def forward(self, x: Tensor, frames: Tensor, real: Tensor) -> Tensor:
+        found = self.attention.read(x, self.attention.project(frames), real[:, None, None])
+        return self.feed_forward(found)

@@ -1,0 +1,17 @@
+import pytest
+
+from pdc.prompts import Prompter
+from tests.support import write_gpt2
+
+
+@pytest.fixture(scope="session")
+def tiny_gpt2(tmp_path_factory):
+    return write_gpt2(tmp_path_factory.mktemp("gpt2"))
+
+
+@pytest.fixture(scope="module", params=["mtn", "gpt2"])
+def prompter(request):
+    """Runs a test for each decoder. In float32, so that results can be compared closely."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pdc.model.gpt2.has_bfloat16", lambda device: False)
+        yield Prompter(request.getfixturevalue("tiny_gpt2")) if request.param == "gpt2" else None
