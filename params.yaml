@@ -54,10 +54,10 @@ graph:
   max_ties: 64
   # compositional, global or full.
   semantics: compositional
-  global_threshold: 0.93
+  global_threshold: 0.9
   # A Hugging Face encoder, to compare sub-nodes in their context and not by word vectors.
   encoder: null
-  encoder_threshold: 0.6
+  encoder_threshold: 0.5
 
 pdc:
   model:

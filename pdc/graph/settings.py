@@ -19,9 +19,9 @@ class GraphSettings:
     threshold: float = 0.75
     max_ties: int = 64
     semantics: Literal["compositional", "global", "full"] = "compositional"
-    global_threshold: float = 0.93
+    global_threshold: float = 0.9
     encoder: str | None = None
-    encoder_threshold: float = 0.6
+    encoder_threshold: float = 0.5
 
     def __post_init__(self) -> None:
         for name in ("threshold", "global_threshold", "encoder_threshold"):
