@@ -17,6 +17,7 @@ from flows.dvc_command import DVC
 from flows.find_avsd import find_avsd, find_features
 from flows.find_noesis import find_noesis
 from flows.presets import PRESETS
+from pdc.features import stream_of
 
 BUNDLED = Path(__file__).parent / "bundled"
 SAMPLE_FOLDER = Path("data/sample")
@@ -78,6 +79,8 @@ def init_workspace(
             shutil.copytree(source, folder / written_as, dirs_exist_ok=True)
     if features:
         data["avsd"]["features"] = find_features(features, _as_written(features, folder))
+    if avsd and (streams := sorted(set(map(stream_of, data["avsd"]["features"])))):
+        notes.append(f"PDC will read these streams of features: {', '.join(streams)}.")
     folder.mkdir(parents=True, exist_ok=True)
     _append(folder / ".gitignore", [f"/{path}" for path in _BUILT])
     _append(folder / ".dvcignore", ["__pycache__", ".partial-*", f"/{layout.LOCAL}"])

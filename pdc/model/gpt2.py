@@ -16,6 +16,9 @@ from pdc.model.context import Context
 from pdc.model.inputs import Batch
 from pdc.model.steps import Steps
 
+# Brings states of unit variance to about the size of GPT-2's word embeddings.
+_TOKEN_SCALE = 0.1
+
 
 class Gpt2Decoder(nn.Module):
     def __init__(self, config: ModelConfig, gpt2: Any, further_sources: int) -> None:
@@ -25,8 +28,6 @@ class Gpt2Decoder(nn.Module):
         self.to_tokens = module_list(
             nn.Linear(config.width, gpt2.config.n_embd) for _ in range(further_sources)
         )
-        # As large as a word's embedding, for states of unit variance.
-        self.scale = 0.1
 
     def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
         """Log probabilities [words, vocabulary] after each real word of `batch.answers`."""
@@ -40,7 +41,8 @@ class Gpt2Decoder(nn.Module):
         packed, positions = _select(whole, order), torch.cat([positions, answers.positions], dim=1)
         turns = turns.gather(1, order)
         states = self.run(packed.states, positions.gather(1, order), packed.mask(turns).tril())
-        return self.log_probabilities(states[(order >= before.first.size(1)) & (turns > 0)])
+        in_answer = (order >= before.first.size(1)) & (turns > 0)
+        return _log_probabilities(states[in_answer], self.output_weights())
 
     def start(
         self, batch: Batch, context: Context, propagated: list[Memory], answers: int, words: int
@@ -61,7 +63,7 @@ class Gpt2Decoder(nn.Module):
         turns, positions = [prompt.turns], [prompt.positions]
         for to_tokens, memory in zip(self.to_tokens, [*video, *propagated], strict=True):
             memories.append(
-                Memory(to_tokens(memory.states) * self.scale, memory.first, memory.last)
+                Memory(to_tokens(memory.states) * _TOKEN_SCALE, memory.first, memory.last)
             )
             turns.append(memory.first)
             # Graph tokens take no room, so the answer follows its question as in pretraining.
@@ -70,7 +72,7 @@ class Gpt2Decoder(nn.Module):
         return Memory.joined(memories), torch.cat(turns, dim=1), torch.cat(positions, dim=1)
 
     def run(self, x: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
-        with _mixed_precision(x.device):
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=has_bfloat16(x.device)):
             return self.gpt2(
                 inputs_embeds=x,
                 position_ids=positions.clamp(max=self.gpt2.config.n_positions - 1),
@@ -79,13 +81,11 @@ class Gpt2Decoder(nn.Module):
                 use_cache=cache is not None,
             ).last_hidden_state
 
-    def log_probabilities(self, states: Tensor) -> Tensor:
+    def output_weights(self) -> Tensor:
         embeddings = self.gpt2.wte.weight
         # GPT-2's logits lie near -100, where bfloat16 is coarse. The softmax ignores this shift.
         centred = embeddings - embeddings.detach().mean(0)
-        with _mixed_precision(states.device):
-            logits = nn.functional.linear(states, centred)
-        return logits.float().log_softmax(-1)
+        return centred.bfloat16() if has_bfloat16(centred.device) else centred
 
 
 class _BranchingSteps:
@@ -105,7 +105,7 @@ class _BranchingSteps:
     ) -> None:
         from transformers import DynamicCache
 
-        self.decoder, self.cache = decoder, DynamicCache()
+        self.decoder, self.cache, self.weights = decoder, DynamicCache(), decoder.output_weights()
         self.end: int = decoder.gpt2.config.eos_token_id
         order = _real_first(turns)
         packed = _select(before, order)
@@ -120,7 +120,7 @@ class _BranchingSteps:
         x = self.decoder.gpt2.wte(words)
         states = self.decoder.run(x, self.positions, self.visible[:, None], self.cache)
         self.positions = self.positions + 1
-        return self.decoder.log_probabilities(states)
+        return _log_probabilities(states, self.weights)
 
     def follow(self, parents: Tensor) -> None:
         self.visible = self.visible.take_along_dim(parents[..., None], 1)
@@ -137,5 +137,5 @@ def _select(memory: Memory, order: Tensor) -> Memory:
     return Memory(states, memory.first.gather(1, order), memory.last.gather(1, order))
 
 
-def _mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
+def _log_probabilities(states: Tensor, weights: Tensor) -> Tensor:
+    return nn.functional.linear(states.to(weights.dtype), weights).float().log_softmax(-1)

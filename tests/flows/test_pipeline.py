@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -100,14 +101,15 @@ def test_run_ends_with_scores_and_leaves_no_process(built):
 def test_fingerprints_cover_the_code_that_each_stage_ran(built):
     # Python finishes importing the command line once in each stage, before anything of the stage.
     _, _, _, *stages = re.split(r"import 'flows.launch' #", built.imports)
+    listing = "import sys, turnpath.cli, flows.launch; print(*sys.modules)"
+    start_up = run(sys.executable, "-c", listing).stdout.split()
     names = re.findall(r"Running stage '([\w-]+)", built.output)[1:]
     for name, imports in zip(names, stages, strict=True):
         covered = json.loads((built.folder / f"fingerprints/{name}.json").read_text())["code"]
         ran = set(re.findall(r"import '((?:dialogcore|flows|pdc|stm)[\w.]*)' #", imports))
         assert STAGES[name].module in ran
         # The next stage's start-up imports fall into this stage's part of the list.
-        start_up = {"dialogcore.sources", "flows.fingerprints", "flows.stages"}
-        assert ran - covered.keys() - LAUNCHERS <= start_up, name
+        assert ran - covered.keys() - LAUNCHERS <= set(start_up), name
 
 
 def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built):

@@ -33,6 +33,17 @@ def test_without_a_training_file_it_trains_on_validation_and_says_so(tmp_path):
     assert avsd.files["valid"] == data / "valid_set4DSTC7-AVSD.json"
 
 
+def test_features_may_lie_apart_from_the_dialogues(tmp_path):
+    for name in ("I3D rgb", "I3D rgb_testset"):
+        shutil.copytree(SAMPLE / "sound_testset", tmp_path / "features" / name)
+    with pytest.raises(TurnpathError, match="Give the folder that holds the streams' folders"):
+        init_workspace(tmp_path / "w", "cpu", SAMPLE, features=tmp_path / "features/I3D rgb")
+    notes = init_workspace(tmp_path / "w", "cpu", SAMPLE, features=tmp_path / "features")
+    assert notes == ["PDC will read these streams of features: i3d_rgb."]
+    found = load_params(tmp_path / "w/params.yaml").avsd.features
+    assert found["i3d_rgb_testset"] == tmp_path / "features/I3D rgb_testset"
+
+
 @pytest.mark.parametrize(
     ("folder", "message"), [(None, "Add --avsd"), (".", "nothing to train on"), ("x", "no folder")]
 )
