@@ -125,6 +125,10 @@ class _BranchingSteps:
     def follow(self, parents: Tensor) -> None:
         self.visible = self.visible.take_along_dim(parents[..., None], 1)
 
+    def keep(self, rows: Tensor) -> None:
+        self.visible, self.positions = self.visible[rows], self.positions[rows]
+        self.cache.batch_select_indices(rows)
+
 
 def _real_first(turns: Tensor) -> Tensor:
     """Places [B, L'] that close the gaps between a row's real tokens, and keep their order."""

@@ -24,6 +24,15 @@ class _Sources:
     copy_mask: Tensor
     copy_words: Tensor
 
+    def of_rows(self, rows: Tensor) -> "_Sources":
+        return _Sources(
+            [[source[:, rows] for source in layer] for layer in self.keys_values],
+            [mask[rows] for mask in self.masks],
+            None if self.copy_keys is None else self.copy_keys[rows],
+            self.copy_mask[rows],
+            self.copy_words[rows],
+        )
+
 
 class _Layer(nn.Module):
     def __init__(self, config: ModelConfig, sources: int) -> None:
@@ -122,6 +131,11 @@ class _CachedSteps:
         firsts = torch.arange(len(parents), device=parents.device)[:, None] * parents.size(1)
         cache = self.cache[: self.position]
         cache[:] = cache.index_select(3, (firsts + parents).flatten())
+
+    def keep(self, rows: Tensor) -> None:
+        by_dialogue = self.cache.unflatten(3, (len(self.sources.copy_words), -1))
+        self.cache = by_dialogue.index_select(3, rows).flatten(3, 4)
+        self.sources = self.sources.of_rows(rows)
 
 
 class _Copier(nn.Module):

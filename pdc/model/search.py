@@ -45,7 +45,7 @@ def _search(
     """Words [B, beams + samples, length], and how many beams of each dialogue hold an answer.
 
     Beams are ranked by log probability / length ** length_penalty. A finished beam keeps its place
-    and its score, so a dialogue's result does not depend on how long the rest of the batch goes on.
+    and its score, and a dialogue leaves the batch when all its answers have ended.
     """
     rows, beams, samples = len(opening), config.beam_size, config.consensus
     words = opening[..., None].expand(rows, beams + samples, 1)
@@ -53,11 +53,12 @@ def _search(
     totals[:, 0] = 0
     lengths = torch.zeros_like(totals)
     own_parents = torch.arange(beams, beams + samples, device=words.device).expand(rows, -1)
+    going = torch.arange(rows, device=words.device)
+    answers = words.new_full((rows, beams + samples, config.max_words), steps.end)
+    found = torch.zeros_like(going)
 
     for position in range(config.max_words):
         finished = words[..., -1] == steps.end
-        if finished.all():
-            break
         log_p = steps.advance(words[..., -1])
         if position == 0:
             log_p[..., steps.end] = -torch.inf
@@ -79,4 +80,15 @@ def _search(
         steps.follow(parents)
         new_words = likeliest.flatten(1).gather(1, chosen)[..., None]
         words = torch.cat([words.take_along_dim(parents[..., None], 1), new_words], dim=-1)
-    return words[..., 1:], totals.isfinite().sum(1).tolist()
+
+        answers[going, :, : position + 1], found[going] = words[..., 1:], totals.isfinite().sum(1)
+        kept = (new_words != steps.end).flatten(1).any(1).nonzero()[:, 0]
+        if len(kept) == 0:
+            break
+        if len(kept) < len(going):
+            steps.keep(kept)
+            going, words, chance, own_parents = (
+                part[kept] for part in (going, words, chance, own_parents)
+            )
+            totals, lengths = totals[kept], lengths[kept]
+    return answers, found.tolist()

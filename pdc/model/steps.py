@@ -16,3 +16,6 @@ class Steps(Protocol):
 
     def follow(self, parents: Tensor) -> None:
         """Let answer [b, i] go on from what was answer [b, parents[b, i]]."""
+
+    def keep(self, rows: Tensor) -> None:
+        """Go on with these dialogues alone."""

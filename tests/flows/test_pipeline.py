@@ -36,7 +36,7 @@ def edit(path, old, new):
 
 
 def stages_run(output):
-    return set(re.findall(r"Running stage '([\w-]+)", output)) - {"fingerprints"}
+    return set(re.findall(r"Running stage '(?:\S+dvc.yaml:)?([\w-]+)", output)) - {"fingerprints"}
 
 
 def processes_in(folder):
@@ -101,15 +101,20 @@ def test_run_ends_with_scores_and_leaves_no_process(built):
 def test_fingerprints_cover_the_code_that_each_stage_ran(built):
     # Python finishes importing the command line once in each stage, before anything of the stage.
     _, _, _, *stages = re.split(r"import 'flows.launch' #", built.imports)
-    listing = "import sys, turnpath.cli, flows.launch; print(*sys.modules)"
-    start_up = run(sys.executable, "-c", listing).stdout.split()
+    start_up = modules_after("turnpath.cli, flows.launch")
     names = re.findall(r"Running stage '([\w-]+)", built.output)[1:]
     for name, imports in zip(names, stages, strict=True):
         covered = json.loads((built.folder / f"fingerprints/{name}.json").read_text())["code"]
         ran = set(re.findall(r"import '((?:dialogcore|flows|pdc|stm)[\w.]*)' #", imports))
         assert STAGES[name].module in ran
-        # The next stage's start-up imports fall into this stage's part of the list.
-        assert ran - covered.keys() - LAUNCHERS <= set(start_up), name
+        # What the next stage imports at start-up, or the closing report, falls into this part too.
+        following = modules_after("flows.summary") if imports is stages[-1] else set()
+        assert ran - covered.keys() - LAUNCHERS <= start_up | following, name
+
+
+def modules_after(imports):
+    listing = f"import sys, {imports}; print(*sys.modules)"
+    return set(run(sys.executable, "-c", listing).stdout.split())
 
 
 def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built):

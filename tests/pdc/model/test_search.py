@@ -70,6 +70,23 @@ def test_cached_batched_decoding_equals_plain_decoding(prompter, seed, beam_size
     assert [found.beams for found in decode(network, collate(rows), config)] == expected
 
 
+def test_dialogues_that_end_early_leave_the_batch_and_change_no_other(prompter, monkeypatch):
+    network = apt_to_end(random_network(prompter=prompter), prompter)
+    rows = [row for seed in range(0, 12, 3) for row in last_turns(seed, prompter)]
+    config, sizes, start = SearchConfig(1, max_words=8, consensus=1), [], network.decoder.start
+    alone = [decode(network, collate([row]), config)[0] for row in rows]
+
+    def watched_start(*arguments):
+        steps = start(*arguments)
+        advance = steps.advance
+        steps.advance = lambda words: sizes.append(len(words)) or advance(words)
+        return steps
+
+    monkeypatch.setattr(network.decoder, "start", watched_start)
+    assert decode(network, collate(rows), config) == alone
+    assert sizes[0] == len(rows) > sizes[-1]
+
+
 def test_beam_may_be_wider_than_the_vocabulary():
     network, rows, config = random_network(), last_turns(0), SearchConfig(40, max_words=1)
     expected = [plain_beam_search(network, row, config, None) for row in rows]
