@@ -1,8 +1,10 @@
 """Where the network runs. It is no tracked param, so a change of machine rebuilds nothing."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
+from torch import Tensor
 
 from dialogcore.errors import TurnpathError
 
@@ -18,8 +20,35 @@ def choose_device() -> torch.device:
     return torch.device(asked or available[0])
 
 
+def replica_count(device: torch.device) -> int:
+    """How many copies of a network train together: one for each GPU, or processes on a CPU."""
+    asked = os.environ.get("TURNPATH_REPLICAS") or "1"
+    most = torch.cuda.device_count() if device.type == "cuda" else os.cpu_count() or 1
+    if not asked.isdecimal() or not 1 <= int(asked) <= most:
+        units = "GPUs" if device.type == "cuda" else "cores"
+        raise TurnpathError(
+            f"TURNPATH_REPLICAS is '{asked}'. Set it to a whole number from 1 to {most}, the "
+            f"count of this machine's {units}."
+        )
+    return int(asked)
+
+
+def send(tensor: Tensor, device: torch.device) -> Tensor:
+    """`tensor.to(device)`, but through pinned memory, so that the host need not wait for a GPU."""
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.contiguous().pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
+    """bfloat16 on a GPU that has it. It has float32's range, so no loss needs scaling."""
+    if device.type == "cuda" and has_bfloat16(device):
+        return torch.autocast("cuda", torch.bfloat16)
+    return nullcontext()
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware. Where it is emulated, it is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -1,19 +1,23 @@
-"""What training any of the models shares: resuming, and keeping the best epoch's weights."""
+"""What training any of the models shares: resuming, replicas, and the best epoch's weights."""
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor, nn
 
-from dialogcore.devices import choose_device
+from dialogcore.devices import choose_device, replica_count
 from dialogcore.errors import TurnpathError
+from dialogcore.replicas import own_share, relayed
 
 Epoch = dict[str, float]
 """An epoch's number, under `epoch`, and its losses and scores."""
@@ -21,20 +25,29 @@ Epoch = dict[str, float]
 
 @dataclass
 class Batches:
-    """Collates each group only as its turn comes."""
+    """This replica's share of each group, collated only as its turn comes, and its weight.
 
-    groups: Sequence[Any]
+    Replicas must all take every step. One with no share borrows an item, at a weight of zero.
+    """
+
+    groups: Callable[[], Iterable[Sequence[Any]]]
+    count: int
     collate: Callable[[Any], Any]
 
     def __len__(self) -> int:
-        return len(self.groups)
+        return self.count
 
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.collate, self.groups)
+    def __iter__(self) -> Iterator[tuple[Any, int]]:
+        for group in self.groups():
+            share = own_share(group)
+            yield self.collate(share or group[:1]), int(bool(share))
 
 
 class EpochTraining(LightningModule):
     """`on_epoch` hears of every epoch once, those before an interruption included."""
+
+    section: str
+    """Of params.yaml, for messages."""
 
     def __init__(self, network: nn.Module, seed: int, on_epoch: Callable[[Epoch], None]) -> None:
         super().__init__()
@@ -45,11 +58,22 @@ class EpochTraining(LightningModule):
     def best_epoch(self) -> Epoch:
         raise NotImplementedError
 
+    def should_stop(self) -> bool:
+        return not _is_finite(self.epochs[-1])
+
     def fit(self, epochs: int, checkpoints: Path, progress_bar: bool) -> Epoch:
         """Train, going on from any checkpoint, and leave the best weights in the network."""
+        device = choose_device()
+        replicas = replica_count(device)
+        # Spawned, because DDP's default would run the whole command again in each replica.
+        several = DDPStrategy(start_method="spawn", static_graph=True)
         trainer = Trainer(
-            accelerator=choose_device().type,
-            devices=1,
+            accelerator=device.type,
+            devices=replicas,
+            strategy=several if replicas > 1 else "auto",
+            # Or Lightning would take a Slurm job's other tasks for replicas.
+            plugins=[LightningEnvironment()],
+            use_distributed_sampler=False,
             max_epochs=epochs,
             gradient_clip_val=1.0,
             callbacks=[ModelCheckpoint(checkpoints, "last", enable_version_counter=False)],
@@ -60,7 +84,18 @@ class EpochTraining(LightningModule):
             enable_model_summary=False,
         )
         last = checkpoints / "last.ckpt"
-        trainer.fit(self, ckpt_path=last if last.exists() else None)
+        run = partial(trainer.fit, self, ckpt_path=last if last.exists() else None)
+        if replicas > 1:
+            with relayed(self.on_epoch) as self.on_epoch:
+                run()
+            self._restore(torch.load(last, map_location="cpu"))
+        else:
+            run()
+        if not _is_finite(self.epochs[-1]):
+            raise TurnpathError(
+                f"{self.section}: the loss stopped being finite in epoch {len(self.epochs)}. "
+                "Lower learning_rate."
+            )
         self.network.load_state_dict(self.best_weights)
         self.network.eval()
         return self.best_epoch()
@@ -70,29 +105,40 @@ class EpochTraining(LightningModule):
         return random.Random(f"{self.seed} {len(self.epochs)}")
 
     def on_train_epoch_start(self) -> None:
-        torch.manual_seed(self.seed * 10_000 + len(self.epochs))
+        torch.manual_seed(self.seed * 10_000 + len(self.epochs) + self.global_rank * 1_000)
 
-    def end_epoch(self, figures: Epoch, section: str) -> None:
+    def on_train_start(self) -> None:
+        """A run may have been interrupted after the epoch at which it stopped."""
+        self.trainer.should_stop = bool(self.epochs) and self.should_stop()
+
+    def end_epoch(self, figures: Epoch) -> None:
         epoch = {"epoch": len(self.epochs) + 1, **figures}
-        if not all(map(math.isfinite, epoch.values())):
-            raise TurnpathError(
-                f"{section}: the loss stopped being finite in epoch {epoch['epoch']}. "
-                "Lower learning_rate."
-            )
         self.epochs.append(epoch)
         if epoch is self.best_epoch():
             weights = self.network.state_dict()
             self.best_weights = {name: w.to("cpu", copy=True) for name, w in weights.items()}
-        self.on_epoch(epoch)
+        self.trainer.should_stop = self.should_stop()
+        self._report(epoch)
+
+    def _report(self, epoch: Epoch) -> None:
+        if self.global_rank == 0 and _is_finite(epoch):
+            self.on_epoch(epoch)
 
     # The best weights ride in the one checkpoint, so an interruption can't leave two that disagree.
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint.update(epochs=self.epochs, best_weights=self.best_weights)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.epochs, self.best_weights = checkpoint["epochs"], checkpoint["best_weights"]
+        self._restore(checkpoint)
         for epoch in self.epochs:
-            self.on_epoch(epoch)
+            self._report(epoch)
+
+    def _restore(self, checkpoint: dict[str, Any]) -> None:
+        self.epochs, self.best_weights = checkpoint["epochs"], checkpoint["best_weights"]
+
+
+def _is_finite(epoch: Epoch) -> bool:
+    return all(map(math.isfinite, epoch.values()))
 
 
 def rise_then_fall(optimizer: torch.optim.Optimizer, steps: int, warmup: float) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import random
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -30,6 +30,8 @@ class Row:
     questions: np.ndarray
     answers: np.ndarray
     next_words: np.ndarray
+    paths: list[list[int]]
+    """For each target, one of its tied true paths."""
     prompt: np.ndarray | None = None
     tokens_cut: int = 0
     """How much of the history GPT-2 has no room for."""
@@ -72,7 +74,16 @@ def _word_row(dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) ->
         questions=_lay_out((n, questions[n]) for n in targets),
         answers=_lay_out((n, answers[n]) for n in targets),
         next_words=np.array([word for n in targets for word in (*answers[n][1:], END)]),
+        paths=[ties[0] for ties in _ties(dialogue, targets)],
     )
+
+
+def _ties(dialogue: Dialogue, targets: list[int]) -> list[list[list[int]]]:
+    return [dialogue.turns[number - 1].paths or [[number]] for number in targets]
+
+
+def with_drawn_paths(row: Row, draw: random.Random) -> Row:
+    return replace(row, paths=list(map(draw.choice, _ties(row.dialogue, row.targets))))
 
 
 def training_rows(
@@ -100,8 +111,7 @@ def group_rows(rows: Sequence[Row], size: int, draw: random.Random | None) -> li
     return groups
 
 
-def collate(rows: Sequence[Row], draw: random.Random | None = None) -> Batch:
-    """`draw` picks among a turn's tied paths. Without it the first is taken."""
+def collate(rows: Sequence[Row]) -> Batch:
     size = max(max(row.targets) for row in rows) + 1
     targets = _pad([np.array(row.targets) for row in rows])
     edges = np.zeros((len(rows), size, size), dtype=bool)
@@ -110,16 +120,13 @@ def collate(rows: Sequence[Row], draw: random.Random | None = None) -> Batch:
     for index, row in enumerate(rows):
         for number, turn in enumerate(row.dialogue.turns[: max(row.targets) - 1], start=1):
             edges[index, number, turn.edges] = True
-        for slot, number in enumerate(row.targets):
-            turn = row.dialogue.turns[number - 1]
-            question_edges[index, slot, turn.question_edges] = True
-            ties = turn.paths or [[number]]
-            path = draw.choice(ties) if draw else ties[0]
+        for slot, (number, path) in enumerate(zip(row.targets, row.paths, strict=True)):
+            question_edges[index, slot, row.dialogue.turns[number - 1].question_edges] = True
             paths[index, slot, : len(path)] = path
     prompts = [row.prompt for row in rows if row.prompt is not None]
     return Batch(
         targets=targets,
-        seeds=_pad([np.array([_seed(row.dialogue, n) for n in row.targets]) for row in rows]),
+        seeds=_pad([_seeds(row) for row in rows]).numpy(),
         caption=_text([row.caption for row in rows]),
         history=_text([row.history for row in rows]),
         questions=_text([row.questions for row in rows]),
@@ -136,8 +143,9 @@ def collate(rows: Sequence[Row], draw: random.Random | None = None) -> Batch:
     )
 
 
-def _seed(dialogue: Dialogue, number: int) -> int:
-    return zlib.crc32(repr((number, dialogue.turns[number - 1].question)).encode())
+def _seeds(row: Row) -> np.ndarray:
+    asked = ((number, row.dialogue.turns[number - 1].question) for number in row.targets)
+    return np.array([zlib.crc32(repr(question).encode()) for question in asked])
 
 
 def _lay_out(texts: Iterable[tuple[int, list[int]]]) -> np.ndarray:
@@ -151,7 +159,7 @@ def _pad(arrays: Sequence[np.ndarray]) -> Tensor:
 
 
 def _text(texts: Sequence[np.ndarray]) -> Text:
-    return Text(*(_pad([text[part] for text in texts]) for part in range(3)))
+    return Text.of(*(_pad([text[part] for text in texts]) for part in range(3)))
 
 
 def _video(features: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:

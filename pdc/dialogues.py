@@ -1,13 +1,12 @@
 """The tables, gathered into one record for each dialogue. Training and answering share this."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from dialogcore.tables import list_shards, read_shards
 from dialogcore.text import split_words
 from pdc.model.config import Captions
 
@@ -69,11 +68,6 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
     return list(dialogues.values())
 
 
-def load_split(folder: Path, split: str, captions: Captions) -> list[Dialogue]:
-    return [
-        dialogue
-        for shard in list_shards(folder, "turns", split)
-        for dialogue in gather_dialogues(
-            {table: read_shards(folder, table, [shard]) for table in TRAINING_TABLES}, captions
-        )
-    ]
+def scrambled(dialogue_id: str) -> bytes:
+    """A sort key that mixes dialogues, the same way whatever the seed."""
+    return hashlib.sha256(dialogue_id.encode()).digest()

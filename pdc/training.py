@@ -1,7 +1,6 @@
 """Joint training of the path generator and the decoder, as in the paper's Appendix A."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,14 +9,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from dialogcore.devices import mixed_precision
+from dialogcore.replicas import summed
 from dialogcore.training import Batches, Epoch, EpochTraining, rise_then_fall
 from dialogcore.vocabulary import Vocabulary
-from pdc.batching import Row, collate, group_rows, training_rows
-from pdc.dialogues import Dialogue
+from pdc.batching import Row, collate, with_drawn_paths
 from pdc.model.config import ModelConfig, TrainingConfig
 from pdc.model.inputs import Batch
-from pdc.model.network import PDC, Losses
+from pdc.model.network import PDC
 from pdc.prompts import Prompter
+from pdc.row_stream import RowStream, Shards
 
 
 @dataclass
@@ -32,8 +33,8 @@ class Trained:
 
 
 def train(
-    training: Sequence[Dialogue],
-    validation: Sequence[Dialogue],
+    training: Shards,
+    validation: Shards,
     model: ModelConfig,
     config: TrainingConfig,
     checkpoints: Path,
@@ -41,29 +42,40 @@ def train(
     progress_bar: bool = False,
 ) -> Trained:
     """Train, going on from the checkpoint in `checkpoints` if there is one."""
-    vocabulary = Vocabulary.count(
-        (text for dialogue in training for text in dialogue.texts()), model.min_word_count
-    )
+    texts = (text for shard in training for dialogue in shard for text in dialogue.texts())
+    vocabulary = Vocabulary.count(texts, model.min_word_count)
     torch.manual_seed(config.seed)
-    video_widths = {stream: frames.shape[1] for stream, frames in training[0].video.items()}
+    video = next(iter(training[0])).video
+    video_widths = {stream: frames.shape[1] for stream, frames in video.items()}
     prompter = Prompter(model.pretrained) if model.decoder == "gpt2" else None
     gpt2 = prompter.network(pretrained=True) if prompter else None
     network = PDC(model, len(vocabulary), video_widths, gpt2)
-    rows, held_out = (training_rows(part, vocabulary, prompter) for part in (training, validation))
+    rows, held_out = (RowStream(part, vocabulary, prompter) for part in (training, validation))
     module = _JointTraining(network, config, rows, held_out, on_epoch)
     best = module.fit(config.epochs, checkpoints, progress_bar)
-    return Trained(network, vocabulary, prompter, best, sum(row.tokens_cut > 0 for row in rows))
+    return Trained(network, vocabulary, prompter, best, rows.rows_cut)
+
+
+def loss_sums(network: PDC, batch: Batch, config: TrainingConfig) -> Tensor:
+    with mixed_precision(batch.targets.device):
+        return network(batch, config.decoder_path == "ground_truth", config.label_smoothing).sums()
+
+
+def joint_loss(own: Tensor, whole: Tensor) -> Tensor:
+    """Each loss in one share of a batch, over its count in the whole batch."""
+    return (own[0::2] / whole[1::2].clamp(min=1)).sum()
 
 
 class _JointTraining(EpochTraining):
     network: PDC
+    section = "pdc.training"
 
     def __init__(
         self,
         network: PDC,
         config: TrainingConfig,
-        training: list[Row],
-        validation: list[Row],
+        training: RowStream,
+        validation: RowStream,
         on_epoch: Callable[[Epoch], None],
     ) -> None:
         super().__init__(network, config.seed, on_epoch)
@@ -75,25 +87,33 @@ class _JointTraining(EpochTraining):
         return min(self.epochs, key=lambda epoch: epoch["valid_loss"])
 
     def train_dataloader(self) -> Batches:
-        draw = self.epoch_draw()
-        groups = group_rows(self.training_rows, self.config.dialogues_per_batch, draw)
-        return Batches(groups, partial(collate, draw=draw))
+        rows, size = self.training_rows, self.config.dialogues_per_batch
+
+        def groups() -> Iterator[list[Row]]:
+            draw = self.epoch_draw()
+            for group in rows.groups(size, draw):
+                yield [with_drawn_paths(row, draw) for row in group]
+
+        return Batches(groups, rows.batch_count(size), collate)
 
     def val_dataloader(self) -> Batches:
-        groups = group_rows(self.validation_rows, self.config.dialogues_per_batch, None)
-        return Batches(groups, partial(collate, draw=None))
+        rows, size = self.validation_rows, self.config.dialogues_per_batch
+        return Batches(partial(rows.groups, size, None), rows.batch_count(size), collate)
 
-    def training_step(self, batch: Batch) -> Tensor:
-        true_paths = self.config.decoder_path == "ground_truth"
-        return self._record("train", self.network(batch, true_paths, self.config.label_smoothing))
+    def training_step(self, share: tuple[Batch, int]) -> Tensor:
+        batch, weight = share
+        own = loss_sums(self.network, batch, self.config) * weight
+        # DDP takes the mean of the replicas' gradients, where their sum is wanted.
+        return joint_loss(own, self._record("train", own)) * self.trainer.world_size
 
-    def validation_step(self, batch: Batch) -> None:
-        self._record("valid", self.network(batch, true_paths=False))
+    def validation_step(self, share: tuple[Batch, int]) -> None:
+        batch, weight = share
+        self._record("valid", self.network(batch, true_paths=False).sums() * weight)
 
-    def _record(self, phase: str, losses: Losses) -> Tensor:
-        sums = torch.stack([part.sum() for part in vars(losses).values()])
-        self.totals[phase] = self.totals.get(phase, 0) + sums.detach()
-        return (sums[0::2] / sums[1::2].clamp(min=1)).sum()
+    def _record(self, phase: str, own: Tensor) -> Tensor:
+        sums = summed(own)
+        self.totals[phase] = self.totals.get(phase, 0) + sums
+        return sums
 
     def on_train_epoch_end(self) -> None:
         """Mean losses: per word for texts, per step for paths, and over answers and paths."""
@@ -108,10 +128,10 @@ class _JointTraining(EpochTraining):
             epoch |= {f"{phase}_{name}_loss": total / n for name, (total, n) in parts.items() if n}
             # In a plain sum, the few steps would decide the best epoch while answers improve.
             epoch[f"{phase}_loss"] = (answer + path) / (words + steps)
-        self.end_epoch(epoch, "pdc.training")
+        self.end_epoch(epoch)
 
     def configure_optimizers(self) -> Any:
-        per_epoch = math.ceil(len(self.training_rows) / self.config.dialogues_per_batch)
+        per_epoch = self.training_rows.batch_count(self.config.dialogues_per_batch)
         new, pretrained = self.network.parameters_by_origin()
         groups: list[dict[str, Any]] = [
             {"params": new, "lr": self.config.learning_rate},

@@ -1,32 +1,29 @@
 """Answers and paths on validation data, where settings are to be chosen."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import reduce
 from operator import or_
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from dialogcore.tables import list_shards, read_shards
+from dialogcore.tables import read_shards
 from pdc.answering import answer_rows
-from pdc.dialogues import Dialogue
+from pdc.dialogues import scrambled
 from pdc.graph.paths import answered_turns
 from pdc.model.config import SearchConfig
 from pdc.model_folder import SavedModel
+from pdc.splits import Shard, narrowed
 
 MAX_TURNS = 2000
 
 
-def validate(
-    model: SavedModel, dialogues: Sequence[Dialogue], search: SearchConfig, tables: Path, split: str
-) -> list[dict[str, Any]]:
+def validate(model: SavedModel, shards: list[Shard], search: SearchConfig) -> list[dict[str, Any]]:
     """A record for each answered turn, of as many whole dialogues as reach MAX_TURNS."""
     rows: list = []
-    for dialogue in sorted(
-        dialogues, key=lambda d: hashlib.sha256(d.dialogue_id.encode()).digest()
-    ):
+    first = sorted((name for shard in shards for name in shard.ids), key=scrambled)[:MAX_TURNS]
+    dialogues = [dialogue for shard in narrowed(shards, set(first)) for dialogue in shard]
+    for dialogue in sorted(dialogues, key=lambda dialogue: scrambled(dialogue.dialogue_id)):
         if len(rows) < MAX_TURNS:
             rows += [row for n in dialogue.answered_turns() for row in model.rows(dialogue, [n])]
     answers = {
@@ -34,9 +31,9 @@ def validate(
         for answered in answer_rows(model, rows, search)
     }
     ids, records = {dialogue_id for dialogue_id, _ in answers}, []
-    for shard in list_shards(tables, "turns", split):
+    for shard in shards:
         turns, links, edges = (
-            pl.DataFrame(read_shards(tables, name, [shard])).filter(
+            pl.DataFrame(read_shards(shard.tables, name, [shard.name])).filter(
                 pl.col("dialogue_id").is_in(ids)
             )
             for name in ("turns", "links", "edges")

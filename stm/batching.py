@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dialogcore.devices import send
 from stm.examples import Example
 from stm.model.inputs import Pairs, Sequences
 
@@ -33,7 +34,7 @@ class Batch:
     """[examples, most options]"""
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch(self.pairs.to(device), self.candidates.to(device), self.right.to(device))
+        return Batch(self.pairs.to(device), self.candidates.to(device), send(self.right, device))
 
 
 def pad(rows: Sequence[np.ndarray], filler: int = -1) -> Tensor:

@@ -20,7 +20,7 @@ _PAIRS_PER_BATCH = 200
 @torch.no_grad()
 def score_examples(network: Ranker, examples: Sequence[Example], texts: Texts) -> list[np.ndarray]:
     """Each example's score for every option, and last for NONE if the network offers it."""
-    device = next(iter(network.state_dict().values())).device
+    device = network.device
     scores = []
     for block, candidates in _blocks(examples):
         encoded = Sequences.concatenate(
@@ -42,7 +42,7 @@ def score_examples(network: Ranker, examples: Sequence[Example], texts: Texts) -
         for example, options, parts in zip(block, distinct, found, strict=True):
             row = np.concatenate(parts)[options.searchsorted(example.options)]
             if network.sizes.offers_none:
-                count = torch.tensor(len(example.options), device=device)
+                count = torch.tensor(len(example.options))
                 row = np.append(row, network.none_score(count).item())
             scores.append(row)
     return scores

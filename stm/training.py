@@ -1,8 +1,9 @@
 """Training any of the networks: softmax over candidates, Adam and early stopping."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dialogcore.devices import mixed_precision, send
 from dialogcore.errors import TurnpathError
+from dialogcore.replicas import own_share, summed
 from dialogcore.training import Batches, Epoch, EpochTraining, rise_then_fall
 from stm.batching import Batch, Texts, collate, group_examples
 from stm.config import ModelConfig, TrainingConfig
 from stm.examples import Corpus, Example
-from stm.metrics import example_scores, mean_scores
+from stm.metrics import SCORE_NAMES, example_scores
+from stm.model.inputs import spread_real
 from stm.model.ranker import Ranker
 from stm.model_folder import Model
 from stm.negatives import require_conversations, right_answers, with_negatives
@@ -83,8 +87,9 @@ def train(
 def ranking_loss(network: Ranker, batch: Batch) -> Tensor:
     """[examples]: cross entropy over the candidates, with right ones sharing the target."""
     offered, right = batch.pairs.options >= 0, batch.right
-    scores = network(batch.pairs, network.encode_candidates(batch.candidates))
-    logits = scores.new_full(offered.shape, -math.inf).masked_scatter(offered, scores)
+    with mixed_precision(right.device):
+        scores = network(batch.pairs, network.encode_candidates(batch.candidates))
+    logits = spread_real(scores.float(), offered, -math.inf)
     if network.sizes.offers_none:
         logits = torch.cat([logits, network.none_score(offered.sum(1, keepdim=True))], 1)
         right = torch.cat([right, ~right.any(1, keepdim=True)], 1)
@@ -92,18 +97,20 @@ def ranking_loss(network: Ranker, batch: Batch) -> Tensor:
 
 
 def _validate(network: Ranker, split: _Split) -> Epoch:
-    rows = []
+    examples, sums = own_share(split.examples), np.zeros(len(SCORE_NAMES))
     for example, scores in zip(
-        split.examples, score_examples(network.eval(), split.examples, split.texts), strict=True
+        examples, score_examples(network.eval(), examples, split.texts), strict=True
     ):
         assert example.right is not None
         right = np.append(example.right, not example.right.any())
-        rows.append(example_scores(scores, right[: len(scores)], int(right[len(scores) :].sum())))
-    return {f"valid_{name}": score for name, score in mean_scores(rows).items()}
+        sums += example_scores(scores, right[: len(scores)], int(right[len(scores) :].sum()))
+    means = summed(send(torch.from_numpy(sums), network.device)) / len(split.examples)
+    return {f"valid_{name}": mean for name, mean in zip(SCORE_NAMES, means.tolist(), strict=True)}
 
 
 class _Training(EpochTraining):
     network: Ranker
+    section = "stm.training"
 
     def __init__(
         self,
@@ -118,6 +125,7 @@ class _Training(EpochTraining):
         self.config, self.learn, self.judge, self.related = config, training, validation, related
         self.answers = right_answers(training.examples)
         self.loss_sum = torch.zeros(())
+        self.steps_per_epoch = math.ceil(len(training.examples) / config.examples_per_batch)
         if config.negatives:
             require_conversations(self.answers)
         elif all(
@@ -132,36 +140,36 @@ class _Training(EpochTraining):
         return max(self.epochs, key=lambda epoch: epoch["valid_MRR"])
 
     def train_dataloader(self) -> Batches:
-        draw, texts, count = self.epoch_draw(), self.learn.texts, self.config.negatives
+        texts, count = self.learn.texts, self.config.negatives
 
-        def to_batch(group: Sequence[Example]) -> Batch:
-            if count:
-                group = with_negatives(group, count, self.answers, draw, self.related)
-            return collate(group, texts)
+        def groups() -> Iterator[list[Example]]:
+            draw, size = self.epoch_draw(), self.config.examples_per_batch
+            for group in group_examples(self.learn.examples, texts, size, draw):
+                if count:
+                    group = with_negatives(group, count, self.answers, draw, self.related)
+                yield group
 
-        size = self.config.examples_per_batch
-        return Batches(group_examples(self.learn.examples, texts, size, draw), to_batch)
+        return Batches(groups, self.steps_per_epoch, partial(collate, texts=texts))
 
-    def training_step(self, batch: Batch) -> Tensor:
-        losses = ranking_loss(self.network, batch)
-        self.loss_sum = self.loss_sum + losses.detach().sum()
-        return losses.mean()
+    def training_step(self, share: tuple[Batch, int]) -> Tensor:
+        batch, weight = share
+        losses = ranking_loss(self.network, batch) * weight
+        own = losses.sum()
+        total, examples = summed(torch.stack([own, torch.full_like(own, len(losses) * weight)]))
+        self.loss_sum = self.loss_sum + total
+        # DDP takes the mean of the replicas' gradients, where their sum is wanted.
+        return own / examples * self.trainer.world_size
 
     def on_train_epoch_end(self) -> None:
         loss, self.loss_sum = self.loss_sum.item() / len(self.learn.examples), torch.zeros(())
-        self.end_epoch({"train_loss": loss, **_validate(self.network, self.judge)}, "stm.training")
+        self.end_epoch({"train_loss": loss, **_validate(self.network, self.judge)})
         self.network.train()
-        self._stop_if_no_better()
 
-    def on_train_start(self) -> None:
-        """A run may have been interrupted after the epoch at which it stopped."""
-        self._stop_if_no_better()
-
-    def _stop_if_no_better(self) -> None:
-        if self.epochs and len(self.epochs) - self.best_epoch()["epoch"] >= self.config.patience:
-            self.trainer.should_stop = True
+    def should_stop(self) -> bool:
+        no_better = len(self.epochs) - self.best_epoch()["epoch"] >= self.config.patience
+        return no_better or super().should_stop()
 
     def configure_optimizers(self) -> Any:
-        per_epoch = math.ceil(len(self.learn.examples) / self.config.examples_per_batch)
+        per_epoch = self.steps_per_epoch
         adam = torch.optim.Adam(self.parameters(), self.config.learning_rate, fused=True)
         return rise_then_fall(adam, self.config.epochs * per_epoch, min(_WARMUP_STEPS, per_epoch))

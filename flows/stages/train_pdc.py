@@ -26,17 +26,16 @@ _TOLD = {"train_loss": "training loss", "valid_loss": "validation loss"}
 def stage_flow(stage: str, corpus: str) -> None:
     params, tables = load_params(), layout.TABLES / corpus
     data, model, config = params.avsd, params.pdc.model, params.pdc.training
-    training, validation = training_data(
-        tables, data.train, data.valid, config.held_out_share, model.captions
-    )
     # The test splits too, so that a fault in their features doesn't wait for training to end.
     videos = split_videos(data, filter(None, [data.train, data.valid, *data.tests]))
-    for dialogue in (*training, *validation):
-        dialogue.video = videos[dialogue.dialogue_id]
+    training, validation = training_data(
+        tables, data.train, data.valid, config.held_out_share, model.captions, videos
+    )
+    learned, judged = (sum(map(len, shards)) for shards in (training, validation))
     source = _OFFICIAL_SPLITS.get(data.train, f"split {data.train}")
-    trained_on = f"{len(training):,} dialogues of {source}"
+    trained_on = f"{learned:,} dialogues of {source}"
     chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
-    tell(f"Training on {trained_on}. The best epoch is chosen on {len(validation):,} {chosen_on}.")
+    tell(f"Training on {trained_on}. The best epoch is chosen on {judged:,} {chosen_on}.")
 
     on_epoch = epoch_logger(layout.METRICS / "pdc", _TOLD)
     settings = (data.train, data.valid, model, config)

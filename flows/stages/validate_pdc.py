@@ -19,14 +19,10 @@ from pdc.validation import path_accuracy, validate
 def stage_flow(stage: str, corpus: str) -> None:
     params, tables, model = load_params(), layout.TABLES / corpus, load_model(layout.PDC_MODEL)
     data, network = params.avsd, model.network
-    _, dialogues = training_data(
-        tables, data.train, data.valid, model.training["held_out_share"], network.config.captions
-    )
-    split = data.valid or data.train
-    videos = split_videos(data, [split], network.video_widths)
-    for dialogue in dialogues:
-        dialogue.video = videos[dialogue.dialogue_id]
-    records = validate(model, dialogues, params.pdc.search, tables, split)
+    videos = split_videos(data, [data.valid or data.train], network.video_widths)
+    share, captions = model.training["held_out_share"], network.config.captions
+    _, shards = training_data(tables, data.train, data.valid, share, captions, videos)
+    records = validate(model, shards, params.pdc.search)
     pairs = [Pair(record["answer"], [record["reference"]]) for record in records]
     scores, paths = score_pairs(pairs, VALIDATION_PROTOCOL, meteor=False), path_accuracy(records)
     write_json(layout.VALIDATION_ANSWERS, records)

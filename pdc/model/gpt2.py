@@ -4,6 +4,7 @@ A dialogue is one sequence: its text, then every target turn's graph tokens, the
 Masks and positions make each turn a branch off the text that it may see.
 """
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -39,10 +40,11 @@ class Gpt2Decoder(nn.Module):
         turns = torch.cat([turns, answers.turns], dim=1)
         order = _real_first(turns)
         packed, positions = _select(whole, order), torch.cat([positions, answers.positions], dim=1)
-        turns = turns.gather(1, order)
-        states = self.run(packed.states, positions.gather(1, order), packed.mask(turns).tril())
-        in_answer = (order >= before.first.size(1)) & (turns > 0)
-        return _log_probabilities(states[in_answer], self.output_weights())
+        mask = packed.mask(turns.gather(1, order)).tril()
+        states = self.run(packed.states, positions.gather(1, order), mask)
+        answer_places = (turns > 0).cumsum(1)[:, before.first.size(1) :] - 1
+        states = answers.unpadded(states.take_along_dim(answer_places[..., None], 1))
+        return _log_probabilities(states, self.output_weights())
 
     def start(
         self, batch: Batch, context: Context, propagated: list[Memory], answers: int, words: int
@@ -72,7 +74,8 @@ class Gpt2Decoder(nn.Module):
         return Memory.joined(memories), torch.cat(turns, dim=1), torch.cat(positions, dim=1)
 
     def run(self, x: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
-        with torch.autocast(x.device.type, torch.bfloat16, enabled=has_bfloat16(x.device)):
+        halved = has_bfloat16(x.device)
+        with torch.autocast(x.device.type, torch.bfloat16) if halved else nullcontext():
             return self.gpt2(
                 inputs_embeds=x,
                 position_ids=positions.clamp(max=self.gpt2.config.n_positions - 1),
@@ -133,7 +136,9 @@ class _BranchingSteps:
 def _real_first(turns: Tensor) -> Tensor:
     """Places [B, L'] that close the gaps between a row's real tokens, and keep their order."""
     padding = turns == 0
-    return padding.argsort(dim=1, stable=True)[:, : (~padding).sum(1).max()]
+    order = padding.byte().argsort(dim=1, stable=True)
+    # On a GPU, padding costs less than waiting to learn how much there is.
+    return order[:, : (~padding).sum(1).max()] if turns.is_cpu else order
 
 
 def _select(memory: Memory, order: Tensor) -> Memory:

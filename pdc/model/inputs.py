@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dialogcore.devices import send
+
 
 @dataclass
 class Text:
@@ -19,13 +21,28 @@ class Text:
     words: Tensor
     turns: Tensor
     positions: Tensor
+    real: Tensor
+    """[tokens]: where in B * L the padding is not. Found on the host, so no GPU is waited for."""
+
+    @classmethod
+    def of(cls, words: Tensor, turns: Tensor, positions: Tensor) -> "Text":
+        return cls(words, turns, positions, turns.flatten().nonzero()[:, 0])
+
+    def unpadded(self, values: Tensor) -> Tensor:
+        """[B, L, ...] -> [tokens, ...]"""
+        return values.flatten(0, 1).index_select(0, self.real)
+
+    def padded(self, values: Tensor) -> Tensor:
+        """[tokens] -> [B, L]"""
+        zeros = values.new_zeros(self.turns.numel())
+        return zeros.index_copy(0, self.real, values).view_as(self.turns)
 
 
 @dataclass
 class Batch:
     targets: Tensor
     """[B, K] turn numbers."""
-    seeds: Tensor
+    seeds: np.ndarray
     """[B, K], from each target's number and question, so that chance is free of the batch."""
     caption: Text
     history: Text
@@ -50,7 +67,7 @@ class Batch:
         """Uniform numbers [B, K, count] from the seeds, the same on any device."""
         seeds = self.seeds.flatten().tolist()
         drawn = np.stack([np.random.default_rng(seed).random(count) for seed in seeds])
-        return torch.from_numpy(drawn).view(*self.seeds.shape, count).to(self.seeds.device)
+        return send(torch.from_numpy(drawn).view(*self.seeds.shape, count), self.targets.device)
 
     def to(self, device: torch.device) -> "Batch":
         def move(part: Any) -> Any:
@@ -58,6 +75,6 @@ class Batch:
                 return Text(*map(move, vars(part).values()))
             if isinstance(part, dict):
                 return {stream: tuple(map(move, pair)) for stream, pair in part.items()}
-            return None if part is None else part.to(device)
+            return send(part, device) if isinstance(part, Tensor) else part
 
         return Batch(*map(move, vars(self).values()))

@@ -1,5 +1,6 @@
 """The MTN-style decoder (Le et al., 2019): each layer attends to every source in turn."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -11,6 +12,8 @@ from pdc.model.config import ModelConfig
 from pdc.model.context import Context
 from pdc.model.inputs import Batch
 from pdc.model.steps import Steps
+
+_Choice = Callable[[Tensor], Tensor]
 
 
 @dataclass
@@ -68,7 +71,7 @@ class MtnDecoder(nn.Module):
         )
         for layer, keys_values in zip(self.layers, sources.keys_values, strict=True):
             x = layer(layer.to_answer.to_itself(x, mask), keys_values, sources.masks)
-        return self.log_probabilities(x, sources, context)[answers.turns > 0]
+        return self.log_probabilities(x, sources, context, answers.unpadded)
 
     def start(
         self, batch: Batch, context: Context, propagated: list[Memory], answers: int, words: int
@@ -93,11 +96,15 @@ class MtnDecoder(nn.Module):
             copy_words=torch.cat([batch.caption.words, batch.questions.words], dim=1),
         )
 
-    def log_probabilities(self, x: Tensor, sources: _Sources, context: Context) -> Tensor:
-        """[B, L, vocabulary]. The output layer shares the word embeddings."""
-        states = self.norm(x)
-        logits = nn.functional.linear(states, context.embed.table.weight, self.word_bias).float()
-        return self.copier(states, logits, sources) if self.copier else logits.log_softmax(-1)
+    def log_probabilities(
+        self, x: Tensor, sources: _Sources, context: Context, wanted: _Choice = lambda every: every
+    ) -> Tensor:
+        """[B, L, vocabulary], or the `wanted` of them. The output layer shares the embeddings."""
+        states, table = self.norm(x), context.embed.table.weight
+        logits = nn.functional.linear(wanted(states), table, self.word_bias).float()
+        if self.copier:
+            return self.copier(states, logits, sources, wanted)
+        return logits.log_softmax(-1)
 
 
 class _CachedSteps:
@@ -146,11 +153,11 @@ class _Copier(nn.Module):
         self.query, self.key = nn.Linear(width, width), nn.Linear(width, width, bias=False)
         self.gate = nn.Linear(width, 1)
 
-    def forward(self, states: Tensor, logits: Tensor, sources: _Sources) -> Tensor:
+    def forward(self, states: Tensor, logits: Tensor, sources: _Sources, wanted: _Choice) -> Tensor:
         assert sources.copy_keys is not None
         scores = self.query(states) @ sources.copy_keys.mT / states.size(-1) ** 0.5
         weights = scores.float().masked_fill(~sources.copy_mask, -torch.inf).softmax(-1)
-        copying = self.gate(states).float().sigmoid()
-        words = sources.copy_words[:, None].expand_as(weights)
+        copying = self.gate(wanted(states)).float().sigmoid()
+        words, weights = wanted(sources.copy_words[:, None].expand_as(weights)), wanted(weights)
         mixed = (logits.softmax(-1) * (1 - copying)).scatter_add_(-1, words, weights * copying)
         return mixed.add_(1e-12).log()

@@ -30,6 +30,10 @@ class Losses:
     """MTN's auto-encoding loss, over every stream."""
     question_words: Tensor
 
+    def sums(self) -> Tensor:
+        """[6]: each of the above over the batch."""
+        return torch.stack([part.sum() for part in vars(self).values()])
+
 
 class PDC(nn.Module):
     def __init__(
@@ -77,16 +81,15 @@ class PDC(nn.Module):
 
     def forward(self, batch: Batch, true_paths: bool, label_smoothing: float = 0.0) -> Losses:
         """Equations 1 and 10. With `true_paths`, they stand in for those that it generates."""
-        context, turns, generator = self.encode(batch), batch.answers.turns, self.path_generator
+        context, answers, generator = self.encode(batch), batch.answers, self.path_generator
         paths = batch.paths if true_paths and generator else self.choose_paths(batch, context)
         log_p = self.decoder(batch, context, self.propagation(batch, context, paths))
-        losses = -log_p.gather(-1, batch.next_words[turns > 0][:, None])[:, 0]
+        losses = -log_p.gather(-1, answers.unpadded(batch.next_words)[:, None])[:, 0]
         if label_smoothing:
             losses = torch.lerp(losses, -log_p.mean(-1), label_smoothing)
-        losses = losses.new_zeros(turns.shape).masked_scatter(turns > 0, losses)
         nothing = losses.new_zeros(batch.targets.shape)
         return Losses(
-            *_by_target(losses, turns, batch.targets),
+            *_by_target(answers.padded(losses), answers.turns, batch.targets),
             generator.losses(batch, context).sum(-1) if generator else nothing,
             (batch.paths > 0).sum(-1) if generator else nothing,
             *(self._question_losses(batch, context) if context.video else (nothing, nothing)),

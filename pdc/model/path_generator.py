@@ -14,6 +14,7 @@ from pdc.model.inputs import Batch
 # No turn has the number 0, so it is both [EOP] and the padding after it.
 END_OF_PATH = 0
 _MAX_DISTANCE = 10
+_STEPS_UNSEEN = 16
 
 
 class PathGenerator(nn.Module):
@@ -62,8 +63,10 @@ class PathGenerator(nn.Module):
         """The likeliest paths [B, K, S] that a beam search finds. One beam is greedy."""
         paths = batch.targets[..., None, None]
         totals = torch.zeros(paths.shape[:3], device=paths.device)
-        # A step goes back in time, or has no finite score and is not taken, so the loop ends.
-        while paths[..., -1].any():
+        # Each step goes back in time, so no path has more steps than there are turns.
+        for _ in range(batch.edges.size(1) - 1):
+            if _worth_a_look(paths) and not paths[..., -1].any():
+                break
             scores = torch.stack([self(batch, context, p)[:, :, -1] for p in paths.unbind(2)], 2)
             extended = (totals[..., None] + scores.log_softmax(-1)).flatten(2)
             totals, chosen = extended.topk(min(beams, extended.size(-1)))
@@ -74,7 +77,12 @@ class PathGenerator(nn.Module):
 
 
 def trim_paths(paths: Tensor) -> Tensor:
-    return paths[..., : (paths > 0).sum(-1).max()]
+    return paths[..., : (paths > 0).sum(-1).max()] if _worth_a_look(paths) else paths
+
+
+def _worth_a_look(paths: Tensor) -> bool:
+    """To learn where paths end, the host must wait for a GPU. A few idle steps cost less."""
+    return paths.is_cpu or paths.size(-1) > _STEPS_UNSEEN + 1
 
 
 def _clip(distances: Tensor) -> Tensor:

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from stm.model.inputs import Pairs, Sequences, leading, pick, ragged_range
+from dialogcore.devices import send
+from stm.model.inputs import Pairs, Sequences, gather_real, leading, pick, ragged_range
 
 POOL = 3
 # Finite, because a pool over nothing but padding must still give a gradient of zero.
@@ -44,11 +45,13 @@ class Cubes:
         pair, word = ragged_range(rows)
         row = (_starts(self.row_room)[pair] + word + 1) * (word < self.words[pair])
         framed = F.pad(self.cells, (0, 0, 1, 0, 1, 0), value=filler)
-        return pick(framed.flatten(0, 1), pick(columns, pair).add_(row[:, None] * framed.shape[1]))
+        places = pick(send(columns, framed.device), pair)
+        places += send(row[:, None] * framed.shape[1], framed.device)
+        return pick(framed.flatten(0, 1), places)
 
     def dense(self, words: int, turns: int, context_words: int) -> Tensor:
         """[pairs, words, turns, context words, channels]"""
-        turn, place = (torch.arange(n, device=self.words.device) for n in (turns, context_words))
+        turn, place = torch.arange(turns), torch.arange(context_words)
         rows = torch.full_like(self.words, words)
         cells = self.read(rows, turn.expand(len(rows), -1)[..., None], place)
         return cells.view(len(rows), words, turns, context_words, -1)
@@ -60,7 +63,7 @@ def _starts(room: Tensor) -> Tensor:
 
 def _columns(room: Tensor) -> tuple[Tensor, Tensor]:
     """[pairs, columns, 1] twice: each column's turn and place. Spare ones run on past the last."""
-    column = torch.arange(int(room.sum(1).max()), device=room.device).repeat(len(room), 1)
+    column = torch.arange(int(room.sum(1).max())).repeat(len(room), 1)
     turn = torch.searchsorted(room.cumsum(1), column, right=True).clamp(max=room.shape[1] - 1)
     return turn[..., None], (column - _starts(room).gather(1, turn))[..., None]
 
@@ -73,7 +76,7 @@ def attention_cubes(messages: Sequences, candidates: Sequences, pairs: Pairs) ->
         pick(candidate, tokens) @ pick(context / math.sqrt(context.shape[1]), context_tokens).mT
         for context, candidate in zip(messages.layers, candidates.layers, strict=True)
     ]
-    cells = pick(torch.stack(images, -1).flatten(0, 1), real.flatten().nonzero()[:, 0])
+    cells = gather_real(torch.stack(images, -1), real)
     words = candidates.lengths[pairs.offered]
     turns = messages.lengths_of(pairs.contexts)[pairs.owners]
     return Cubes(cells, words, turns, words, turns)
@@ -92,7 +95,7 @@ def convolve(cubes: Cubes, convolution: nn.Conv3d) -> Cubes:
     column_room = (cubes.turns + 2) * (cubes.turns > 0)
     turn, place = _columns(column_room)
     depth = convolution.kernel_size[1]
-    neighbours = turn + torch.arange(depth, device=turn.device) - depth // 2
+    neighbours = turn + torch.arange(depth) - depth // 2
     reached = place <= cubes.turns.gather(1, turn[..., 0])[..., None]
     sheet = cubes.read(row_room, neighbours.masked_fill(~reached, -1), place)
     sheet = sheet.view(1, len(sheet), turn.shape[1], -1).permute(0, 3, 1, 2)
@@ -105,7 +108,9 @@ def max_pool(convolved: Cubes, turn_pool: int) -> Cubes:
     """Over windows of POOL candidate words, `turn_pool` turns and POOL context words."""
     pair, word = ragged_range(convolved.row_room)
     gaps = (word >= convolved.words[pair]).to(convolved.cells.dtype) * _NEVER_THE_MAXIMUM
-    sheet = (convolved.cells + gaps[:, None, None])[None].permute(0, 3, 1, 2)
+    sheet = (convolved.cells + send(gaps, convolved.cells.device)[:, None, None])[None].permute(
+        0, 3, 1, 2
+    )
     cells = F.max_pool2d(sheet, (POOL, 1)).permute(0, 2, 3, 1).squeeze(0)
     words = (convolved.words + POOL - 1) // POOL
     by_rows = replace(convolved, cells=cells, words=words, row_room=convolved.row_room // POOL)
@@ -113,7 +118,7 @@ def max_pool(convolved: Cubes, turn_pool: int) -> Cubes:
     slots = F.pad(convolved.turns, (0, -convolved.turns.shape[1] % turn_pool))
     turns = (slots.unflatten(1, (-1, turn_pool)).amax(2) + POOL - 1) // POOL
     turn, place = _columns(turns)
-    window = torch.arange(turn_pool * POOL, device=turn.device)
+    window = torch.arange(turn_pool * POOL)
     windows = by_rows.read(
         words, turn * turn_pool + window // POOL, place * POOL + window % POOL, _NEVER_THE_MAXIMUM
     )

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from stm.config import ModelConfig
 from stm.model.cubes import MatchingBlock, attention_cubes
 from stm.model.encoders import AttentionStack, AttentiveModule, WordEmbedding, attend
-from stm.model.inputs import Pairs, Sequences, pick, ragged_range
+from stm.model.inputs import Pairs, Sequences, gather_real, pick, ragged_range, spread_real
 from stm.model.ranker import Ranker, Sizes
 
 _STAGES = [([32], 3), ([16], 3)]
@@ -63,8 +63,8 @@ class DAM(Ranker):
             in_candidate & in_turn[..., :1],
         )
         images = seen_candidate @ seen_turns.mT / math.sqrt(turns.shape[-1])
-        return images.transpose(1, 2)[in_candidate[:, 0]]
+        return gather_real(images.transpose(1, 2), in_candidate[:, 0])
 
 
 def _on_real(block: nn.Module, queries: Tensor, attended: Tensor, real: Tensor) -> Tensor:
-    return torch.zeros_like(attended).index_put((real,), block(queries[real], attended[real]))
+    return spread_real(block(gather_real(queries, real), gather_real(attended, real)), real)

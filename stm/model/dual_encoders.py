@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from dialogcore.devices import send
 from stm.config import ModelConfig
 from stm.model.encoders import WordEmbedding, last_states
 from stm.model.inputs import Pairs, Sequences, pick, ragged_range
@@ -36,7 +37,7 @@ class DualLSTM(_LstmEncoder):
         self.bilinear = nn.Parameter(torch.eye(2 * config.hidden))
 
     def forward(self, pairs: Pairs, candidates: Sequences) -> Tensor:
-        first = ragged_range(pairs.messages.lengths)[1] == 0
+        first = send(ragged_range(pairs.messages.lengths)[1] == 0, self.turn_start.device)
         embedded = self.embedding(pairs.messages) + first[:, None] * self.turn_start
         tokens, lengths = pairs.messages.joined(pairs.contexts.flip(1))
         contexts = self.encode(pick(embedded, tokens), lengths) @ self.bilinear
@@ -52,6 +53,7 @@ class DME(_LstmEncoder):
 
     def forward(self, pairs: Pairs, candidates: Sequences) -> Tensor:
         messages = self.encode(self.embedding(pairs.messages), pairs.messages.lengths)
-        weights = self.slot_weights[: pairs.contexts.shape[1]] * (pairs.contexts >= 0)
+        filled = send(pairs.contexts >= 0, messages.device)
+        weights = self.slot_weights[: filled.shape[1]] * filled
         contexts = (pick(messages, pairs.contexts.clamp(min=0)) * weights[..., None]).sum(1)
         return (pick(contexts, pairs.owners) * pick(candidates.layers[0], pairs.offered)).sum(1)

@@ -5,9 +5,10 @@ import math
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pack_padded_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
-from stm.model.inputs import Sequences, leading, pick
+from dialogcore.devices import send
+from stm.model.inputs import Sequences, gather_real, leading, pick, spread_real
 
 TOKEN_SCALE = 0.5
 """The size of a telling token's numbers, at which its match with itself stands out of an image."""
@@ -28,9 +29,9 @@ class WordEmbedding(nn.Module):
 
 def run_recurrent(cell: nn.RNNBase, states: Tensor, lengths: Tensor) -> Tensor:
     """[tokens, in] -> [tokens, out], with no step spent on padding."""
-    numbers, _ = Sequences(lengths, []).padded(torch.arange(len(lengths), device=lengths.device))
-    order = pack_padded_sequence(numbers, lengths.cpu(), batch_first=True, enforce_sorted=False)
-    outputs, _ = cell(order._replace(data=pick(states, order.data)))
+    numbers, _ = Sequences(lengths, []).padded(torch.arange(len(lengths)))
+    order = pack_padded_sequence(numbers, lengths, batch_first=True, enforce_sorted=False)
+    outputs, _ = cell(PackedSequence(pick(states, order.data), order.batch_sizes))
     return pick(outputs.data, order.data.argsort())
 
 
@@ -72,7 +73,7 @@ class AttentiveModule(nn.Module):
 def attend(queries: Tensor, keys: Tensor, real: Tensor) -> Tensor:
     """[..., queries, width] over [..., keys, width], of which [..., keys] are real."""
     scores = queries @ keys.mT / math.sqrt(keys.shape[-1])
-    return scores.masked_fill(~real[..., None, :], -1e4).softmax(-1) @ keys
+    return scores.masked_fill(send(~real[..., None, :], keys.device), -1e4).softmax(-1) @ keys
 
 
 class AttentionStack(nn.Module):
@@ -90,8 +91,8 @@ class AttentionStack(nn.Module):
         states = self.narrow(self.dropout(embedded)) + pick(self.positions, real.nonzero()[:, 1])
         layers = [embedded]
         for block in self.blocks:
-            padded = states.new_zeros(*real.shape, states.shape[1]).index_put((real,), states)
-            states = block(states, attend(padded, padded, real)[real])
+            padded = spread_real(states, real)
+            states = block(states, gather_real(attend(padded, padded, real), real))
             layers.append(states)
         return Sequences(lengths, layers)
 

@@ -1,4 +1,7 @@
-"""What the networks take: utterances end to end with no padding, and who is paired with whom."""
+"""What the networks take: utterances end to end with no padding, and who is paired with whom.
+
+Lengths and indices stay on the host, which can then plan every step without waiting for a GPU.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,21 +10,35 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from dialogcore.devices import send
+
 
 def pick(rows: Tensor, index: Tensor) -> Tensor:
     """`rows[index]`, with a backward pass that is faster and, on a CPU, repeatable."""
-    return rows.index_select(0, index.flatten()).unflatten(0, index.shape)
+    return rows.index_select(0, send(index.flatten(), rows.device)).unflatten(0, index.shape)
+
+
+def gather_real(padded: Tensor, real: Tensor) -> Tensor:
+    """`padded[real]`, for a mask on the host."""
+    return pick(padded.flatten(0, real.dim() - 1), real.flatten().nonzero()[:, 0])
+
+
+def spread_real(rows: Tensor, real: Tensor, filler: float = 0) -> Tensor:
+    """The inverse of `gather_real`."""
+    places = send(real.flatten().nonzero()[:, 0], rows.device)
+    padded = rows.new_full((real.numel(), *rows.shape[1:]), filler)
+    return padded.index_copy(0, places, rows).unflatten(0, real.shape)
 
 
 def ragged_range(lengths: Tensor) -> tuple[Tensor, Tensor]:
     """For each item of runs laid end to end: its run, and its place in that run."""
     run = torch.repeat_interleave(lengths)
-    return run, torch.arange(len(run), device=run.device) - (lengths.cumsum(0) - lengths)[run]
+    return run, torch.arange(len(run)) - (lengths.cumsum(0) - lengths)[run]
 
 
 def leading(lengths: Tensor, width: int | None = None) -> Tensor:
     """[..., width], true at the first `lengths` places."""
-    return torch.arange(width or int(lengths.max()), device=lengths.device) < lengths[..., None]
+    return torch.arange(width or int(lengths.max())) < lengths[..., None]
 
 
 @dataclass
@@ -42,7 +59,7 @@ class Sequences:
     def padded(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
         """Token numbers [*chosen.shape, longest], and which of them are real."""
         real = leading(self.lengths_of(chosen))
-        steps = torch.arange(real.shape[-1], device=real.device)
+        steps = torch.arange(real.shape[-1])
         return (self.starts[chosen][..., None] + steps) * real, real
 
     def joined(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
@@ -57,7 +74,7 @@ class Sequences:
         return Sequences(torch.cat([part.lengths for part in parts]), list(map(torch.cat, layers)))
 
     def to(self, device: torch.device) -> "Sequences":
-        return Sequences(self.lengths.to(device), [layer.to(device) for layer in self.layers])
+        return Sequences(self.lengths, [send(layer, device) for layer in self.layers])
 
 
 @dataclass
@@ -81,4 +98,4 @@ class Pairs:
         return self.options[self.options >= 0]
 
     def to(self, device: torch.device) -> "Pairs":
-        return Pairs(self.messages.to(device), self.contexts.to(device), self.options.to(device))
+        return Pairs(self.messages.to(device), self.contexts, self.options)

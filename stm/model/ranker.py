@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from dialogcore.devices import send
 from stm.config import ModelConfig
 from stm.model.inputs import Pairs, Sequences
 
@@ -27,6 +28,10 @@ class Ranker(nn.Module):
         if sizes.offers_none:
             self.none_bias = nn.Parameter(torch.zeros(()))
 
+    @property
+    def device(self) -> torch.device:
+        return next(iter(self.state_dict().values())).device
+
     def encode_candidates(self, text: Sequences) -> Sequences:
         """The part of the work that needs no context."""
         raise NotImplementedError
@@ -37,4 +42,4 @@ class Ranker(nn.Module):
 
     def none_score(self, option_counts: Tensor) -> Tensor:
         """The more candidates there are, the less likely each is, so NONE rises against them."""
-        return self.none_bias + option_counts.log()
+        return self.none_bias + send(option_counts.log(), self.none_bias.device)

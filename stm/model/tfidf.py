@@ -25,7 +25,7 @@ class TfIdf(Ranker):
         tokens, lengths = candidates.joined(pairs.offered[:, None])
         ids = torch.cat([pairs.messages.layers[0][context_tokens], candidates.layers[0][tokens]])
         words, columns = ids.unique(return_inverse=True)
-        rows = torch.repeat_interleave(torch.cat([context_lengths, lengths]))
+        rows = torch.repeat_interleave(torch.cat([context_lengths, lengths])).to(ids.device)
         counts = self.rarity.new_zeros(len(context_lengths) + len(lengths), len(words))
         counts.index_put_((rows, columns), self.rarity.new_ones(()), accumulate=True)
         damped = torch.where(counts > 0, 1 + counts.log(), 0)

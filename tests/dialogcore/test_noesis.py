@@ -6,7 +6,7 @@ import pytest
 from dialogcore import noesis
 from dialogcore.errors import TurnpathError
 from dialogcore.tables import read_table
-from tests.stm.support import example, write_json, write_tables
+from tests.noesis_files import example, write_json, write_tables
 
 CLEAN = json.dumps([example(1), example(2, ["où ?"], right=1)], ensure_ascii=False)
 

@@ -45,7 +45,7 @@ def test_a_table_starts_with_the_default_and_no_two_rows_are_alike(table):
 def test_row_trains_and_answers(tmp_path, name):
     graph, config, training, search = settings_of(ROWS[name])
     dialogues = dialogues_under(graph)
-    trained = train(dialogues[1:], dialogues[:1], config, replace(training, epochs=1), tmp_path)
+    trained = train([dialogues[1:]], [dialogues[:1]], config, replace(training, epochs=1), tmp_path)
     assert ("valid_path_loss" in trained.best) == config.learns_paths
     model = SavedModel(trained.network, trained.vocabulary, {}, {})
     rows = model.rows(dialogues[0], [7])

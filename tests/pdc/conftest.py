@@ -1,7 +1,7 @@
 import pytest
 
 from pdc.prompts import Prompter
-from tests.support import write_gpt2
+from tests.pdc.support import write_gpt2
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import pytest
 from pdc.scoring.bootstrap import compare, scores_of, tallies
 from pdc.scoring.matching import Pair
 from pdc.scoring.scores import score_pairs
-from tests.support import WORDS
+from tests.pdc.support import WORDS
 
 DRAW = random.Random(0)
 REFERENCES = [

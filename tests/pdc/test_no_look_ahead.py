@@ -12,7 +12,8 @@ from pdc.answering import answer_rows
 from pdc.dialogues import gather_dialogues
 from pdc.model.config import SearchConfig
 from pdc.model_folder import SavedModel
-from tests.support import ENCODER, RULES, entry, random_network, tables_of
+from tests.pdc.support import random_network
+from tests.support import ENCODER, RULES, entry, tables_of
 
 TEXTS = [
     "is he on the sofa ?",

@@ -11,7 +11,7 @@ from pdc.dialogues import Dialogue, Turn
 from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
 from pdc.model_folder import SavedModel
 from pdc.training import train
-from tests.support import WORDS
+from tests.pdc.support import WORDS
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
@@ -20,7 +20,7 @@ TRAINING = TrainingConfig(epochs=12, learning_rate=0.005, pretrained_learning_ra
 
 
 def trained_on(dialogues, folder, config):
-    trained = train(dialogues[:-20], dialogues[-20:], config, TRAINING, folder)
+    trained = train([dialogues[:-20]], [dialogues[-20:]], config, TRAINING, folder)
     return SavedModel(trained.network, trained.vocabulary, {}, {}, trained.prompter)
 
 

@@ -9,7 +9,7 @@ from pdc.batching import collate, training_rows
 from pdc.model.config import ModelConfig, TrainingConfig
 from pdc.model_folder import SavedModel, load_model, save_model
 from pdc.training import train
-from tests.support import VOCABULARY, random_dialogue, random_network
+from tests.pdc.support import VOCABULARY, random_dialogue, random_network
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
@@ -21,7 +21,7 @@ DIALOGUES = [random_dialogue(seed) for seed in range(14)]
 @pytest.mark.parametrize("decoder_path", ["ground_truth", "generated"])
 def test_resumed_training_equals_unbroken_training(tmp_path, monkeypatch, decoder_path):
     monkeypatch.setenv("TURNPATH_DEVICE", "cpu")
-    given = (DIALOGUES[:10], DIALOGUES[10:], SMALL, replace(SHORT, decoder_path=decoder_path))
+    given = ([DIALOGUES[:10]], [DIALOGUES[10:]], SMALL, replace(SHORT, decoder_path=decoder_path))
     unbroken_epochs, resumed_epochs = [], []
     unbroken = train(*given, tmp_path / "unbroken", unbroken_epochs.append)
 
@@ -46,7 +46,7 @@ def test_resumed_training_equals_unbroken_training(tmp_path, monkeypatch, decode
 def test_kept_weights_are_those_of_the_best_epoch_with_generated_paths(tmp_path):
     epochs = []
     config = replace(SHORT, epochs=12, learning_rate=0.02)
-    trained = train(DIALOGUES[:4], DIALOGUES[4:], SMALL, config, tmp_path, epochs.append)
+    trained = train([DIALOGUES[:4]], [DIALOGUES[4:]], SMALL, config, tmp_path, epochs.append)
     assert trained.best["valid_loss"] == min(epoch["valid_loss"] for epoch in epochs)
     assert trained.best["epoch"] < 12
     batch = collate(training_rows(DIALOGUES[4:], trained.vocabulary))
@@ -59,7 +59,7 @@ def test_non_finite_loss_stops_training(tmp_path):
     broken = random_dialogue(0)
     broken.video["rgb"][0, 0] = float("nan")
     with pytest.raises(TurnpathError, match="finite in epoch 1"):
-        train([broken], DIALOGUES[:2], SMALL, SHORT, tmp_path)
+        train([[broken]], [DIALOGUES[:2]], SMALL, SHORT, tmp_path)
 
 
 def test_model_folder(tmp_path, prompter):

@@ -1,13 +1,10 @@
 """Builders for the response selection tests. All their text is generated or model-written."""
 
-import json
 import random
 
 import numpy as np
 import torch
 
-from dialogcore import noesis
-from dialogcore.tables import write_split
 from stm.config import ModelConfig
 from stm.examples import Corpus, Example
 from stm.scores import score_examples
@@ -47,10 +44,11 @@ def corpus_of(examples):
     return Corpus(list(numbers), listed)
 
 
-def untrained(config):
+def untrained(config, offers_none=False):
     torch.manual_seed(0)
     draw = random.Random(0)
-    corpus = corpus_of([([sentence(draw, 30)], [sentence(draw, 30)], [0]) for _ in range(9)])
+    right = [] if offers_none else [0]
+    corpus = corpus_of([([sentence(draw, 30)], [sentence(draw, 30)], right) for _ in range(9)])
     model = new_model(corpus, config, no_vectors)
     model.network.eval()
     return model
@@ -79,25 +77,19 @@ def planted(count, seed, none_share=0.0):
     return corpus_of(examples)
 
 
-def example(number, messages=("hello", "my disk is full"), options=("try du", "no idea"), right=0):
-    """In the challenge's form. The candidates' ids are C0, C1 and so on."""
-    offered = [{"candidate-id": f"C{n}", "utterance": text} for n, text in enumerate(options)]
-    entry = {
-        "example-id": number,
-        "messages-so-far": [
-            {"speaker": f"participant_{n % 2 + 1}", "utterance": text}
-            for n, text in enumerate(messages)
-        ],
-        "options-for-next": offered,
-    }
-    return entry if right is None else entry | {"options-for-correct-answers": [offered[right]]}
+def write_encoder(folder):
+    """A tiny untrained BERT, so that no test needs a download."""
+    from transformers import BertConfig, BertModel, BertTokenizer
 
-
-def write_json(path, content):
-    path.write_text(json.dumps(content))
-    return path
-
-
-def write_tables(folder, split, *entries):
-    file = write_json(folder / f"{split}.json", entries)
-    write_split(noesis.to_shards(noesis.read_examples(file), split), split, folder)
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(words),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=32,
+    )
+    BertModel(config).save_pretrained(folder)
+    BertTokenizer(vocab={word: n for n, word in enumerate(words)}).save_pretrained(folder)
+    return str(folder)

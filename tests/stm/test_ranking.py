@@ -7,14 +7,8 @@ from dialogcore import noesis
 from dialogcore.errors import TurnpathError
 from stm.examples import read_corpus, training_data
 from stm.model_folder import save_models
-from tests.stm.support import (
-    example,
-    scores_of,
-    small_config,
-    untrained,
-    write_json,
-    write_tables,
-)
+from tests.noesis_files import example, write_json, write_tables
+from tests.stm.support import scores_of, small_config, untrained
 from turnpath._rank import join_models, rank_file
 
 ENTRIES = [

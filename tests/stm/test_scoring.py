@@ -4,7 +4,7 @@ from dialogcore.errors import TurnpathError
 from stm.answers import read_answers
 from stm.metrics import intervals
 from stm.submissions import score_submission
-from tests.stm.support import example, write_json
+from tests.noesis_files import example, write_json
 
 CLEAN = '1\tA\tsay "hi\n2\tB,C\tone, two; three\n3\tNONE\t\n'
 

@@ -4,7 +4,7 @@ import torch
 
 from pdc.batching import collate, training_rows
 from pdc.model.fixed_paths import last_turns, random_turns
-from tests.support import VOCABULARY, random_dialogue
+from tests.pdc.support import VOCABULARY, random_dialogue
 
 BATCH = collate(training_rows([random_dialogue(0, turns=4), random_dialogue(1, 1)], VOCABULARY))
 

@@ -8,7 +8,8 @@ from pdc.dialogues import Dialogue, Turn
 from pdc.model.config import ModelConfig
 from pdc.model.network import PDC
 from pdc.prompts import Prompter
-from tests.support import ENCODER, VOCABULARY, random_dialogue, random_network, write_gpt2
+from tests.pdc.support import VOCABULARY, random_dialogue, random_network, write_gpt2
+from tests.support import ENCODER
 
 DISTIL = "distilbert/distilgpt2"
 TURNS = [

@@ -5,8 +5,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pdc.batching import MAX_TARGETS, collate, make_rows, training_rows
-from tests.support import STREAMS, VOCABULARY, random_dialogue, random_network, random_turn
+from pdc.batching import MAX_TARGETS, collate, make_rows, training_rows, with_drawn_paths
+from tests.pdc.support import STREAMS, VOCABULARY, random_dialogue, random_network, random_turn
 
 SEEDS = st.integers(0, 10_000)
 
@@ -148,4 +148,4 @@ def test_tied_paths_are_drawn_evenly():
     dialogue = random_dialogue(0, turns=3)
     dialogue.turns[2].paths = [[3, 2], [3, 1]]
     rows, draw = training_rows([dialogue], VOCABULARY), random.Random(0)
-    assert 80 < sum(collate(rows, draw).paths[0, 2, 1].item() == 1 for _ in range(200)) < 120
+    assert 80 < sum(with_drawn_paths(rows[0], draw).paths[2][1] == 1 for _ in range(200)) < 120

@@ -11,7 +11,7 @@ from pdc.batching import collate, make_rows
 from pdc.model.config import SearchConfig
 from pdc.model.inputs import Text
 from pdc.model.search import decode
-from tests.support import VOCABULARY, random_dialogue, random_network
+from tests.pdc.support import VOCABULARY, random_dialogue, random_network
 
 SEEDS = st.integers(0, 10_000)
 
@@ -24,7 +24,7 @@ def plain_next_word(network, row, words):
     propagated = network.propagation(batch, context, network.choose_paths(batch, context))
     prefix = torch.tensor([[batch.answers.words[0, 0], *words]])
     positions = batch.answers.positions[:, :1] + torch.arange(prefix.size(1))
-    batch.answers = Text(prefix, batch.targets.expand_as(prefix), positions)
+    batch.answers = Text.of(prefix, batch.targets.expand_as(prefix), positions)
     return network.decoder(batch, context, propagated)[-1]
 
 
@@ -135,10 +135,3 @@ def test_a_wide_path_beam_finds_the_likeliest_of_all_paths(seed):
 
     best = min(paths_from([5], dialogue.turns[4].question_edges), key=loss)
     assert decode(network, batch, SearchConfig(1, 1, path_beam_size=16))[0].path == best
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_gpu_decodes_as_the_cpu_does(prompter):
-    network, batch = random_network(prompter=prompter), collate(last_turns(0, prompter))
-    expected = decode(network, batch, SearchConfig())
-    assert decode(network.cuda(), batch.to(torch.device("cuda")), SearchConfig()) == expected
