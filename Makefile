@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: repro test setup
+AVSD_FILE ?= $(TURNPATH_DATA)/avsd/valid_set4DSTC7-AVSD.json
+NOESIS_FILE ?= $(TURNPATH_DATA)/ubuntu_irc/ubuntu_irc_dev.json.gz
+
+.PHONY: repro test bench setup
 
 repro: setup
 	$(BIN)/turnpath run
@@ -13,10 +16,14 @@ test: setup
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
 
+bench: setup
+	rm -rf .bench
+	$(BIN)/python -m benchmarks "$(AVSD_FILE)" "$(NOESIS_FILE)" .bench
+
 setup: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt scripts/get_spacy_model.sh
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,ray]'
 	sh scripts/get_spacy_model.sh $(BIN)/python
 	touch $@

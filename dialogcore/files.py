@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+_DRAFT_PREFIX = ".partial-"
+
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A hidden folder on the same file system as `parent`, so that renames are atomic."""
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent) as folder:
+    with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=parent) as folder:
         yield Path(folder)
 
 
@@ -26,6 +28,9 @@ def published_file(final: Path) -> Iterator[Path]:
 
 
 def publish_folder(finished: Path, final: Path) -> None:
+    # A killed worker leaves its draft behind.
+    for draft in list(finished.rglob(f"{_DRAFT_PREFIX}*")):
+        shutil.rmtree(draft)
     with scratch_folder(final.parent) as scratch:
         # A move between file systems is a copy, so it must end before the rename.
         shutil.move(finished, scratch / "new")

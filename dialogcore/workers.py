@@ -10,11 +10,8 @@ from dialogcore.errors import TurnpathError
 
 # A parsing worker holds about 1 GiB, so a big machine's every core is no safe default.
 _MOST_BY_DEFAULT = 8
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "POLARS_MAX_THREADS",
+SINGLE_THREADED = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1"
 )
 
 
@@ -32,12 +29,12 @@ def _cores() -> int:
 @contextmanager
 def single_threaded_children() -> Iterator[None]:
     """Libraries read these as they load, so they must be set before a worker is spawned."""
-    before = {name: os.environ[name] for name in _THREAD_VARIABLES if name in os.environ}
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    before = {name: os.environ[name] for name in SINGLE_THREADED if name in os.environ}
+    os.environ.update(SINGLE_THREADED)
     try:
         yield
     finally:
-        for name in _THREAD_VARIABLES:
+        for name in SINGLE_THREADED:
             del os.environ[name]
         os.environ.update(before)
 

@@ -22,8 +22,5 @@ def work_folder(
     attempts = layout.local_folder() / "work" / f"{stage}-{corpus}"
     folder = attempts / digest.hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
-    # A killed worker leaves its draft behind.
-    for draft in list(folder.rglob(".partial-*")):
-        shutil.rmtree(draft)
     yield folder
     shutil.rmtree(attempts)

@@ -14,7 +14,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # Tests must reach only servers that they start themselves.
-os.environ.pop("PREFECT_API_URL", None)
+for name in ("PREFECT_API_URL", "RAY_ADDRESS", "TURNPATH_RAY_ADDRESS"):
+    os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sysconfig
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from dialogcore import avsd
@@ -51,3 +53,22 @@ def run(*command, cwd=None, fails=False, **variables):
     assert bool(done.returncode) == fails, done.stdout + done.stderr[-4000:]
     assert "Traceback" not in done.stdout + done.stderr
     return done
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@contextmanager
+def started(*command, cwd, **variables):
+    process = subprocess.Popen(
+        command, cwd=cwd, env=environment(**variables), stdout=subprocess.PIPE, text=True
+    )
+    with process:
+        try:
+            yield process
+        finally:
+            process.terminate()

@@ -29,7 +29,7 @@ _PLACE_ADVERBS = frozenset({
 def find_subnodes(
     tokens: pl.DataFrame, mentions: pl.DataFrame, settings: GraphSettings
 ) -> StepResult:
-    phrases = _whole_utterance if settings.semantics == "global" else _phrases
+    phrases = _whole_utterance if settings.semantics == "global" else phrases_of
     columns = [*DIALOGUE_KEY, "turn", "role", "token", "antecedent_text", "antecedent_lemma"]
     antecedents = {row[:5]: Phrase(*row[5:]) for row in mentions.select(columns).iter_rows()}
     counts: Counter[str] = Counter()
@@ -61,7 +61,7 @@ def _whole_utterance(
     yield words[0], "utterance", Phrase(" ".join(texts), " ".join(spelled))
 
 
-def _phrases(
+def phrases_of(
     words: Utterance, resolved: dict[Word, Phrase | None]
 ) -> Iterator[tuple[Word, str, Phrase]]:
     entities = {

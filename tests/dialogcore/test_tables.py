@@ -3,6 +3,7 @@ import pytest
 
 from dialogcore import tables
 from dialogcore.errors import TurnpathError
+from dialogcore.files import publish_folder
 
 ROWS = tables.from_rows(
     "turns", [("a/b-1", "V", 2, "q2", None, None), ("a/b-1", "V", 1, "q1", "a1", None)]
@@ -37,3 +38,12 @@ def test_newer_format_is_refused(tmp_path, monkeypatch):
         tables.write_shard(tmp_path, "turns", SHARD, ROWS, {})
     with pytest.raises(TurnpathError, match="table format 99"):
         tables.read_table(tmp_path, "turns")
+
+
+def test_a_killed_writers_draft_is_not_published(tmp_path):
+    finished = tmp_path / "work"
+    (finished / ".partial-x").mkdir(parents=True)
+    (finished / ".partial-x/draft").write_text("half")
+    (finished / "whole").write_text("all")
+    publish_folder(finished, tmp_path / "table")
+    assert [path.name for path in (tmp_path / "table").iterdir()] == ["whole"]

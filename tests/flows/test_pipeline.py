@@ -4,10 +4,7 @@ import json
 import re
 import shutil
 import signal
-import subprocess
 import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,7 +15,7 @@ import pytest
 from dialogcore.schemas import GRAPH_TABLES
 from dialogcore.tables import read_table
 from flows.stages import STAGES
-from tests.support import environment, run
+from tests.support import environment, run, started, wait_until
 
 TEST_FILE = "data/sample/avsd/test_set4DSTC7-AVSD.json"
 # These start a stage and have no say in what it writes.
@@ -41,25 +38,6 @@ def stages_run(output):
 
 def processes_in(folder):
     return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(folder)]
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-@contextmanager
-def started(*command, cwd):
-    process = subprocess.Popen(
-        command, cwd=cwd, env=environment(), stdout=subprocess.PIPE, text=True
-    )
-    with process:
-        try:
-            yield process
-        finally:
-            process.terminate()
 
 
 @pytest.fixture(scope="module")

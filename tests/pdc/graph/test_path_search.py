@@ -4,21 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.plain_graphs import every_path_search
 from pdc.graph import path_search
 from pdc.graph.path_search import best_paths
-
-
-def exhaustive(turn, steps, covers):
-    scored = []
-
-    def extend(path, covered):
-        scored.append(((covered.bit_count(), -len(path)), path))
-        for step in steps.get(path[-1], ()):
-            extend([*path, step], covered | covers.get(step, 0))
-
-    extend([turn], 0)
-    best = max(score for score, _ in scored)
-    return sorted((path for score, path in scored if score == best), reverse=True), best[0]
 
 
 @settings(max_examples=600)
@@ -27,7 +15,7 @@ def test_search_equals_exhaustive_search(seed, turn, density, subnodes):
     draw = random.Random(seed)
     steps = {k: [j for j in range(1, k) if draw.random() < density] for k in range(1, turn + 1)}
     covers = {k: draw.getrandbits(subnodes) & draw.getrandbits(subnodes) for k in range(1, turn)}
-    assert best_paths(turn, steps, covers, 10_000) == exhaustive(turn, steps, covers)
+    assert best_paths(turn, steps, covers, 10_000) == every_path_search(turn, steps, covers)
 
 
 def test_the_papers_three_candidates():

@@ -6,43 +6,18 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.plain_pdc import beam_search, next_word_scorer
 from dialogcore.vocabulary import END
 from pdc.batching import collate, make_rows
 from pdc.model.config import SearchConfig
-from pdc.model.inputs import Text
 from pdc.model.search import decode
 from tests.pdc.support import VOCABULARY, random_dialogue, random_network
 
 SEEDS = st.integers(0, 10_000)
 
 
-@torch.no_grad()
-def plain_next_word(network, row, words):
-    """One dialogue and one hypothesis, with nothing cached."""
-    batch = collate([row])
-    context = network.encode(batch)
-    propagated = network.propagation(batch, context, network.choose_paths(batch, context))
-    prefix = torch.tensor([[batch.answers.words[0, 0], *words]])
-    positions = batch.answers.positions[:, :1] + torch.arange(prefix.size(1))
-    batch.answers = Text.of(prefix, batch.targets.expand_as(prefix), positions)
-    return network.decoder(batch, context, propagated)[-1]
-
-
 def plain_beam_search(network, row, config, prompter):
-    end = prompter.config.eos_token_id if prompter else END
-    beams = [(0.0, [])]
-    for _ in range(config.max_words):
-        extended = []
-        for total, words in beams:
-            if words[-1:] == [end]:
-                extended.append((total, words))
-                continue
-            log_p = plain_next_word(network, row, words).tolist()
-            allowed = (w for w in range(0 if prompter else END, len(log_p)) if words or w != end)
-            extended += [(total + log_p[word], [*words, word]) for word in allowed]
-        extended.sort(key=lambda beam: -beam[0] / len(beam[1]) ** config.length_penalty)
-        beams = extended[: config.beam_size]
-    return [[word for word in words if word != end] for _, words in beams]
+    return beam_search(network, row, config, prompter.config.eos_token_id if prompter else END)
 
 
 def last_turns(seed, prompter=None):
@@ -100,7 +75,7 @@ def test_samples_follow_the_model_and_ignore_the_batch(prompter):
     assert together == [decode(network, collate([row]), config)[0] for row in rows]
     assert len({len(sample) for sample in together[0].samples}) > 1
 
-    log_p = plain_next_word(network, rows[0], [])
+    log_p = next_word_scorer(network, rows[0])([]).clone()
     log_p[prompter.config.eos_token_id if prompter else slice(END + 1)] = -torch.inf
     top, words = log_p.topk(10)
     counts = Counter(sample[0] for sample in together[0].samples)

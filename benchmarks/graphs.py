@@ -1,0 +1,71 @@
+"""Table building against the stock parser, and against Algorithm 1 at every turn."""
+
+import os
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from benchmarks.plain_graphs import AlgorithmOne, Graph
+from benchmarks.timing import Race, race, require_equal, timed
+from dialogcore.avsd import Dialogue, read_dialogues, to_shards
+from dialogcore.spacy_model import load_spacy
+from pdc.dialogues import gather_dialogues
+from pdc.graph.settings import GraphSettings
+from pdc.graph.steps import build_in_memory
+
+_SLICE = 100
+_SETTINGS = GraphSettings(resolver="rules")
+
+
+def run_command(*command: str | Path, cwd: Path | None = None) -> None:
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "TURNPATH_WORKERS": "2"}
+    subprocess.run(command, cwd=cwd, env=environment, check=True, stdout=subprocess.DEVNULL)
+
+
+def races(file: Path, tables: Path) -> Iterator[Race]:
+    """Leaves the file's tables in `tables`."""
+    dialogues = read_dialogues(file)
+    # First, so that the one-off conversion of the word vectors is behind it.
+    yield _against_algorithm_one(dialogues[:_SLICE])
+    nlp = load_spacy(_SETTINGS.spacy_model)
+    turns = [turn for dialogue in dialogues for turn in dialogue.dialog]
+    texts = [text or "" for turn in turns for text in (turn.question, turn.answer)]
+    by_command = race(
+        f"all tables for {len(turns):,} turns, by `turnpath graphs`",
+        lambda: sum(map(len, nlp.pipe(texts))),
+        lambda: run_command("turnpath", "graphs", file, "--out", tables),
+    )
+    yield by_command
+    with tempfile.TemporaryDirectory() as scratch:
+        data, workspace = Path(scratch, "data"), Path(scratch, "workspace")
+        data.mkdir()
+        (data / file.name).symlink_to(file.resolve())
+        run_command("turnpath", "init", workspace, "--preset", "cpu", "--avsd", data)
+        seconds, _ = timed(lambda: run_command("dvc", "repro", "paths", cwd=workspace))
+    yield Race("the same, by a first `dvc repro paths`", by_command.plain, seconds)
+
+
+def _against_algorithm_one(dialogues: list[Dialogue]) -> Race:
+    dialogues = sorted(dialogues, key=lambda dialogue: dialogue.image_id)
+    algorithm, (shard,) = AlgorithmOne(_SETTINGS), to_shards(dialogues, "slice")
+    texts = [[(turn.question, turn.answer or "") for turn in d.dialog] for d in dialogues]
+    build_in_memory(next(to_shards(dialogues[:1], "warm-up")), _SETTINGS)
+    return race(
+        f"graphs and paths for {sum(map(len, texts)):,} turns",
+        lambda: [algorithm.at_last_turn(d[: n + 1]) for d in texts for n in range(len(d))],
+        lambda: build_in_memory(shard, _SETTINGS),
+        lambda tables, expected: require_equal(list(_graphs_by_turn(tables)), expected),
+    )
+
+
+def _graphs_by_turn(tables: dict[str, pa.Table]) -> Iterator[Graph]:
+    for dialogue in gather_dialogues(tables, "none"):
+        before: set[tuple[int, int]] = set()
+        for number, turn in enumerate(dialogue.turns, start=1):
+            yield before | {(number, earlier) for earlier in turn.question_edges}, turn.paths
+            before |= {(number, earlier) for earlier in turn.edges}

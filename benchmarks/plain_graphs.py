@@ -1,0 +1,109 @@
+"""The paper's Algorithm 1, run afresh at a turn, with Turnpath's rules for what a sub-node is."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+from gensim.matutils import unitvec
+
+from dialogcore.spacy_model import load_spacy
+from dialogcore.text import mend, sentence_case
+from dialogcore.vectors import spacy_vectors
+from pdc.graph.salience import SalienceResolver
+from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings
+from pdc.graph.subnodes import phrases_of
+from pdc.graph.trees import Phrase, Utterance, Word, noun_phrase
+
+Graph = tuple[set[tuple[int, int]], list[list[int]]]
+"""The edges at a turn, as (later, earlier), and that turn's tied paths."""
+
+
+@dataclass
+class _Subnode:
+    turn: int
+    role: str
+    lemma: str
+    direction: np.ndarray | None
+
+
+class AlgorithmOne:
+    def __init__(self, settings: GraphSettings) -> None:
+        self.nlp = load_spacy(settings.spacy_model, exclude=["ner"])
+        self.vectors, self.threshold = spacy_vectors(settings.spacy_model), settings.threshold
+        self.resolver = SalienceResolver()
+
+    def at_last_turn(self, turns: Sequence[tuple[str, str]]) -> Graph:
+        last, subnodes = len(turns), self._subnodes(self._parse(turns))
+        answer = [node for node in subnodes if (node.turn, node.role) == (last, "answer")]
+        context = subnodes[: len(subnodes) - len(answer)]
+        edges = {
+            (max(one.turn, other.turn), min(one.turn, other.turn))
+            for one, other in permutations(context, 2)
+            if one.turn != other.turn and self._similar(one, other)
+        }
+        covers = dict.fromkeys(range(1, last), 0)
+        for bit, said in enumerate(answer):
+            for node in context:
+                if node.turn < last and self._similar(said, node):
+                    covers[node.turn] |= 1 << bit
+        steps = {n: [b for a, b in edges if a == n] for n in range(1, last + 1)}
+        return edges, every_path_search(last, steps, covers)[0]
+
+    def _parse(self, turns: Sequence[tuple[str, str]]) -> list[Utterance]:
+        texts = [mend(text).text for turn in turns for text in turn]
+        utterances = []
+        for index, doc in enumerate(self.nlp.pipe(map(sentence_case, texts))):
+            place = (index // 2 + 1, ("question", "answer")[index % 2])
+            words = [
+                Word(
+                    *(*place, t.i, texts[index][t.idx : t.idx + len(t)], t.lemma_, t.pos_),
+                    *(t.dep_, t.head.i, t.tag_, str(t.morph), t.idx),
+                )
+                for t in doc
+            ]
+            for word in words:
+                if word.head != word.token:
+                    words[word.head].children.append(word)
+            utterances += [words] if words else []
+        return utterances
+
+    def _subnodes(self, utterances: list[Utterance]) -> list[_Subnode]:
+        resolved: dict[Word, Phrase | None] = {w: None for words in utterances for w in words}
+        for pronoun, nouns in self.resolver.resolve(utterances, Counter()):
+            lemmas = (Phrase.of(noun_phrase(noun)).lemma for noun in nouns)
+            resolved[pronoun] = Phrase(pronoun.text, " ".join(lemmas))
+        return [
+            _Subnode(words[0].turn, words[0].role, lemma, self._direction(lemma.split()))
+            for words in utterances
+            for lemma in dict.fromkeys(phrase.lemma for *_, phrase in phrases_of(words, resolved))
+        ]
+
+    def _direction(self, words: list[str]) -> np.ndarray | None:
+        if words[-1] not in self.vectors:
+            return None
+        return unitvec(self.vectors.get_mean_vector(words, pre_normalize=False).astype(float))
+
+    def _similar(self, one: _Subnode, other: _Subnode) -> bool:
+        if one.lemma == other.lemma:
+            return True
+        if one.direction is None or other.direction is None:
+            return False
+        return round(float(one.direction @ other.direction), SIMILARITY_DECIMALS) >= self.threshold
+
+
+def every_path_search(
+    turn: int, steps: Mapping[int, Sequence[int]], covers: Mapping[int, int]
+) -> tuple[list[list[int]], int]:
+    """What `best_paths` gives, by listing every path."""
+    scored = []
+
+    def extend(path: list[int], covered: int) -> None:
+        scored.append(((covered.bit_count(), -len(path)), path))
+        for step in steps.get(path[-1], ()):
+            extend([*path, step], covered | covers.get(step, 0))
+
+    extend([turn], 0)
+    best = max(score for score, _ in scored)
+    return sorted((path for score, path in scored if score == best), reverse=True), best[0]
