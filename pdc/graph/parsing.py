@@ -5,6 +5,7 @@ from functools import cache
 
 import polars as pl
 from spacy.language import Language
+from thinc.api import use_ops
 
 from dialogcore.schemas import DIALOGUE_KEY, ROLES, TABLES
 from dialogcore.spacy_model import load_spacy
@@ -16,7 +17,9 @@ _TOKEN_COLUMNS = ["token", "text", "lemma", "pos", "dep", "head", "tag", "morph"
 
 @cache
 def _parser(model: str) -> Language:
-    return load_spacy(model, exclude=["ner"])
+    # NumPy's matrix products are up to twice as fast as those of the BLIS that spaCy comes with.
+    with use_ops("numpy", use_blis=False):
+        return load_spacy(model, exclude=["ner"])
 
 
 def parse_turns(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
