@@ -158,9 +158,10 @@ def test_table_builds_rows_with_intervals_and_leaves_the_pipeline_be(workspace):
     output = run("turnpath", "table", "stm-1", "tfidf", "dme", cwd=workspace).stdout
     assert stages_run(output) == {"tfidf", "dme"}
     table = json.loads((workspace / "results/stm-1/table.json").read_text())["test"]
-    for row in table.values():
-        low, high = row["intervals"]["MRR"]
-        assert 0 < low < row["scores"]["MRR"] < high
+    # The sample's right answers repeat a rare word of the context, so TF-IDF never misses.
+    assert table["tfidf"]["intervals"]["MRR"] == [1, 1]
+    low, high = table["dme"]["intervals"]["MRR"]
+    assert 0 < low < table["dme"]["scores"]["MRR"] < high
     assert f"| TF-IDF | {table['tfidf']['scores']['R@1']:.3f} (" in output
     edit(workspace / "params.yaml", "name: stm", "name: tfidf")
     rerun = stages_run(run("dvc", "repro", cwd=workspace).stdout)
