@@ -12,6 +12,8 @@ from pdc.model.steps import Steps
 
 # Samples are drawn from the likeliest words alone. Label smoothing fattens the tail beyond them.
 _SAMPLED_FROM = 10
+# Shrinking a batch copies its keys and values, which costs more than a few idle rows.
+_SHRINK_AT = 0.9
 
 
 @dataclass
@@ -45,9 +47,10 @@ def _search(
     """Words [B, beams + samples, length], and how many beams of each dialogue hold an answer.
 
     Beams are ranked by log probability / length ** length_penalty. A finished beam keeps its place
-    and its score, and a dialogue leaves the batch when all its answers have ended.
+    and its score, and a dialogue may leave the batch when all its answers have ended.
     """
     rows, beams, samples = len(opening), config.beam_size, config.consensus
+    considered = max(beams, _SAMPLED_FROM) if samples else beams
     words = opening[..., None].expand(rows, beams + samples, 1)
     totals = torch.full((rows, beams), -torch.inf, device=words.device)
     totals[:, 0] = 0
@@ -62,7 +65,7 @@ def _search(
         log_p = steps.advance(words[..., -1])
         if position == 0:
             log_p[..., steps.end] = -torch.inf
-        log_p, likeliest = log_p.topk(min(max(beams, _SAMPLED_FROM), log_p.size(-1)))
+        log_p, likeliest = log_p.topk(min(considered, log_p.size(-1)))
         log_p.masked_fill_(finished[..., None], -torch.inf)[..., 0].masked_fill_(finished, 0)
         likeliest.masked_fill_(finished[..., None], steps.end)
 
@@ -85,7 +88,7 @@ def _search(
         kept = (new_words != steps.end).flatten(1).any(1).nonzero()[:, 0]
         if len(kept) == 0:
             break
-        if len(kept) < len(going):
+        if len(kept) <= _SHRINK_AT * len(going):
             steps.keep(kept)
             going, words, chance, own_parents = (
                 part[kept] for part in (going, words, chance, own_parents)
