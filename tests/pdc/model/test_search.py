@@ -47,7 +47,7 @@ def test_cached_batched_decoding_equals_plain_decoding(prompter, seed, beam_size
 
 def test_dialogues_that_end_early_leave_the_batch_and_change_no_other(prompter, monkeypatch):
     network = apt_to_end(random_network(prompter=prompter), prompter)
-    rows = [row for seed in range(0, 12, 3) for row in last_turns(seed, prompter)]
+    rows = [row for seed in range(0, 30, 3) for row in last_turns(seed, prompter)]
     config, sizes, start = SearchConfig(1, max_words=8, consensus=1), [], network.decoder.start
     alone = [decode(network, collate([row]), config)[0] for row in rows]
 
