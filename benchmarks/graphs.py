@@ -41,7 +41,8 @@ def races(file: Path, tables: Path) -> Iterator[Race]:
         lambda: run_command("turnpath", "graphs", file, "--out", tables),
     )
     yield by_command
-    with tempfile.TemporaryDirectory() as scratch:
+    # Its Prefect server outlives DVC by a moment, and may still be writing.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         data, workspace = Path(scratch, "data"), Path(scratch, "workspace")
         data.mkdir()
         (data / file.name).symlink_to(file.resolve())
