@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from benchmarks.plain_graphs import AlgorithmOne, Graph
-from benchmarks.timing import Race, race, require_equal, timed
+from benchmarks.timing import ROUNDS, Race, race, require_equal, timed
 from dialogcore.avsd import Dialogue, read_dialogues, to_shards
 from dialogcore.spacy_model import load_spacy
 from pdc.dialogues import gather_dialogues
@@ -31,7 +31,7 @@ def races(file: Path, tables: Path) -> Iterator[Race]:
     """Leaves the file's tables in `tables`."""
     dialogues = read_dialogues(file)
     # First, so that the one-off conversion of the word vectors is behind it.
-    yield _against_algorithm_one(dialogues[:_SLICE])
+    yield _against_algorithm_one(dialogues)
     nlp = load_spacy(_SETTINGS.spacy_model)
     turns = [turn for dialogue in dialogues for turn in dialogue.dialog]
     texts = [text or "" for turn in turns for text in (turn.question, turn.answer)]
@@ -52,14 +52,21 @@ def races(file: Path, tables: Path) -> Iterator[Race]:
 
 
 def _against_algorithm_one(dialogues: list[Dialogue]) -> Race:
-    dialogues = sorted(dialogues, key=lambda dialogue: dialogue.image_id)
-    algorithm, (shard,) = AlgorithmOne(_SETTINGS), to_shards(dialogues, "slice")
-    texts = [[(turn.question, turn.answer or "") for turn in d.dialog] for d in dialogues]
-    build_in_memory(next(to_shards(dialogues[:1], "warm-up")), _SETTINGS)
+    """Each round has a slice of its own, so that none gains from having seen its text before."""
+    parts = [dialogues[start : start + _SLICE] for start in range(0, ROUNDS * _SLICE, _SLICE)]
+    parts = [sorted(part, key=lambda dialogue: dialogue.image_id) for part in parts]
+    algorithm, for_plain = AlgorithmOne(_SETTINGS), iter(parts)
+    shards = iter([next(to_shards(part, "slice")) for part in parts])
+    build_in_memory(next(to_shards(dialogues[-1:], "warm-up")), _SETTINGS)
+
+    def afresh() -> list[Graph]:
+        texts = ([(t.question, t.answer or "") for t in d.dialog] for d in next(for_plain))
+        return [algorithm.at_last_turn(d[: n + 1]) for d in texts for n in range(len(d))]
+
     return race(
-        f"graphs and paths for {sum(map(len, texts)):,} turns",
-        lambda: [algorithm.at_last_turn(d[: n + 1]) for d in texts for n in range(len(d))],
-        lambda: build_in_memory(shard, _SETTINGS),
+        f"graphs and paths for {_SLICE} dialogues",
+        afresh,
+        lambda: build_in_memory(next(shards), _SETTINGS),
         lambda tables, expected: require_equal(list(_graphs_by_turn(tables)), expected),
     )
 

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from functools import cache
+from typing import cast
 
 import polars as pl
 from spacy.language import Language
+from spacy.matcher import Matcher
+from spacy.pipeline import AttributeRuler
 from thinc.api import use_ops
 
 from dialogcore.schemas import DIALOGUE_KEY, ROLES, TABLES
 from dialogcore.spacy_model import load_spacy
 from dialogcore.text import mend, sentence_case
+from pdc.graph.attribute_rules import MatcherByKind
 from pdc.graph.settings import GraphSettings, StepResult
 
 _TOKEN_COLUMNS = ["token", "text", "lemma", "pos", "dep", "head", "tag", "morph", "start", "end"]
@@ -19,7 +23,11 @@ _TOKEN_COLUMNS = ["token", "text", "lemma", "pos", "dep", "head", "tag", "morph"
 def _parser(model: str) -> Language:
     # NumPy's matrix products are up to twice as fast as those of the BLIS that spaCy comes with.
     with use_ops("numpy", use_blis=False):
-        return load_spacy(model, exclude=["ner"])
+        nlp = load_spacy(model, exclude=["ner"])
+    for _, component in nlp.pipeline:
+        if isinstance(component, AttributeRuler):
+            component.matcher = cast(Matcher, MatcherByKind(component))
+    return nlp
 
 
 def parse_turns(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
