@@ -1,5 +1,7 @@
 """A quicker match for spaCy's attribute ruler, which otherwise takes a third of a parse."""
 
+from typing import Any, cast
+
 from spacy.matcher import Matcher
 from spacy.pipeline import AttributeRuler
 from spacy.tokens import Doc, Span
@@ -15,7 +17,7 @@ class MatcherByKind:
         self._of_words, self._of_phrases = Matcher(ruler.vocab), Matcher(ruler.vocab)
         self._rules_by_kind: dict[tuple[int, int, int], list[int]] = {}
         for number, rule in enumerate(ruler.patterns):
-            for pattern in rule["patterns"]:
+            for pattern in cast(list[list[dict[str, Any]]], rule["patterns"]):
                 one_word = len(pattern) == 1 and pattern[0].keys() <= _OF_ITS_KIND
                 # The ruler finds a rule again by this name.
                 (self._of_words if one_word else self._of_phrases).add(str(number), [pattern])
