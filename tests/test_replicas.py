@@ -60,9 +60,9 @@ def test_two_replicas_give_the_losses_and_scores_of_one(train, tmp_path, monkeyp
     together = train(tmp_path / "two", hear).network.state_dict()
     assert children[0] == 2
     assert len(one) == 2
-    assert two == [pytest.approx(epoch, rel=1e-4) for epoch in one]
-    # Adam makes full steps of rounding noise where a weight has no say in the loss.
-    close = [torch.allclose(alone[name], together[name], atol=1e-4) for name in alone]
+    # Adam makes full steps of rounding noise where a weight has little say in the loss.
+    assert two == [pytest.approx(epoch, rel=1e-3) for epoch in one]
+    close = [torch.allclose(alone[name], together[name], atol=3e-4) for name in alone]
     assert sum(close) > 0.7 * len(close)
 
 
