@@ -24,6 +24,6 @@ setup: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt scripts/get_spacy_model.sh
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,ray]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,pyg,ray]'
 	sh scripts/get_spacy_model.sh $(BIN)/python
 	touch $@

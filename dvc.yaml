@@ -158,10 +158,16 @@ stages:
       cmd: turnpath stage statistics ${item}
       deps:
         - fingerprints/statistics.json
+        - tables/${item}/dialogues
         - tables/${item}/turns
+        - tables/${item}/tokens
+        - tables/${item}/mentions
         - tables/${item}/subnodes
+        - tables/${item}/links
         - tables/${item}/edges
         - tables/${item}/paths
+      outs:
+        - tables/${item}/README.md
       metrics:
         - metrics/${item}/graphs.json
       plots:
@@ -289,9 +295,12 @@ stages:
       deps:
         - fingerprints/candidates.json
         - inputs/${item}
+        - tables/${item}/dialogues
+        - tables/${item}/turns
       params:
         - ${item}.files
       outs:
+        - tables/${item}/README.md
         - tables/${item}/candidates
         - tables/${item}/options
       metrics:

@@ -1,4 +1,6 @@
 # Every key is explained in Turnpath's docs/settings.md.
+format_version: 1
+
 # Which corpora go through which stages.
 corpora:
   turns: [avsd, noesis]

@@ -7,12 +7,14 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
 import pyarrow as pa
 
 from benchmarks.plain_graphs import AlgorithmOne, Graph
 from benchmarks.timing import ROUNDS, Race, race, require_equal, timed
-from dialogcore.avsd import Dialogue, read_dialogues, to_shards
+from dialogcore.avsd import read_dialogues
 from dialogcore.spacy_model import load_spacy
+from dialogcore.transcripts import Transcript, to_shards
 from pdc.dialogues import gather_dialogues
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
@@ -33,7 +35,7 @@ def races(file: Path, tables: Path) -> Iterator[Race]:
     # First, so that the one-off conversion of the word vectors is behind it.
     yield _against_algorithm_one(dialogues)
     nlp = load_spacy(_SETTINGS.spacy_model)
-    turns = [turn for dialogue in dialogues for turn in dialogue.dialog]
+    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
     texts = [text or "" for turn in turns for text in (turn.question, turn.answer)]
     by_command = race(
         f"all tables for {len(turns):,} turns, by `turnpath graphs`",
@@ -41,26 +43,29 @@ def races(file: Path, tables: Path) -> Iterator[Race]:
         lambda: run_command("turnpath", "graphs", file, "--out", tables),
     )
     yield by_command
-    # Its Prefect server outlives DVC by a moment, and may still be writing.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         data, workspace = Path(scratch, "data"), Path(scratch, "workspace")
         data.mkdir()
         (data / file.name).symlink_to(file.resolve())
         run_command("turnpath", "init", workspace, "--preset", "cpu", "--avsd", data)
         seconds, _ = timed(lambda: run_command("dvc", "repro", "paths", cwd=workspace))
+        # Its Prefect server outlives DVC by a moment, and may still be writing.
+        psutil.wait_procs(
+            [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(workspace)]
+        )
     yield Race("the same, by a first `dvc repro paths`", by_command.plain, seconds)
 
 
-def _against_algorithm_one(dialogues: list[Dialogue]) -> Race:
+def _against_algorithm_one(dialogues: list[Transcript]) -> Race:
     """Each round has a slice of its own, so that none gains from having seen its text before."""
     parts = [dialogues[start : start + _SLICE] for start in range(0, ROUNDS * _SLICE, _SLICE)]
-    parts = [sorted(part, key=lambda dialogue: dialogue.image_id) for part in parts]
+    parts = [sorted(part, key=lambda dialogue: dialogue.id) for part in parts]
     algorithm, for_plain = AlgorithmOne(_SETTINGS), iter(parts)
     shards = iter([next(to_shards(part, "slice")) for part in parts])
     build_in_memory(next(to_shards(dialogues[-1:], "warm-up")), _SETTINGS)
 
     def afresh() -> list[Graph]:
-        texts = ([(t.question, t.answer or "") for t in d.dialog] for d in next(for_plain))
+        texts = ([(t.question, t.answer or "") for t in d.turns] for d in next(for_plain))
         return [algorithm.at_last_turn(d[: n + 1]) for d in texts for n in range(len(d))]
 
     return race(

@@ -1,41 +1,36 @@
 """Reading AVSD dialogue files: DSTC7, DSTC8, and DSTC10's form without captions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import pyarrow as pa
 from pydantic import Field
 
 from dialogcore.errors import TurnpathError
 from dialogcore.json_input import MAX_TURNS, Id, Record, Text, read_json
-from dialogcore.tables import from_rows
-
-UNDISCLOSED = "__UNDISCLOSED__"
-# Shards depend on the data alone, so that tables are the same for any number of workers.
-SHARD_TURNS = 2_500
+from dialogcore.transcripts import UNDISCLOSED, Transcript, Turn, disclosed
 
 
-class Turn(Record):
+class _Turn(Record):
     question: Text
     answer: Text | None = None
-
-    @property
-    def disclosed_answer(self) -> str | None:
-        return None if (self.answer or "").strip().upper() == UNDISCLOSED else self.answer
 
 
 class Dialogue(Record):
     image_id: Id
-    dialog: list[Turn] = Field(min_length=1, max_length=MAX_TURNS)
+    dialog: list[_Turn] = Field(min_length=1, max_length=MAX_TURNS)
     caption: Text | None = None
     summary: Text | None = None
+
+    def transcript(self) -> Transcript:
+        turns = [Turn(turn.question, disclosed(turn.answer)) for turn in self.dialog]
+        return Transcript(self.image_id, turns, self.caption, self.summary)
 
 
 class _File(Record):
     dialogs: list[Dialogue] = Field(min_length=1)
 
 
-def read_dialogues(path: Path) -> list[Dialogue]:
+def read_dialogues(path: Path) -> list[Transcript]:
     expected = '{"dialogs": [{"image_id", "dialog": [{"question", "answer"}]}]}'
     dialogues = read_json(path, _File, expected).dialogs
     refuse_repeated_videos(path, "dialogs", [dialogue.image_id for dialogue in dialogues])
@@ -48,7 +43,7 @@ def read_dialogues(path: Path) -> list[Dialogue]:
                     f"{path}: dialogs[{position}].dialog[{index}] (video {dialogue.image_id}): "
                     f"the field 'answer' is missing. Add it, as \"{UNDISCLOSED}\" if unknown."
                 )
-    return dialogues
+    return [dialogue.transcript() for dialogue in dialogues]
 
 
 def refuse_repeated_videos(path: Path, field: str, videos: Sequence[str]) -> None:
@@ -59,18 +54,3 @@ def refuse_repeated_videos(path: Path, field: str, videos: Sequence[str]) -> Non
                 f"{path}: {field}[{position}]: video {video} already stands at "
                 f"{field}[{first_seen[video]}]. Keep one, or give each its own id."
             )
-
-
-def to_shards(dialogues: Sequence[Dialogue], split: str) -> Iterator[dict[str, pa.Table]]:
-    """The `dialogues` and `turns` tables of each shard, in order of dialogue id."""
-    heads: list[tuple] = []
-    turns: list[tuple] = []
-    ordered = sorted(enumerate(dialogues), key=lambda item: item[1].image_id)
-    for position, dialogue in ordered:
-        key = (split, dialogue.image_id)
-        heads.append((*key, position, dialogue.caption, dialogue.summary, None))
-        for number, turn in enumerate(dialogue.dialog, start=1):
-            turns.append((*key, number, turn.question, turn.disclosed_answer, None))
-        if len(turns) >= SHARD_TURNS or position == ordered[-1][0]:
-            yield {"dialogues": from_rows("dialogues", heads), "turns": from_rows("turns", turns)}
-            heads, turns = [], []

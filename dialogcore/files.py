@@ -28,15 +28,24 @@ def published_file(final: Path) -> Iterator[Path]:
 
 
 def publish_folder(finished: Path, final: Path) -> None:
-    # A killed worker leaves its draft behind.
-    for draft in list(finished.rglob(f"{_DRAFT_PREFIX}*")):
-        shutil.rmtree(draft)
+    remove_drafts(finished, "**/")
     with scratch_folder(final.parent) as scratch:
         # A move between file systems is a copy, so it must end before the rename.
         shutil.move(finished, scratch / "new")
         if final.exists():
             final.rename(scratch / "old")
         (scratch / "new").rename(final)
+
+
+def publish_copy(finished: Path, final: Path) -> None:
+    with scratch_folder(final.parent) as scratch:
+        publish_folder(shutil.copytree(finished, scratch / "copy"), final)
+
+
+def remove_drafts(folder: Path, below: str = "") -> None:
+    """A killed process leaves its draft behind. `below` is a pattern for the folders to search."""
+    for draft in list(folder.glob(f"{below}{_DRAFT_PREFIX}*")):
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_json(path: Path, content: Any) -> None:

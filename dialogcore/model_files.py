@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,13 @@ def reading_model(folder: Path, kind: str) -> Iterator[dict[str, Any]]:
             f"{folder}: not a whole {kind.upper()} model ({type(error).__name__}: "
             f"{error!s:.200}). Give the folder that training wrote, such as models/{kind}."
         ) from None
+
+
+def model_kind(folder: Path) -> str:
+    """A folder that can't tell is taken for PDC's, whose loading will say what is wrong."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return json.loads((folder / _CONFIG).read_bytes())["kind"]
+    return "pdc"
 
 
 def write_network(network: nn.Module, vocabulary: Vocabulary, folder: Path) -> None:

@@ -15,6 +15,7 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor, nn
 
+from dialogcore.checkpoints import WholeCheckpoints
 from dialogcore.devices import choose_device, replica_count
 from dialogcore.errors import TurnpathError
 from dialogcore.replicas import own_share, relayed
@@ -72,7 +73,7 @@ class EpochTraining(LightningModule):
             devices=replicas,
             strategy=several if replicas > 1 else "auto",
             # Or Lightning would take a Slurm job's other tasks for replicas.
-            plugins=[LightningEnvironment()],
+            plugins=[LightningEnvironment(), WholeCheckpoints()],
             use_distributed_sampler=False,
             max_epochs=epochs,
             gradient_clip_val=1.0,

@@ -1,9 +1,11 @@
-"""How many worker processes to start, and keeping each to its share of the cores."""
+"""A pool of worker processes that each keep to one core, and end with their parent."""
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
 
 from dialogcore.errors import TurnpathError
@@ -27,7 +29,23 @@ def _cores() -> int:
 
 
 @contextmanager
-def single_threaded_children() -> Iterator[None]:
+def worker_pool(count: int) -> Iterator[ProcessPoolExecutor]:
+    """After a failure, the jobs that have begun are finished and the others are dropped."""
+    with _single_threaded_children():
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+        try:
+            yield pool
+        except BrokenProcessPool:
+            raise TurnpathError(
+                "A worker process was killed, perhaps for lack of memory. Run the command again, "
+                "with fewer workers if need be (--workers or TURNPATH_WORKERS)."
+            ) from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _single_threaded_children() -> Iterator[None]:
     """Libraries read these as they load, so they must be set before a worker is spawned."""
     before = {name: os.environ[name] for name in SINGLE_THREADED if name in os.environ}
     os.environ.update(SINGLE_THREADED)
@@ -39,12 +57,14 @@ def single_threaded_children() -> Iterator[None]:
         os.environ.update(before)
 
 
-def exit_with_parent() -> None:
-    """Worker initializer. A pool's workers would otherwise wait for ever for a killed parent."""
+def _start_worker() -> None:
+    # Ctrl-C reaches every process, and only the parent has anything to say about it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # A pool's workers would wait for ever for a killed parent.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
 
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -2,7 +2,8 @@
 
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from dvclive import Live
@@ -10,10 +11,13 @@ from scmrepo.exceptions import SCMError
 
 from dialogcore.errors import TurnpathError
 from dialogcore.training import Epoch
-from flows.reporting import tell
+from flows.reporting import report_progress, report_table, tell
 
 
-def epoch_logger(folder: Path, told: dict[str, str]) -> Callable[[Epoch], None]:
+@contextmanager
+def epoch_logger(
+    folder: Path, told: dict[str, str], most_epochs: int
+) -> Iterator[Callable[[Epoch], None]]:
     """Every figure is plotted. `told` gives the words for those that are also printed."""
     for name in ("lightning.pytorch", "lightning.fabric", "dvclive"):
         logging.getLogger(name).setLevel(logging.ERROR)
@@ -23,11 +27,16 @@ def epoch_logger(folder: Path, told: dict[str, str]) -> Callable[[Epoch], None]:
     except SCMError as error:
         raise TurnpathError(f"git: {error}. DVCLive needs a commit; make one.") from None
 
+    epochs: list[Epoch] = []
+
     def on_epoch(epoch: Epoch) -> None:
+        epochs.append(epoch)
+        report_progress(min(len(epochs), most_epochs), most_epochs, "epochs")
         live.step = int(epoch["epoch"])
         for name in epoch.keys() - {"epoch"}:
             live.log_metric(name, epoch[name])
         figures = (f"{words} {epoch[name]:.3f}" for name, words in told.items() if name in epoch)
         tell(f"epoch {epoch['epoch']}: {', '.join(figures)}")
 
-    return on_epoch
+    yield on_epoch
+    report_table("epochs", epochs)

@@ -9,6 +9,8 @@ import threading
 from collections.abc import Iterator
 
 from dialogcore.errors import TurnpathError, suggest
+from dialogcore.files import remove_drafts
+from flows import layout
 from flows.fingerprints import write_fingerprints
 from flows.params import load_params
 from flows.stages import STAGES
@@ -19,15 +21,27 @@ def run_stage(stage: str, item: str) -> None:
     if stage == "fingerprints":
         # No flow: it runs on every `dvc repro`, which must be quick when nothing is stale.
         write_fingerprints(params)
+        _remove_drafts()
         return
     if stage not in STAGES:
         raise TurnpathError(f"dvc.yaml: there is no stage '{stage}'. {suggest(stage, STAGES)}")
+    from flows.lifetime import exit_with_callers
     from flows.server import prefect_server
 
+    exit_with_callers()
     with prefect_server():
         from flows.parent import run_stage_flow
 
-        run_stage_flow(importlib.import_module(STAGES[stage].module).stage_flow, stage, item)
+        run_stage_flow(importlib.import_module(STAGES[stage].module).run, stage, item)
+
+
+def _remove_drafts() -> None:
+    """Every other stage reads a fingerprint, so DVC's lock lets none of them run just now."""
+    remove_drafts(layout.LOCAL)
+    remove_drafts(layout.PDC_MODEL.parent)
+    for corpus in ("avsd", "noesis", "oracle"):
+        remove_drafts(layout.INPUTS / corpus)
+        remove_drafts(layout.TABLES / corpus)
 
 
 @contextlib.contextmanager

@@ -14,6 +14,8 @@ from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
 from stm import config as stm_config
 
 PARAMS_FILE = Path("params.yaml")
+FORMAT_VERSION = 1
+"""Of a workspace: its params.yaml, and the dvc.yaml that came with that."""
 
 # A split's name becomes part of a stage's name, command and paths.
 SplitName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
@@ -86,6 +88,7 @@ class StmParams(_Section):
 
 
 class Params(_Section):
+    format_version: int = FORMAT_VERSION
     corpora: Corpora
     avsd: AvsdParams
     noesis: NoesisParams
@@ -119,6 +122,12 @@ def load_params(path: Path = PARAMS_FILE) -> Params:
         ) from None
     except YAMLError as error:
         raise TurnpathError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise TurnpathError(
+            f"{path}: has workspace format {version}, and this Turnpath reads up to "
+            f"{FORMAT_VERSION}. Upgrade Turnpath."
+        )
     try:
         return Params.model_validate(content)
     except ValidationError as error:

@@ -3,15 +3,19 @@
 import os
 import subprocess
 import sysconfig
+from collections.abc import Callable
 from uuid import UUID
 
-from prefect import Flow, Task, flow, get_client
+from prefect import Task, flow, get_client
+from prefect.artifacts import update_progress_artifact
 from prefect.flow_engine import run_flow
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, Pending, State
 from prefect.utilities.callables import get_call_parameters
 
 from flows.dvc_command import DVC
+from flows.lifetime import LAUNCHER_VARIABLE
+from flows.reporting import progress_bar
 
 _PARENT_VARIABLE = "TURNPATH_PARENT_FLOW_RUN"
 
@@ -25,6 +29,7 @@ def run_dvc(title: str, arguments: list[str]) -> bool:
 def _repro(title: str, arguments: list[str]) -> State:
     environment = os.environ | {
         _PARENT_VARIABLE: str(flow_run.id),
+        LAUNCHER_VARIABLE: str(os.getpid()),
         # The stages call `turnpath`, which should be this one even if its venv is not active.
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
     }
@@ -32,9 +37,15 @@ def _repro(title: str, arguments: list[str]) -> State:
     return Failed(message=f"dvc exited with {done.returncode}") if done.returncode else Completed()
 
 
-def run_stage_flow(stage_flow: Flow, stage: str, item: str) -> None:
+def run_stage_flow(run: Callable[[str, str], None], stage: str, item: str) -> None:
     name = f"{stage}@{item}"
-    named = stage_flow.with_options(name=stage, flow_run_name=name, persist_result=False)
+
+    @flow(name=stage, flow_run_name=name, persist_result=False)
+    def named(stage: str, item: str) -> None:
+        bar = progress_bar()
+        run(stage, item)
+        update_progress_artifact(bar, 100)
+
     if _PARENT_VARIABLE not in os.environ:
         named(stage, item)
         return

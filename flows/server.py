@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
@@ -15,6 +16,7 @@ import psutil
 from dialogcore.errors import TurnpathError
 from flows import layout
 from flows.leases import Leases, is_alive
+from flows.lifetime import dvc_process
 
 _HOST = "127.0.0.1"
 # The first start builds the database, which can take a minute on a busy machine.
@@ -40,34 +42,25 @@ def prefect_server(port: int = 0) -> Iterator[str]:
         return
 
     home = layout.local_folder() / "prefect"
-    leases, holder = Leases(home), _lease_holder()
+    # Under DVC one server lasts for all of its stages.
+    leases, holder = Leases(home), dvc_process() or psutil.Process()
     os.environ["PREFECT_HOME"] = str(home)
     os.environ["no_proxy"] = ",".join(filter(None, [_HOST, os.environ.get("no_proxy")]))
     with leases.lock:
         leases.take(holder)
-        server, url = leases.running_server() or _start(home, port)
+        running, now = leases.running_server(), datetime.now(UTC)
+        server, url = running or _start(home, port)
         leases.announce_server(server, url)
     try:
         _wait_for(f"{url}/api", f"See {home / 'server.log'}.")
         os.environ["PREFECT_API_URL"] = f"{url}/api"
+        if not running:
+            _close_killed_runs(f"{url}/api", now)
         yield url
     finally:
         if holder.pid == os.getpid():
             _flush_client()
             _leave(leases, holder, server)
-
-
-def _lease_holder() -> psutil.Process:
-    """Under DVC it is DVC's own process, so that one server lasts for all of its stages."""
-    me = psutil.Process()
-    if "DVC_STAGE" in os.environ:
-        for parent in me.parents():
-            try:
-                if "DVC_STAGE" not in parent.environ():
-                    return parent
-            except psutil.Error:
-                break
-    return me
 
 
 def _start(home: Path, port: int) -> tuple[psutil.Process, str]:
@@ -97,6 +90,20 @@ def _wait_for(api_url: str, advice: str) -> None:
         raise TurnpathError(
             f"{api_url}: the Prefect server does not answer ({error}). {advice}"
         ) from None
+
+
+def _close_killed_runs(api_url: str, before: datetime) -> None:
+    """What ran under an earlier server was killed, and the UI would show it running for ever."""
+    unfinished = {
+        "state": {"type": {"any_": ["RUNNING"]}},
+        "start_time": {"before_": before.isoformat()},
+    }
+    crashed = {"state": {"type": "CRASHED", "message": "The process was killed."}, "force": True}
+    with httpx.Client(base_url=api_url, timeout=_START_SECONDS) as api:
+        for kind in ("task_runs", "flow_runs"):
+            found = api.post(f"{kind}/filter", json={kind: unfinished})
+            for run in found.json() if found.is_success else ():
+                api.post(f"{kind}/{run['id']}/set_state", json=crashed)
 
 
 def _flush_client() -> None:

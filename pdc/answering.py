@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from dialogcore.blame import blaming_dialogue
 from dialogcore.devices import choose_device
+from dialogcore.tables import read_shards
 from pdc.batching import Row, collate
 from pdc.consensus import consensus
-from pdc.dialogues import Features, gather_dialogues
+from pdc.dialogues import ANSWERING_TABLES, Features, gather_dialogues
 from pdc.model.config import SearchConfig
 from pdc.model.search import decode
-from pdc.model_folder import SavedModel
+from pdc.model_folder import SavedModel, load_model
 
 _BATCH_ROWS, _BATCH_ANSWERS, _BATCH_HISTORY_WORDS = 48, 600, 12_000
 
@@ -27,6 +31,20 @@ class Answered:
     text: str
 
 
+def answer_shard(
+    shard: str,
+    tables: Path,
+    model: Path,
+    search: SearchConfig,
+    videos: Mapping[str, Features],
+    oracle: Path | None,
+) -> Answers:
+    given = {table: read_shards(tables, table, [shard]) for table in ANSWERING_TABLES}
+    if oracle:
+        given["oracle_paths"] = read_shards(oracle, "oracle_paths", [shard])
+    return answer_tables(load_model(model), given, search, videos)
+
+
 def answer_tables(
     model: SavedModel,
     tables: Mapping[str, pa.Table],
@@ -34,6 +52,15 @@ def answer_tables(
     videos: Mapping[str, Features] | None = None,
 ) -> Answers:
     """If the tables include `oracle_paths`, the decoder follows those."""
+    return blaming_dialogue(partial(_answer_last_turns, model, search, videos), tables)
+
+
+def _answer_last_turns(
+    model: SavedModel,
+    search: SearchConfig,
+    videos: Mapping[str, Features] | None,
+    tables: Mapping[str, pa.Table],
+) -> Answers:
     rows = []
     for dialogue in gather_dialogues(tables, model.network.config.captions):
         dialogue.video = videos[dialogue.dialogue_id] if videos else {}

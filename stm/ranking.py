@@ -2,30 +2,44 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from dialogcore.blame import blaming_dialogue
 from dialogcore.devices import choose_device
 from dialogcore.files import published_file
 from dialogcore.schemas import NONE
 from dialogcore.tables import read_shards, read_table, shard_split
 from stm.examples import EXAMPLE_TABLES, to_corpus
-from stm.model_folder import Model
+from stm.model_folder import Model, load_models
 from stm.scores import score_examples
 
 Ranking = dict[str, Any]
+Ranked = tuple[list[Ranking], Mapping[str, int]]
+"""Rankings in file order, and counts of them and of what was left unread."""
 
 
-def rank_shard(
-    members: Sequence[Model], tables: Path, name: str
-) -> tuple[list[Ranking], Counter[str]]:
-    """Rankings in file order, and what was left unread. An ensemble's scores are their mean."""
+def load_and_rank(name: str, tables: Path, model: Path) -> Ranked:
+    return rank_shard(load_models(model), tables, name)
+
+
+def rank_shard(members: Sequence[Model], tables: Path, name: str) -> Ranked:
     shard = {table: read_shards(tables, table, [name]) for table in EXAMPLE_TABLES}
-    whole = to_corpus([shard], read_table(tables, "candidates", shard_split(name)))
+    candidates = read_table(tables, "candidates", shard_split(name))
+    return blaming_dialogue(partial(rank_tables, members, candidates), shard)
+
+
+def rank_tables(
+    members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa.Table]
+) -> Ranked:
+    """An ensemble's scores are their mean."""
+    whole = to_corpus([shard], candidates)
     by_member, counts = [], Counter({"rankings_out": len(whole.examples)})
     for model in members:
         max_turns = model.network.config.max_turns
@@ -60,9 +74,11 @@ def _as_in_the_challenge(example: str) -> int | str:
     return int(example) if example.isdecimal() and str(int(example)) == example else example
 
 
-def write_submission(path: Path, rankings: Iterable[Ranking]) -> None:
+def write_submission(path: Path, shards: Iterable[Ranked]) -> Counter[str]:
+    counts: Counter[str] = Counter()
     with published_file(path) as draft, draft.open("w", encoding="utf-8") as out:
-        out.write("[")
-        for number, ranking in enumerate(rankings):
-            out.write((",\n" if number else "\n") + json.dumps(ranking))
+        for rankings, shard_counts in shards:
+            out.write((",\n" if counts else "[\n") + ",\n".join(map(json.dumps, rankings)))
+            counts.update(shard_counts)
         out.write("\n]\n")
+    return counts

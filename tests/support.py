@@ -9,11 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dialogcore import avsd
+from dialogcore.transcripts import to_shards
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import STEPS, build_in_memory
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample/avsd"
+STORED = ROOT / "tests/formats/1"
+STORED_DIALOGUE = [
+    ("Who is in the kitchen?", "A man is there."),
+    ("Is there a sofa?", "Yes, and a lamp."),
+    ("What does he hold?", "He holds a cup."),
+    ("Does he sit on the couch?", "He sits with the cup."),
+]
 RULES = GraphSettings(resolver="rules")
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -28,7 +36,7 @@ def write_dialogues(path, *entries):
 
 
 def tables_of(*entries, settings=RULES, steps=STEPS):
-    (shard,) = avsd.to_shards([avsd.Dialogue.model_validate(e) for e in entries], "test")
+    (shard,) = to_shards([avsd.Dialogue.model_validate(e).transcript() for e in entries], "test")
     return build_in_memory(shard, settings, steps)
 
 
@@ -65,7 +73,12 @@ def wait_until(condition, seconds=120):
 @contextmanager
 def started(*command, cwd, **variables):
     process = subprocess.Popen(
-        command, cwd=cwd, env=environment(**variables), stdout=subprocess.PIPE, text=True
+        command,
+        cwd=cwd,
+        env=environment(**variables),
+        stdout=subprocess.PIPE,
+        text=True,
+        process_group=0,
     )
     with process:
         try:

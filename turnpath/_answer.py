@@ -1,43 +1,112 @@
-"""`turnpath answer`: graphs built as they were for training, then last questions answered."""
+"""Answering with a PDC model: graphs built as they were for training, then last questions."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
 
-from dialogcore.avsd import read_dialogues, to_shards
+from dialogcore.dialogue_files import read_dialogue_file
 from dialogcore.errors import TurnpathError
 from dialogcore.files import write_json
 from dialogcore.progress import with_progress
+from dialogcore.transcripts import Transcript, to_shards
 from pdc.answering import Answers, answer_tables, result_file
 from pdc.dialogues import Features
 from pdc.features import feature_folders, find_videos, list_folder, stream_of
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import STEPS, build_in_memory
 from pdc.model.config import SearchConfig
-from pdc.model_folder import load_model
+from pdc.model_folder import SavedModel, load_model
+from turnpath._given import SPLIT, Dialogues, read_given
+from turnpath._out import check_out_file
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    path: list[int]
+    """The predicted reasoning path, which starts with the turn that was answered."""
+
+
+class Answerer:
+    """From `load_answerer`."""
+
+    def __init__(self, model: SavedModel) -> None:
+        self._model = model
+
+    def answer(
+        self,
+        dialogues: Dialogues,
+        search: SearchConfig | None = None,
+        *,
+        features: str | Path | None = None,
+        no_video: bool = False,
+    ) -> dict[str, Answer]:
+        """Each dialogue's last question, whether or not its answer is given."""
+        folder = feature_folder(self._model, features, no_video)
+        found = answer_dialogues(
+            self._model, read_given(dialogues), search or SearchConfig(), folder
+        )
+        entries = (found[position] for position in sorted(found))
+        return {
+            entry["image_id"]: Answer(turn["answer"], turn["path"])
+            for entry in entries
+            for turn in entry["dialog"]
+        }
+
+
+def load_answerer(folder: str | Path) -> Answerer:
+    """A PDC model, such as a workspace's `models/pdc`."""
+    return Answerer(load_model(Path(folder)))
 
 
 def answer_file(
     folder: Path, file: Path, out: Path, search: SearchConfig, features: Path | None
-) -> int:
+) -> Counter[str]:
+    check_out_file(out, file, folder)
+    counts: Counter[str] = Counter()
+    dialogues, model = read_dialogue_file(file, counts), load_model(folder)
+    answers = answer_dialogues(model, dialogues, search, features)
+    blank = model.network.video_widths and not features
+    remarks = {"video": "blank, though trained with video"} if blank else {}
+    write_json(out, result_file(model, search, answers, **remarks))
+    return counts + Counter(answers_out=len(answers))
+
+
+def answer_dialogues(
+    model: SavedModel, dialogues: Sequence[Transcript], search: SearchConfig, features: Path | None
+) -> Answers:
     """With no `features` folder, a model that learned from video gets a blank one."""
-    if out.is_dir() or out.resolve() == file.resolve():
-        raise TurnpathError(f"--out {out}: is a folder or the input itself. Name a new file.")
-    shards = list(to_shards(read_dialogues(file), file.stem))
-    model = load_model(folder)
-    ids = {video for shard in shards for video in shard["dialogues"]["dialogue_id"].to_pylist()}
-    widths = model.network.video_widths
-    videos = _videos(ids, widths, features)
-    settings = GraphSettings(**{key.name: model.graph[key.name] for key in fields(GraphSettings)})
-    steps = [step for step in STEPS if step != "paths"]
+    videos = _videos({dialogue.id for dialogue in dialogues}, model.network.video_widths, features)
+    shards = list(to_shards(list(map(_up_to_last_question, dialogues)), SPLIT))
+    settings, steps = graph_settings(model), [step for step in STEPS if step != "paths"]
     answers: Answers = {}
     for shard in with_progress(shards, len(shards), "answering"):
         answers |= answer_tables(model, build_in_memory(shard, settings, steps), search, videos)
-    remarks = {"video": "blank, though trained with video"} if widths and not features else {}
-    write_json(out, result_file(model, search, answers, **remarks))
-    return len(answers)
+    return answers
+
+
+def graph_settings(model: SavedModel) -> GraphSettings:
+    return GraphSettings(**{key.name: model.graph[key.name] for key in fields(GraphSettings)})
+
+
+def feature_folder(model: SavedModel, features: str | Path | None, no_video: bool) -> Path | None:
+    if model.network.video_widths and not features and not no_video:
+        raise TurnpathError(
+            f"The model was trained with features ({', '.join(model.network.video_widths)}). Give "
+            "`features`, the folder of those folders, or answer from the text with `no_video`."
+        )
+    return Path(features) if features and not no_video else None
+
+
+def _up_to_last_question(dialogue: Transcript) -> Transcript:
+    """An assistant's further messages are turns without a question."""
+    asked = [
+        n for n, turn in enumerate(dialogue.turns, start=1) if turn.question or not turn.answer
+    ]
+    return replace(dialogue, turns=dialogue.turns[: max(asked, default=None)])
 
 
 def _videos(ids: set[str], widths: Mapping[str, int], root: Path | None) -> Mapping[str, Features]:

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Mapping
 from enum import StrEnum
@@ -22,12 +23,17 @@ app = typer.Typer(
 )
 
 Preset = StrEnum("Preset", ["sample", "cpu", "paper"])
+Corpus = StrEnum("Corpus", ["avsd"])
 Protocol = StrEnum("Protocol", ["dstc7", "dstc8"])
 Table = StrEnum("Table", ["stm-1", "pdc-4", "pdc-5", "pdc-6", "pdc-extras"])
 Resolver = StrEnum("Resolver", ["auto", "rules", "neural"])
 Semantics = StrEnum("Semantics", ["compositional", "global", "full"])
 Workers = Annotated[int | None, Option(min=1, help="Worker processes. Default: one for each core.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Features = Annotated[
+    Path | None, Option(help="The folder of the feature folders. Default: that of the dialogues.")
+]
+NoVideo = Annotated[bool, Option("--no-video", help="Answer from the text alone.")]
 Config = TypeVar("Config")
 
 
@@ -50,6 +56,20 @@ def init(
     for note in init_workspace(folder, preset.value, avsd, noesis, noesis_task, features):
         print(note)
     print(f"Made a workspace with the {preset.value} preset in {folder}. Run `dvc repro` there.")
+
+
+@app.command()
+def fetch(
+    corpus: Annotated[Corpus, Argument(case_sensitive=False)],
+    out: Annotated[Path, Option(help="The folder for the files.")],
+    mirror: Annotated[str | None, Option(help="A URL that holds the same files by name.")] = None,
+) -> None:
+    """Download the public AVSD dialogues and references, pinned and checked."""
+    from dialogcore import downloads
+
+    for line in downloads.fetch(downloads.AVSD, out, mirror):
+        print(line, flush=True)
+    print(downloads.AVSD_CREDIT)
 
 
 @app.command()
@@ -96,7 +116,7 @@ def graphs(
     workers: Workers = None,
 ) -> None:
     """Build every table for some dialogue files. Each file's stem names its split."""
-    from turnpath._graphs import build_graphs
+    from turnpath._graphs import write_graphs
 
     settings = _checked(
         GraphSettings,
@@ -110,7 +130,7 @@ def graphs(
         encoder=encoder,
         encoder_threshold=encoder_threshold,
     )
-    _print_counts(build_graphs(files, out, settings, workers))
+    _print_counts(write_graphs(files, out, settings, workers))
     print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.chosen_resolver()})")
 
 
@@ -126,10 +146,8 @@ def answer(
     consensus: Annotated[int, Option(help="Samples that choose the answer. 0 is beam search.")] = (
         SearchConfig.consensus
     ),
-    features: Annotated[
-        Path | None, Option(help="The folder of the feature folders. Default: that of FILE.")
-    ] = None,
-    no_video: Annotated[bool, Option("--no-video", help="Answer from the text alone.")] = False,
+    features: Features = None,
+    no_video: NoVideo = False,
 ) -> None:
     """Answer each dialogue's last question, and give the reasoning path taken."""
     search = _checked(
@@ -142,8 +160,31 @@ def answer(
     )
     from turnpath._answer import answer_file
 
-    count = answer_file(model, file, out, search, None if no_video else features or file.parent)
-    print(f"Wrote {count:,} answers to {out}")
+    videos = None if no_video else features or file.parent
+    _print_counts(answer_file(model, file, out, search, videos))
+    print(f"Answers: {out.absolute()}")
+
+
+@app.command()
+def explain(
+    source: Annotated[Path, Argument(help="A tables folder, or a dialogue or NOESIS file.")],
+    out: Annotated[Path, Option(help="The HTML page to write.")],
+    model: Annotated[Path | None, Option(help="A PDC or STM model. Default: none.")] = None,
+    dialogue: Annotated[
+        list[str] | None, Option(help="A dialogue's or example's id. Repeat it for more.")
+    ] = None,
+    split: Annotated[str | None, Option(help="Of a tables folder.")] = None,
+    turn: Annotated[int | None, Option(min=1, help="Default: the last.")] = None,
+    answers: Annotated[Path | None, Option(help="For STM: the test set's answers.")] = None,
+    features: Features = None,
+    no_video: NoVideo = False,
+) -> None:
+    """Write one offline page: a dialogue's graph and paths, PDC's answer, or STM's heat maps."""
+    from turnpath._explain import explain_dialogues
+
+    videos = None if no_video else features or source.parent
+    explain_dialogues(source, out, model, dialogue or [], split, turn, answers, videos)
+    print(f"Page: {out.absolute()}")
 
 
 @app.command()
@@ -234,7 +275,10 @@ def stage(name: str, item: Annotated[str, Argument()] = "") -> None:
 
 def _print_counts(counts: Mapping[str, int]) -> None:
     for name, count in counts.items():
-        print(f"{count:>10,}  {name.replace('_', ' ')}")
+        if count:
+            # A user's own names may follow the colon.
+            words, colon, given = name.partition(":")
+            print(f"{count:>10,}  {words.replace('_', ' ')}{colon}{given}")
 
 
 def _checked(config: Callable[..., Config], **options: Any) -> Config:
@@ -245,6 +289,7 @@ def _checked(config: Callable[..., Config], **options: Any) -> Config:
 
 
 def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         app()
     except TurnpathError as error:

@@ -1,4 +1,4 @@
-"""The stages of dvc.yaml. Each module has a Prefect flow named `stage_flow`."""
+"""The stages of dvc.yaml. Each module has a function `run`, which becomes its Prefect flow."""
 
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A test split answered along its oracle paths, and scored, apart from the real results."""
 
-from prefect import flow
-
 from dialogcore.errors import TurnpathError
 from flows import layout
 from flows.params import load_params
@@ -9,8 +7,7 @@ from flows.stages.answer import answer_split
 from flows.stages.score_answers import score_split
 
 
-@flow
-def stage_flow(stage: str, split: str) -> None:
+def run(stage: str, split: str) -> None:
     if not load_params().pdc.model.path_propagation:
         raise TurnpathError(
             "params.yaml: avsd.oracle needs a model that follows paths. Empty it, or switch "

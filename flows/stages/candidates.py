@@ -1,12 +1,12 @@
-"""Every split's shards -> the `candidates` and `options` tables."""
+"""Every split's shards -> the `candidates` and `options` tables, and the tables' card."""
 
-from prefect import flow
-
+from dialogcore.dataset_card import write_card
 from dialogcore.schemas import CANDIDATE_TABLES
+from flows import layout
 from flows.inputs import gather_tables
 from flows.params import load_params
 
 
-@flow
-def stage_flow(stage: str, corpus: str) -> None:
+def run(stage: str, corpus: str) -> None:
     gather_tables(stage, corpus, load_params().noesis.files, CANDIDATE_TABLES)
+    write_card(layout.TABLES / corpus)

@@ -1,7 +1,6 @@
 """Whether a test split's answers fit its examples, so that a mismatch shows before training."""
 
 import polars as pl
-from prefect import flow
 
 from dialogcore.schemas import NONE
 from dialogcore.tables import read_table
@@ -11,8 +10,7 @@ from flows.reporting import report_counts
 from stm.answers import read_answers, require_same_examples
 
 
-@flow
-def stage_flow(stage: str, split: str) -> None:
+def run(stage: str, split: str) -> None:
     data = load_params().noesis
     answers, file = read_answers(data.answers[split]), data.files[split]
     options = pl.DataFrame(read_table(layout.INPUTS / "noesis" / split, "options"))

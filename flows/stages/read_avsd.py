@@ -1,12 +1,10 @@
 """One AVSD file -> its shards. A stage for each file lets DVC depend on exactly those files."""
 
-from prefect import flow
-
-from dialogcore.avsd import read_dialogues, to_shards
+from dialogcore.avsd import read_dialogues
+from dialogcore.transcripts import to_shards
 from flows.inputs import write_input
 from flows.params import load_params
 
 
-@flow
-def stage_flow(stage: str, split: str) -> None:
+def run(stage: str, split: str) -> None:
     write_input(to_shards(read_dialogues(load_params().avsd.files[split]), split), "avsd", split)

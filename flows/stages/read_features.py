@@ -1,7 +1,5 @@
 """One folder of features -> a list of its files, with their widths, digests and faults."""
 
-from prefect import flow
-
 from dialogcore.errors import TurnpathError
 from flows.features import write_listing
 from flows.params import load_params
@@ -9,8 +7,7 @@ from flows.reporting import report_counts
 from pdc.features import list_folder
 
 
-@flow
-def stage_flow(stage: str, key: str) -> None:
+def run(stage: str, key: str) -> None:
     folder = load_params().avsd.features[key]
     listing = list_folder(folder)
     if not listing:

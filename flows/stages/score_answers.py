@@ -1,17 +1,14 @@
 """A result file and its references -> the challenge's scores, as DVC metrics."""
 
-from prefect import flow
-
 from dialogcore.files import write_json
 from flows import layout
 from flows.params import load_params
-from flows.reporting import tell
+from flows.reporting import report_figures, tell
 from pdc.scoring.display import describe_scores
 from pdc.scoring.scores import score_file
 
 
-@flow
-def stage_flow(stage: str, split: str) -> None:
+def run(stage: str, split: str) -> None:
     score_split(split, "avsd")
 
 
@@ -19,4 +16,5 @@ def score_split(split: str, kind: str) -> None:
     references = load_params().avsd.references[split]
     scores = score_file(layout.result_path(kind, split), references.file, references.protocol)
     write_json(layout.scores_path(kind, split), scores)
+    report_figures("scores", scores)
     tell(f"{split}: {describe_scores(scores)}")

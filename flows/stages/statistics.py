@@ -1,16 +1,16 @@
-"""Graph statistics as DVC metrics, beside those of the paper."""
+"""Graph statistics as DVC metrics, beside those of the paper, and the tables' card."""
 
-from prefect import flow, get_run_logger
-
+from dialogcore.dataset_card import write_card
 from dialogcore.files import write_json
 from flows import layout
+from flows.reporting import report_table
 from pdc.graph.statistics import PAPER_VALIDATION, graph_statistics
 
 
-@flow
-def stage_flow(stage: str, corpus: str) -> None:
+def run(stage: str, corpus: str) -> None:
     statistics, lengths = graph_statistics(layout.TABLES / corpus)
-    get_run_logger().info("%s", statistics)
+    report_table("counts", [{"split": split, **counts} for split, counts in statistics.items()])
+    write_card(layout.TABLES / corpus)
     metrics = layout.METRICS / corpus
     write_json(metrics / "graphs.json", statistics | {"paper_table6_valid": PAPER_VALIDATION})
     write_json(

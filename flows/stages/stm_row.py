@@ -1,7 +1,5 @@
 """One row of the STM paper's Table 1: its model, and its ranking of every test split."""
 
-from prefect import flow
-
 from flows import layout
 from flows.params import load_params
 from flows.stages.rank import rank_split
@@ -10,8 +8,7 @@ from stm.model_folder import load_models, save_models
 from stm.table_one import ROWS
 
 
-@flow
-def stage_flow(stage: str, name: str) -> None:
+def run(stage: str, name: str) -> None:
     params, row = load_params(), ROWS[name]
     model, results = layout.STM_ROW_MODELS / name, layout.STM_ROW_RESULTS / name
     if row.members:

@@ -3,15 +3,13 @@
 import sys
 from dataclasses import asdict
 
-from prefect import flow
-
 from dialogcore.files import write_json
 from dialogcore.tables import list_shards, read_settings, shard_path
 from flows import layout
 from flows.curves import epoch_logger
 from flows.features import split_videos
 from flows.params import load_params
-from flows.reporting import tell
+from flows.reporting import report_figures, tell
 from flows.resume import work_folder
 from pdc.dialogues import TRAINING_TABLES
 from pdc.model_folder import SavedModel, save_model
@@ -22,8 +20,7 @@ _OFFICIAL_SPLITS = {"train": "the training file", "valid": "the validation file"
 _TOLD = {"train_loss": "training loss", "valid_loss": "validation loss"}
 
 
-@flow
-def stage_flow(stage: str, corpus: str) -> None:
+def run(stage: str, corpus: str) -> None:
     params, tables = load_params(), layout.TABLES / corpus
     data, model, config = params.avsd, params.pdc.model, params.pdc.training
     # The test splits too, so that a fault in their features doesn't wait for training to end.
@@ -36,11 +33,14 @@ def stage_flow(stage: str, corpus: str) -> None:
     trained_on = f"{learned:,} dialogues of {source}"
     chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
     tell(f"Training on {trained_on}. The best epoch is chosen on {judged:,} {chosen_on}.")
+    report_figures("counts", {"training_dialogues": learned, "validation_dialogues": judged})
 
-    on_epoch = epoch_logger(layout.METRICS / "pdc", _TOLD)
     settings = (data.train, data.valid, model, config)
     inputs = [layout.FEATURES, *(tables / table for table in TRAINING_TABLES)]
-    with work_folder(stage, corpus, params, settings, inputs) as work:
+    with (
+        work_folder(stage, params, settings, inputs) as work,
+        epoch_logger(layout.METRICS / "pdc", _TOLD, config.epochs) as on_epoch,
+    ):
         if any(work.iterdir()):
             tell("Resuming from the last checkpoint.")
         trained = train(training, validation, model, config, work, on_epoch, sys.stdout.isatty())
@@ -51,3 +51,4 @@ def stage_flow(stage: str, corpus: str) -> None:
         saved = SavedModel(trained.network, trained.vocabulary, graph, record, trained.prompter)
         save_model(saved, layout.PDC_MODEL)
         write_json(layout.METRICS / "pdc" / "metrics.json", trained.best)
+        report_figures("best epoch", trained.best)

@@ -4,14 +4,12 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from prefect import flow
-
 from dialogcore.files import write_json
 from dialogcore.vectors import find_vectors
 from flows import layout
 from flows.curves import epoch_logger
 from flows.params import Params, load_params
-from flows.reporting import tell
+from flows.reporting import report_figures, tell
 from flows.resume import work_folder
 from stm.config import ModelConfig, TrainingConfig
 from stm.examples import TRAINING_TABLES, training_data
@@ -21,8 +19,7 @@ from stm.training import train
 _TOLD = {"train_loss": "training loss", "valid_R@1": "validation R@1", "valid_MRR": "MRR"}
 
 
-@flow
-def stage_flow(stage: str, corpus: str) -> None:
+def run(stage: str, corpus: str) -> None:
     params = load_params()
     model, config = params.stm.model, params.stm.training
     train_model(params, model, config, corpus, layout.STM_MODEL, layout.METRICS / "stm")
@@ -44,11 +41,15 @@ def train_model(
         f"Training {model.name} on {trained_on}. The best epoch is chosen on "
         f"{len(validation.examples):,} {chosen_on}."
     )
-    on_epoch = epoch_logger(metrics, _TOLD)
+    sizes = {"training_examples": training.examples, "validation_examples": validation.examples}
+    report_figures("counts", {name: len(examples) for name, examples in sizes.items()})
     vectors = partial(find_vectors, params.stm.vectors, "stm.vectors")
-    settings = (data.train, data.valid, model, config)
+    settings = (data.train, data.valid, params.stm.vectors, model, config)
     inputs = [tables / table for table in TRAINING_TABLES]
-    with work_folder("train-stm", f"{corpus}-{out.name}", params, settings, inputs) as work:
+    with (
+        work_folder("train-stm", params, settings, inputs) as work,
+        epoch_logger(metrics, _TOLD, config.epochs) as on_epoch,
+    ):
         if any(work.rglob("*.ckpt")):
             tell("Resuming from the last checkpoint.")
         trained = train(
@@ -57,4 +58,5 @@ def train_model(
         trained.training |= {"trained_on": trained_on, "vectors": params.stm.vectors}
         save_models([trained], out)
         write_json(metrics / "metrics.json", trained.training["best"])
+        report_figures("best epoch", trained.training["best"])
     tell(f"{trained.training['texts_cut']:,} texts were cut to stm.model.max_words.")

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from prefect import flow
-
 from dialogcore.errors import TurnpathError, first_few
 from dialogcore.tables import read_table
 from flows import layout
@@ -11,8 +9,7 @@ from flows.inputs import gather_tables
 from flows.params import AvsdParams, load_params
 
 
-@flow
-def stage_flow(stage: str, corpus: str) -> None:
+def run(stage: str, corpus: str) -> None:
     params = load_params()
     if corpus == "avsd":
         refuse_shared_videos(params.avsd, layout.INPUTS / corpus)

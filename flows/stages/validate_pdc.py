@@ -1,12 +1,10 @@
 """A model's answers and paths on validation data, with their scores as DVC metrics."""
 
-from prefect import flow
-
 from dialogcore.files import write_json
 from flows import layout
 from flows.features import split_videos
 from flows.params import load_params
-from flows.reporting import tell
+from flows.reporting import report_figures, tell
 from pdc.model_folder import load_model
 from pdc.scoring.display import describe_scores, figure
 from pdc.scoring.matching import Pair
@@ -15,8 +13,7 @@ from pdc.splits import training_data
 from pdc.validation import path_accuracy, validate
 
 
-@flow
-def stage_flow(stage: str, corpus: str) -> None:
+def run(stage: str, corpus: str) -> None:
     params, tables, model = load_params(), layout.TABLES / corpus, load_model(layout.PDC_MODEL)
     data, network = params.avsd, model.network
     videos = split_videos(data, [data.valid or data.train], network.video_widths)
@@ -27,5 +24,6 @@ def stage_flow(stage: str, corpus: str) -> None:
     scores, paths = score_pairs(pairs, VALIDATION_PROTOCOL, meteor=False), path_accuracy(records)
     write_json(layout.VALIDATION_ANSWERS, records)
     write_json(layout.VALIDATION_SCORES, {"turns": len(records), **scores, "paths": paths})
+    report_figures("scores", {"turns": len(records), **scores, **paths})
     tell(f"{len(records):,} validation turns, one reference each: {describe_scores(scores)}")
     tell("Paths: " + ", ".join(f"{key.replace('_', ' ')} {figure(x)}" for key, x in paths.items()))

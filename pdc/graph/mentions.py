@@ -5,6 +5,7 @@ from functools import cache
 
 import polars as pl
 
+from dialogcore.sources import package_version
 from dialogcore.tables import from_rows
 from pdc.graph.neural import NeuralResolver
 from pdc.graph.salience import SalienceResolver, is_third_person
@@ -37,6 +38,7 @@ def resolve_pronouns(tokens: pl.DataFrame, settings: GraphSettings) -> StepResul
                 resolver.name,
             ))  # fmt: skip
     counts["pronouns_dummy_or_without_antecedent"] = pronouns - len(rows)
-    return StepResult(
-        {"mentions": from_rows("mentions", rows)}, counts, {"resolver": resolver.name}
-    )
+    used = {"resolver": resolver.name, "coreferee_version": package_version("coreferee")}
+    if resolver.name == "neural":
+        used["coreferee_model_version"] = package_version("coreferee-model-en")
+    return StepResult({"mentions": from_rows("mentions", rows)}, counts, used)

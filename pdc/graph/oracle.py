@@ -1,11 +1,13 @@
 """A test split's oracle paths: the ground truth, if its first references were the answers."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
 
-from dialogcore.tables import conform
+from dialogcore.tables import conform, read_shards, write_shard
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
 
@@ -19,3 +21,12 @@ def oracle_paths(turns: pa.Table, answers: Mapping[str, str], settings: GraphSet
     )
     paths = build_in_memory({"turns": conform("turns", told.to_arrow())}, settings)["paths"]
     return pl.DataFrame(paths).filter(is_last).to_arrow()
+
+
+def write_oracle_shard(
+    shard: str, tables: Path, out: Path, answers: Mapping[str, str], settings: GraphSettings
+) -> int:
+    paths = oracle_paths(read_shards(tables, "turns", [shard]), answers, settings)
+    marked = asdict(settings) | {"oracle": "found from the first reference answer"}
+    write_shard(out, "oracle_paths", shard, paths, marked)
+    return len(paths)

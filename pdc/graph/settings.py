@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from dialogcore.errors import require_between
 
@@ -26,6 +26,9 @@ class GraphSettings:
     def __post_init__(self) -> None:
         for name in ("threshold", "global_threshold", "encoder_threshold"):
             require_between(name, getattr(self, name), 0, 1)
+        for name in ("resolver", "semantics"):
+            if getattr(self, name) not in (choices := get_args(self.__annotations__[name])):
+                raise ValueError(f"{name} must be one of {', '.join(choices)}")
         require_between("max_ties", self.max_ties, 64)
         if self.encoder and self.semantics == "global":
             raise ValueError("encoder compares phrases, which global graphs lack. Unset it")

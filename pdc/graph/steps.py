@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
 
+from dialogcore.blame import blaming_dialogue
 from dialogcore.tables import conform, read_settings, read_shards, shard_path, write_shard
 from pdc.graph.settings import GraphSettings, StepResult
 
@@ -28,7 +30,12 @@ STEPS = {
 
 
 def run_step(step: str, tables: Mapping[str, pa.Table], settings: GraphSettings) -> StepResult:
-    given = {name: pl.DataFrame(tables[name]) for name in STEPS[step].reads}
+    read = {name: tables[name] for name in STEPS[step].reads}
+    return blaming_dialogue(partial(_apply, step, settings), read)
+
+
+def _apply(step: str, settings: GraphSettings, tables: Mapping[str, pa.Table]) -> StepResult:
+    given = {name: pl.DataFrame(rows) for name, rows in tables.items()}
     # Each step imports its own libraries, which take seconds to load.
     match step:
         case "tokens":

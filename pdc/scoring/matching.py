@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from dialogcore.avsd import UNDISCLOSED, refuse_repeated_videos
+from dialogcore.avsd import refuse_repeated_videos
 from dialogcore.errors import TurnpathError, first_few
 from dialogcore.json_input import MAX_TURNS, Id, Record, Text, read_json
+from dialogcore.transcripts import UNDISCLOSED
 
 
 class _Answer(Record):

@@ -5,7 +5,7 @@ import copy
 from torch import Tensor, nn
 
 from stm.config import ModelConfig
-from stm.model.cubes import MatchingBlock, attention_cubes
+from stm.model.cubes import Cubes, MatchingBlock, attention_cubes
 from stm.model.encoders import Adapters, AttentionStack, FrozenLayers, RecurrentStack, WordEmbedding
 from stm.model.inputs import Pairs, Sequences
 from stm.model.ranker import Ranker, Sizes
@@ -33,9 +33,12 @@ class STM(Ranker):
     def encode_candidates(self, text: Sequences) -> Sequences:
         return self.encoders[-1](self.embedding(text), text.lengths)
 
-    def forward(self, pairs: Pairs, candidates: Sequences) -> Tensor:
+    def cubes(self, pairs: Pairs, candidates: Sequences) -> Cubes:
         messages = self.encoders[0](self.embedding(pairs.messages), pairs.messages.lengths)
-        return self.block(attention_cubes(messages, candidates, pairs))
+        return attention_cubes(messages, candidates, pairs)
+
+    def forward(self, pairs: Pairs, candidates: Sequences) -> Tensor:
+        return self.block(self.cubes(pairs, candidates))
 
 
 def _encoder(config: ModelConfig, width: int) -> nn.Module:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dialogcore import avsd, json_input
+from dialogcore import avsd, json_input, transcripts
 from dialogcore.errors import TurnpathError
 from tests.support import entry, write_dialogues
 
@@ -12,7 +12,7 @@ GOOD = json.dumps(
 
 
 def turns_in(path):
-    (shard,) = avsd.to_shards(avsd.read_dialogues(path), "s")
+    (shard,) = transcripts.to_shards(avsd.read_dialogues(path), "s")
     return [(row["turn"], row["question"], row["answer"]) for row in shard["turns"].to_pylist()]
 
 
@@ -55,7 +55,7 @@ def test_last_question_may_be_open_and_text_stays_as_given(tmp_path):
         (GOOD.replace('"a man"', '"a", "answer": "b"'), "'answer' stands twice"),
         (GOOD.replace('"a man"', '"a", "Answer": "b"'), "differ only in letter case"),
         (GOOD.replace("a man", "\\ud800"), r"dialog\[0\].answer"),
-        (GOOD.replace("a man", "x" * 5001), "at most 5000 characters"),
+        (GOOD.replace("a man", "x" * 20_001), "at most 20000 characters"),
         (json.dumps({"dialogs": [entry([("q", "a")] * 501)]}), "at most 500 items"),
         (json.dumps({"dialogs": [entry([])]}), "at least 1 item"),
         (json.dumps({"dialogs": [entry([("q", "a")])] * 2}), r"dialogs\[1\]: video V already"),
@@ -77,9 +77,9 @@ def test_oversized_file_is_refused(tmp_path):
 
 
 def test_shards_hold_whole_dialogues_in_order_and_remember_positions(tmp_path, monkeypatch):
-    monkeypatch.setattr(avsd, "SHARD_TURNS", 4)
+    monkeypatch.setattr(transcripts, "SHARD_TURNS", 4)
     path = write_dialogues(tmp_path / "d.json", *(entry([("q", "a")] * 3, v) for v in "CAB"))
-    shards = list(avsd.to_shards(avsd.read_dialogues(path), "s"))
+    shards = list(transcripts.to_shards(avsd.read_dialogues(path), "s"))
     assert [s["dialogues"]["dialogue_id"].to_pylist() for s in shards] == [["A", "B"], ["C"]]
     assert [s["dialogues"]["position"].to_pylist() for s in shards] == [[1, 2], [0]]
     assert [len(shard["turns"]) for shard in shards] == [6, 3]

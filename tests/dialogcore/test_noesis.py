@@ -84,7 +84,7 @@ def test_damaged_files(tmp_path, name, saved, message):
             {"messages-so-far": [{"speaker": "a"}]},
             r"\(example 2\): the field 'utterance' is missing",
         ),
-        ({"messages-so-far": [{"utterance": "a" * 5001}]}, "at most 5000 characters"),
+        ({"messages-so-far": [{"utterance": "a" * 20_001}]}, "at most 20000 characters"),
         ({"options-for-next": []}, "options-for-next .*at least 1"),
         (
             {"options-for-next": [{"candidate-id": "C0", "utterance": text} for text in "ab"]},

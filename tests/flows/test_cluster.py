@@ -11,10 +11,11 @@ import psutil
 import pytest
 from platformdirs import user_cache_path
 
-from dialogcore.avsd import read_dialogues, to_shards
+from dialogcore.avsd import read_dialogues
 from dialogcore.errors import TurnpathError
 from dialogcore.schemas import GRAPH_TABLES
 from dialogcore.tables import conform, read_table
+from dialogcore.transcripts import to_shards
 from flows.cluster import check_server_in_reach, ray_runner
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
@@ -56,7 +57,7 @@ def kill_a_busy_worker(head):
     for process in head.children(recursive=True):
         with suppress(psutil.Error):
             # One that holds the spaCy model is in the middle of its shard.
-            busy = "ray::build_and_mark" in " ".join(process.cmdline())
+            busy = "ray::tokens" in " ".join(process.cmdline())
             if busy and process.memory_info().rss > 2**29:
                 process.kill()
                 return True

@@ -1,6 +1,7 @@
 """The real pipeline on the sample: DVC, a Prefect server and process pools."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -12,15 +13,15 @@ import httpx
 import psutil
 import pytest
 
-from dialogcore.schemas import GRAPH_TABLES
 from dialogcore.tables import read_table
 from flows.stages import STAGES
 from tests.support import environment, run, started, wait_until
 
 TEST_FILE = "data/sample/avsd/test_set4DSTC7-AVSD.json"
 # These start a stage and have no say in what it writes.
-LAUNCHERS = {f"flows.{name}" for name in ("dvc_command", "launch", "leases", "parent", "server")}
-
+LAUNCHERS = {
+    f"flows.{name}" for name in ("dvc_command", "launch", "leases", "lifetime", "parent", "server")
+}
 
 RUN_BY_DEFAULT = set(STAGES) - {"stm-row", "oracle-paths", "answer-oracle"}
 NOESIS = "data/sample/noesis"
@@ -40,13 +41,24 @@ def processes_in(folder):
     return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(folder)]
 
 
+def commit(folder):
+    run("git", "add", "--all", cwd=folder)
+    identity = ("-c", "user.name=Test", "-c", "user.email=test@localhost")
+    run("git", *identity, "commit", "--no-gpg-sign", "-m", "Run", cwd=folder)
+
+
+def contents(folder, *patterns):
+    files = (path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pipeline") / "a workspace"
     run("turnpath", "init", folder)
     edit(folder / "params.yaml", r"\bepochs: 12", "epochs: 5")
     # Python then lists every import of every process, the pools' workers included.
-    done = run("turnpath", "run", cwd=folder, PYTHONVERBOSE="1")
+    done = run("turnpath", "run", cwd=folder, PYTHONVERBOSE="1", TURNPATH_WORKERS="2")
     return SimpleNamespace(
         folder=folder, output=done.stdout, imports=done.stderr, left=processes_in(folder)
     )
@@ -102,24 +114,31 @@ def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built):
         assert "<html" in httpx.get(url, follow_redirects=True).text
         flows = {r["name"]: r for r in httpx.post(f"{url}/api/flow_runs/filter").json()}
         tasks = {r["id"]: r for r in httpx.post(f"{url}/api/task_runs/filter").json()}
+        artifacts = httpx.post(f"{url}/api/artifacts/filter").json()
     parent = flows.pop("dvc repro")
     assert {name.partition("@")[0] for name in flows} == RUN_BY_DEFAULT
     assert {tasks[f["parent_task_run_id"]]["flow_run_id"] for f in flows.values()} == {parent["id"]}
     assert {r["state_type"] for r in (parent, *flows.values(), *tasks.values())} == {"COMPLETED"}
     shards = {t["name"] for t in tasks.values() if t["flow_run_id"] == flows["links@avsd"]["id"]}
-    assert shards == {f"part-{split}-00000" for split in ("train", "valid", "dstc7")}
+    assert shards == {f"links {split}-00000" for split in ("train", "valid", "dstc7")}
+    for name, flow in flows.items():
+        own = [(a["type"], a["data"]) for a in artifacts if a["flow_run_id"] == flow["id"]]
+        assert ("progress", 100) in own and "table" in dict(own), name
+    tables = {a["key"]: json.loads(a["data"]) for a in artifacts if a["type"] == "table"}
+    assert [row["epoch"] for row in tables["train-pdc-avsd-epochs"]] == [1, 2, 3, 4, 5]
+    turns = len(read_table(built.folder / "tables/avsd", "turns"))
+    assert {"name": "turns_in", "value": turns} in tables["tokens-avsd-counts"]
     assert processes_in(built.folder) == []
 
 
-def test_graphs_command_gives_the_same_tables_with_any_number_of_workers(built, tmp_path):
+def test_graphs_command_gives_the_same_tables_with_another_number_of_workers(built, tmp_path):
     for split, name in {"train": "train", "valid": "valid", "dstc7": "test"}.items():
         source = built.folder / f"data/sample/avsd/{name}_set4DSTC7-AVSD.json"
         shutil.copy(source, tmp_path / f"{split}.json")
-    for workers in (1, 3):
-        run("turnpath", "graphs", *tmp_path.glob("*.json"), "--out", tmp_path, "--workers", workers)
-        for table in GRAPH_TABLES:
-            expected = read_table(built.folder / "tables/avsd", table)
-            assert read_table(tmp_path, table).equals(expected, check_metadata=True)
+    run("turnpath", "graphs", *tmp_path.glob("*.json"), "--out", tmp_path, "--workers", 1)
+    assert contents(tmp_path, "[R]*", "*/*.parquet") == contents(
+        built.folder / "tables/avsd", "**/*"
+    )
 
 
 def test_answer_command_equals_the_stage_whether_or_not_answers_are_given(built, tmp_path):
@@ -195,10 +214,42 @@ def test_a_missing_feature_file_of_a_test_video_stops_training_before_it_starts(
 
 def test_threshold_reruns_nothing_before_links(workspace):
     assert stages_run(run("dvc", "repro", cwd=workspace).stdout) == set()
+    commit(workspace)
     edit(workspace / "params.yaml", "threshold: 0.75", "threshold: 0.5")
     assert stages_run(run("dvc", "repro", "paths", cwd=workspace).stdout) == {"links", "paths"}
-    assert len(read_table(workspace / "tables/avsd", "links")) > 0
+    changes = json.loads(run("dvc", "metrics", "diff", "--json", cwd=workspace).stdout)
+    assert changes["metrics/avsd/links.json"]["links_out"]["diff"] > 0
     wait_until(lambda: not processes_in(workspace))
+
+
+def test_a_fresh_clone_pulls_tables_and_models(workspace, tmp_path):
+    run("dvc", "remote", "add", "--default", "store", tmp_path / "a store", cwd=workspace)
+    run("dvc", "push", cwd=workspace)
+    commit(workspace)
+    clone = tmp_path / "a clone"
+    run("git", "clone", workspace, clone)
+    run("dvc", "pull", cwd=clone)
+    shared = ("tables/**/*", "models/**/*")
+    assert contents(clone, *shared) == contents(workspace, *shared)
+    assert (clone / "tables/noesis/README.md").exists()
+    assert stages_run(run("dvc", "repro", cwd=clone).stdout) == set()
+
+
+@pytest.mark.parametrize("how", ["Ctrl-C", "kill -9 of DVC alone"])
+def test_an_interrupted_stage_goes_on_from_its_finished_shards(built, workspace, how):
+    again = ("dvc", "repro", "--force", "--single-item", "tokens")
+    with started(*again, cwd=workspace, TURNPATH_WORKERS="1") as dvc:
+        wait_until(lambda: list(workspace.glob(".turnpath/work/*/done/*.json")))
+        if how == "Ctrl-C":
+            os.killpg(dvc.pid, signal.SIGINT)
+        else:
+            dvc.kill()
+        assert dvc.wait(60)
+    wait_until(lambda: not processes_in(workspace), seconds=60)
+    assert not (workspace / "tables/avsd/tokens").exists()
+    assert re.search("Resuming with [12] of 3 shards", run(*again, cwd=workspace).stdout)
+    kept = ("tables/**/*", "metrics/avsd/tokens.json")
+    assert contents(workspace, *kept) == contents(built.folder, *kept)
 
 
 def test_learning_rate_reruns_only_training_which_resumes_after_a_kill(workspace):

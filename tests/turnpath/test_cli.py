@@ -1,9 +1,11 @@
+import shutil
 import sys
 
 import pytest
+from filelock import FileLock
 
 import turnpath
-from tests.support import entry, run, write_dialogues
+from tests.support import STORED, entry, run, write_dialogues
 
 
 @pytest.mark.parametrize("module", ["turnpath.cli", "dialogcore.tables"])
@@ -12,10 +14,14 @@ def test_light_modules_load_no_heavy_package(module):
     assert not {"torch", "spacy", "gensim", "prefect", "dvc", "polars", "flows"} & set(loaded)
 
 
-def test_graphs_reads_a_file_without_captions(tmp_path):
-    turns = [("Is the man there?", "He's on a sofa."), ("Does he move?", "__UNDISCLOSED__")]
-    file = write_dialogues(tmp_path / "my [test].json", entry(turns))
-    run("turnpath", "graphs", file, "--out", tmp_path / "out")
+def test_graphs_replaces_its_own_tables_but_not_while_another_run_writes_them(tmp_path):
+    file = tmp_path / "my [test].csv"
+    file.write_text("id;question;answer;my_note\n1;Is the man there?;On a sofa.\n1;Does he move?")
+    shutil.copytree(STORED / "tables/avsd", tmp_path / "out")
+    command = ("turnpath", "graphs", file, "--out", tmp_path / "out")
+    with FileLock(tmp_path / "out/.turnpath.lock"):
+        assert "is writing there" in run(*command, fails=True).stderr
+    assert "columns not read: my_note" in run(*command).stdout
     (edge,) = turnpath.read_table(tmp_path / "out", "edges").to_pylist()
     assert (edge["split"], edge["source"], edge["target"]) == ("my [test]", 2, 1)
 
@@ -29,6 +35,10 @@ def test_graphs_reads_a_file_without_captions(tmp_path):
         ("graphs good.json --out out --spacy-model nope", "'nope' is neither"),
         ("graphs good.json --out mine", "notes.txt: is no table"),
         ("graphs good.json --out good.json", "good.json"),
+        ("graphs good.json --out .", "README.md: holds text that Turnpath didn't write"),
+        ("graphs done/turns/part-valid-00000.parquet --out done", "is an input"),
+        ("graphs good.json --out ranked", "belongs to NOESIS tables"),
+        ("explain done --out done/README.md", "is part of done"),
         ("answer mine good.json --out r.json", "not a whole PDC model"),
         ("answer mine good.json --out good.json", "the input itself"),
         ("run", "turnpath init"),
@@ -37,11 +47,14 @@ def test_graphs_reads_a_file_without_captions(tmp_path):
 def test_mistakes_get_one_message_and_change_no_file(tmp_path, arguments, message):
     write_dialogues(tmp_path / "good.json", entry([("who ?", "a man")]))
     (tmp_path / "bad.json").write_text('{"dialogs": [')
+    (tmp_path / "README.md").write_text("mine")
+    for name, corpus in {"done": "avsd", "ranked": "noesis"}.items():
+        shutil.copytree(STORED / "tables" / corpus, tmp_path / name)
     (tmp_path / "mine/turns").mkdir(parents=True)
     (tmp_path / "mine/turns/notes.txt").write_text("keep")
 
     def files():
-        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+        return {path: path.read_bytes() for path in tmp_path.rglob("[!.]*") if path.is_file()}
 
     before = files()
     (line,) = run("turnpath", *arguments.split(), cwd=tmp_path, fails=True).stderr.splitlines()

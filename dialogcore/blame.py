@@ -1,0 +1,63 @@
+"""When work on a shard fails in a way that nobody foresaw, finding the dialogue at fault."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogcore.errors import TurnpathError
+
+Result = TypeVar("Result")
+Tables = Mapping[str, pa.Table]
+_SHOWN_CHARACTERS = 300
+
+
+def blaming_dialogue(work: Callable[[Tables], Result], shard: Tables) -> Result:
+    """`work(shard)`. If one dialogue makes it fail, the error names and quotes that dialogue."""
+    try:
+        return work(shard)
+    except (TurnpathError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        culprit = _culprit(work, shard)
+        if culprit is None:
+            raise
+        raise TurnpathError(
+            f"{_describe(_only(shard, [culprit]))}: Turnpath fails on this dialogue "
+            f"({type(error).__name__}: {error}). Remove it to go on, and please report it."
+        ) from error
+
+
+def _culprit(work: Callable[[Tables], object], shard: Tables) -> str | None:
+    def fails(names: list[str]) -> bool:
+        try:
+            work(_only(shard, names))
+        except Exception:
+            return True
+        return False
+
+    suspects = everyone = next(iter(shard.values()))["dialogue_id"].unique().to_pylist()
+    while len(suspects) > 1:
+        first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+        suspects = first if fails(first) else second
+    others = [name for name in everyone if name not in suspects]
+    # What fails on any dialogue, such as a broken library, is no dialogue's fault.
+    if not suspects or not fails(suspects) or (others and all(fails([n]) for n in others[-3:])):
+        return None
+    return suspects[0]
+
+
+def _only(shard: Tables, names: list[str]) -> Tables:
+    return {name: rows.filter(pc.field("dialogue_id").isin(names)) for name, rows in shard.items()}
+
+
+def _describe(dialogue: Tables) -> str:
+    (first,) = next(iter(dialogue.values())).slice(0, 1).to_pylist()
+    if "turns" in dialogue:
+        turns = dialogue["turns"].to_pylist()
+        texts = [text for turn in turns for text in (turn["question"], turn["answer"]) if text]
+    else:
+        texts = dialogue["tokens"]["text"].to_pylist()
+    quoted = " ".join(texts)[:_SHOWN_CHARACTERS]
+    return f"split {first['split']}, dialogue {first['dialogue_id']} ({quoted!r})"

@@ -1,0 +1,70 @@
+"""What was stored in each format version must open for good. Never rebuild tests/formats/<n>."""
+
+import json
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+from ruamel.yaml import YAML
+
+import turnpath
+from dialogcore import model_files, tables
+from dialogcore.schemas import TABLES
+from flows import params
+from flows.stages import STAGES
+from tests.support import STORED, STORED_DIALOGUE
+
+
+def test_there_is_a_fixture_of_each_current_version():
+    for version in (tables.FORMAT_VERSION, model_files.FORMAT_VERSION, params.FORMAT_VERSION):
+        assert (STORED.parent / str(version)).is_dir()
+
+
+def test_tables_of_format_1():
+    rows = {
+        "avsd": {"dialogues": 2, "turns": 7, "tokens": 70, "mentions": 8, "subnodes": 25}
+        | {"links": 17, "edges": 7, "paths": 6},
+        "noesis": {"dialogues": 1, "turns": 2, "candidates": 3, "options": 3},
+    }
+    for corpus, counts in rows.items():
+        for name, count in counts.items():
+            table = turnpath.read_table(STORED / "tables" / corpus, name)
+            assert (len(table), table.schema) == (count, TABLES[name].schema)
+    graph = turnpath.open_tables(STORED / "tables/avsd").graph("007")
+    assert graph.edges == [(3, 1, 1.0), (4, 1, 1.0), (4, 2, 0.8256), (4, 3, 1.0)]
+    assert (graph.paths, graph.covered) == ([[4, 3]], 2)
+
+
+def test_models_of_format_1():
+    caption = {"role": "system", "content": "Someone is at home."}
+    answerer = turnpath.load_answerer(STORED / "models/pdc")
+    assert answerer.answer({"007": [caption, *STORED_DIALOGUE]}) == {
+        "007": turnpath.Answer("he sits with the cup .", [4, 3])
+    }
+    ranker = turnpath.load_ranker(STORED / "models/stm")
+    ranked = ranker.rank(["w1 w2", "w3 w4 w5"], ["w5 w6", "w7", "w8 w1 w9"])
+    scores = {0: -0.033669, 1: -0.045190, 2: -0.032339}
+    assert {c.index: c.score for c in ranked} == pytest.approx(scores, abs=1e-5)
+
+
+def test_workspace_of_format_1():
+    assert params.load_params(STORED / "params.yaml").pdc.model.width == 64
+    stages = YAML().load(STORED / "pipeline.yaml")["stages"]
+    assert stages.keys() - STAGES.keys() == {"fingerprints"}
+
+
+def test_newer_formats_are_refused_by_name(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "copy")
+    (shard,) = (folder / "tables/avsd/edges").iterdir()
+    newer = json.dumps({"format_version": 99})
+    pq.write_table(pq.read_table(shard).replace_schema_metadata({"turnpath": newer}), shard)
+    for name in ("models/pdc/config.json", "models/stm/config.json", "params.yaml"):
+        (folder / name).write_text(newer)
+    for kind, read in [
+        ("table", lambda: turnpath.open_tables(folder / "tables/avsd").graph("007")),
+        ("model", lambda: turnpath.load_answerer(folder / "models/pdc")),
+        ("model", lambda: turnpath.load_ranker(folder / "models/stm")),
+        ("workspace", lambda: params.load_params(folder / "params.yaml")),
+    ]:
+        with pytest.raises(turnpath.TurnpathError, match=f"has {kind} format 99.*Upgrade"):
+            read()
