@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor, nn
@@ -42,6 +42,13 @@ class Batches:
         for group in self.groups():
             share = own_share(group)
             yield self.collate(share or group[:1]), int(bool(share))
+
+
+class _EpochBar(RichProgressBar):
+    """Lightning's own counts epochs from 0."""
+
+    def _get_train_description(self, current_epoch: int) -> str:
+        return f"epoch {current_epoch + 1} of {self.trainer.max_epochs}"
 
 
 class EpochTraining(LightningModule):
@@ -77,7 +84,10 @@ class EpochTraining(LightningModule):
             use_distributed_sampler=False,
             max_epochs=epochs,
             gradient_clip_val=1.0,
-            callbacks=[ModelCheckpoint(checkpoints, "last", enable_version_counter=False)],
+            callbacks=[
+                ModelCheckpoint(checkpoints, "last", enable_version_counter=False),
+                *([_EpochBar()] if progress_bar else []),
+            ],
             reload_dataloaders_every_n_epochs=1,
             num_sanity_val_steps=0,
             logger=False,

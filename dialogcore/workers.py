@@ -9,6 +9,7 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
 
 from dialogcore.errors import TurnpathError
+from dialogcore.start_up import collect_rarely
 
 # A parsing worker holds about 1 GiB, so a big machine's every core is no safe default.
 _MOST_BY_DEFAULT = 8
@@ -58,6 +59,7 @@ def _single_threaded_children() -> Iterator[None]:
 
 
 def _start_worker() -> None:
+    collect_rarely()
     # Ctrl-C reaches every process, and only the parent has anything to say about it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # A pool's workers would wait for ever for a killed parent.

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from dialogcore.errors import TurnpathError, suggest
 from dialogcore.files import remove_drafts
+from dialogcore.start_up import loading_libraries
 from flows import layout
 from flows.fingerprints import write_fingerprints
 from flows.params import load_params
@@ -29,10 +30,17 @@ def run_stage(stage: str, item: str) -> None:
     from flows.server import prefect_server
 
     exit_with_callers()
-    with prefect_server():
-        from flows.parent import run_stage_flow
+    with prefect_server() as wait_for_server:
+        with loading_libraries():
+            from flows.parent import run_stage_flow
 
-        run_stage_flow(importlib.import_module(STAGES[stage].module).run, stage, item)
+            module = importlib.import_module(STAGES[stage].module)
+        wait_for_server()
+        try:
+            run_stage_flow(module.run, stage, item)
+        except (KeyboardInterrupt, SystemExit):
+            # Lightning turns the first into the second.
+            raise TurnpathError("Interrupted. `dvc repro` goes on from what is finished.") from None
 
 
 def _remove_drafts() -> None:
@@ -51,8 +59,8 @@ def pipeline_server(workers: int | None) -> Iterator[None]:
     load_params()
     if workers:
         os.environ["TURNPATH_WORKERS"] = str(workers)
-    with prefect_server() as url:
-        print(f"Prefect UI: {url}", flush=True)
+    with prefect_server() as wait_for_server:
+        print(f"Prefect UI: {wait_for_server()}", flush=True)
         yield
 
 
@@ -69,7 +77,7 @@ def serve_ui(port: int) -> None:
 
     load_params()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with prefect_server(port) as url:
-        print(f"Prefect UI: {url}\nPress Ctrl-C to stop.", flush=True)
+    with prefect_server(port) as wait_for_server:
+        print(f"Prefect UI: {wait_for_server()}\nPress Ctrl-C to stop.", flush=True)
         with contextlib.suppress(KeyboardInterrupt):
             threading.Event().wait()

@@ -1,11 +1,13 @@
 """One local Prefect server for a workspace, shared by all its stages and by `turnpath ui`."""
 
+import logging
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,13 +34,18 @@ _CLIENT_SETTINGS = {
 
 
 @contextmanager
-def prefect_server(port: int = 0) -> Iterator[str]:
-    """Yield the UI's address. Import prefect only inside, as it reads its settings on import."""
+def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
+    """Yield a function that waits until the server answers, and gives the UI's address.
+
+    Import prefect only inside, as it reads its settings on import. The server starts meanwhile.
+    """
     for name, value in _CLIENT_SETTINGS.items():
         os.environ.setdefault(name, value)
+    # Or Prefect prints a traceback for each log line that a failing server didn't take.
+    logging.raiseExceptions = False
     if given := os.environ.get("PREFECT_API_URL"):
         _wait_for(given, "PREFECT_API_URL names it. Start that server, or unset the variable.")
-        yield os.environ.get("PREFECT_UI_URL") or given.rstrip("/").removesuffix("/api")
+        yield lambda: os.environ.get("PREFECT_UI_URL") or given.rstrip("/").removesuffix("/api")
         return
 
     home = layout.local_folder() / "prefect"
@@ -51,12 +58,23 @@ def prefect_server(port: int = 0) -> Iterator[str]:
         running, now = leases.running_server(), datetime.now(UTC)
         server, url = running or _start(home, port)
         leases.announce_server(server, url)
-    try:
+    os.environ["PREFECT_API_URL"] = f"{url}/api"
+
+    def wait_for_server() -> str:
         _wait_for(f"{url}/api", f"See {home / 'server.log'}.")
-        os.environ["PREFECT_API_URL"] = f"{url}/api"
         if not running:
             _close_killed_runs(f"{url}/api", now)
-        yield url
+        return url
+
+    try:
+        yield wait_for_server
+    except httpx.HTTPError as error:
+        free = shutil.disk_usage(home).free // 2**20
+        raise TurnpathError(
+            f"{home}: the Prefect server failed ({type(error).__name__}), with {free:,} MiB free on "
+            "its disk. If that is full, make room; if not, see server.log there. `dvc repro` then "
+            "goes on from what is finished."
+        ) from None
     finally:
         if holder.pid == os.getpid():
             _flush_client()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import uvicorn
 
+from dialogcore.start_up import loading_libraries
 from flows.leases import Leases
 
 _GRACE_SECONDS = 20
@@ -34,11 +35,11 @@ def serve(listener: socket.socket, url: str) -> None:
         PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=url,
         PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="WARNING",
     )
-    from prefect.server.api.server import create_app
+    with loading_libraries():
+        from prefect.server.api.server import create_app
 
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(final=True), log_level="warning", timeout_graceful_shutdown=2)
-    )
+        app = create_app(final=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
     threading.Thread(target=_stop_when_unused, args=(server, home), daemon=True).start()
     server.run([listener])
     # Tearing down the interpreter would keep the process around for seconds more.

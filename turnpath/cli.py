@@ -296,4 +296,4 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except OSError as error:
         # A full disk, a folder without write rights, a file where a folder should be.
-        sys.exit(f"Error: {error.filename or 'the system reports'}: {error.strerror or error}.")
+        sys.exit(f"Error: {error.filename or Path.cwd()}: {error.strerror or error}.")
