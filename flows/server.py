@@ -71,8 +71,8 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
     except httpx.HTTPError as error:
         free = shutil.disk_usage(home).free // 2**20
         raise TurnpathError(
-            f"{home}: the Prefect server failed ({type(error).__name__}), with {free:,} MiB free on "
-            "its disk. If that is full, make room; if not, see server.log there. `dvc repro` then "
+            f"{home}: the Prefect server failed ({type(error).__name__}), with {free:,} MiB free "
+            "there. If the disk is full, make room; if not, see server.log. `dvc repro` then "
             "goes on from what is finished."
         ) from None
     finally:
