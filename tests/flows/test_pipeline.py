@@ -235,16 +235,16 @@ def test_a_fresh_clone_pulls_tables_and_models(workspace, tmp_path):
     assert stages_run(run("dvc", "repro", cwd=clone).stdout) == set()
 
 
-@pytest.mark.parametrize("how", ["Ctrl-C", "kill -9 of DVC alone"])
-def test_an_interrupted_stage_goes_on_from_its_finished_shards(built, workspace, how):
+def test_an_interrupted_stage_goes_on_from_its_finished_shards(built, workspace):
     again = ("dvc", "repro", "--force", "--single-item", "tokens")
     with started(*again, cwd=workspace, TURNPATH_WORKERS="1") as dvc:
         wait_until(lambda: list(workspace.glob(".turnpath/work/*/done/*.json")))
-        if how == "Ctrl-C":
-            os.killpg(dvc.pid, signal.SIGINT)
-        else:
-            dvc.kill()
+        os.killpg(dvc.pid, signal.SIGINT)
         assert dvc.wait(60)
+    # Killed alone, DVC leaves its stage an orphan, which must end by itself.
+    with started(*again, cwd=workspace) as dvc:
+        assert any("Resuming" in line for line in dvc.stdout)
+        dvc.kill()
     wait_until(lambda: not processes_in(workspace), seconds=60)
     assert not (workspace / "tables/avsd/tokens").exists()
     assert re.search("Resuming with [12] of 3 shards", run(*again, cwd=workspace).stdout)
@@ -255,7 +255,7 @@ def test_an_interrupted_stage_goes_on_from_its_finished_shards(built, workspace,
 def test_learning_rate_reruns_only_training_which_resumes_after_a_kill(workspace):
     edit(workspace / "params.yaml", "learning_rate: 0.004", "learning_rate: 0.003")
     with started("dvc", "repro", cwd=workspace) as dvc:
-        wait_until(lambda: list(workspace.glob(".turnpath/work/*/*/last.ckpt")), seconds=300)
+        wait_until(lambda: list(workspace.glob(".turnpath/work/*/last.ckpt")), seconds=300)
         family = [psutil.Process(dvc.pid), *psutil.Process(dvc.pid).children(recursive=True)]
         for process in family:
             if "flows.server_process" not in process.cmdline():
