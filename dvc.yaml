@@ -68,6 +68,21 @@ stages:
       metrics:
         - metrics/${item}/turns.json
 
+  # STM's contexts without repeats. List `conversations` in corpora.graphs for their graphs.
+  conversations:
+    foreach: ${corpora.stm}
+    do:
+      cmd: turnpath stage conversations ${item}
+      deps:
+        - fingerprints/conversations.json
+        - tables/${item}/dialogues
+        - tables/${item}/turns
+      outs:
+        - tables/conversations/dialogues
+        - tables/conversations/turns
+      metrics:
+        - metrics/${item}/conversations.json
+
   tokens:
     foreach: ${corpora.graphs}
     do:
@@ -316,6 +331,7 @@ stages:
         - tables/${item}/turns
         - tables/${item}/candidates
         - tables/${item}/options
+        - tables/conversations
       params:
         - ${item}.train
         - ${item}.valid
@@ -340,6 +356,7 @@ stages:
         - tables/noesis/turns
         - tables/noesis/candidates
         - tables/noesis/options
+        - tables/conversations
       outs:
         - results/noesis/${item}.json
 

@@ -118,6 +118,8 @@ stm:
     pretrained: sentence-transformers/all-MiniLM-L6-v2
     dropout: 0.2
     max_turns: 9
+    # How many of those the graph chooses. It needs conversations in corpora.graphs.
+    linked_turns: 0
     max_words: 50
     min_word_count: 2
   training:

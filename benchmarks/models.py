@@ -107,7 +107,7 @@ def stm_races(tables: Path, changes: dict[tuple[str, str], dict[str, Any]]) -> I
     sizes = stm_config.ModelConfig(**changes.get(("stm", "model"), {}))
     config = stm_config.TrainingConfig(**changes.get(("stm", "training"), {}))
     corpus = read_corpus(tables, shard_split(list_shards(tables, "turns")[0]))
-    corpus, draw = corpus.part(corpus.examples, sizes.max_turns), random.Random(0)
+    corpus, draw = corpus.as_read(sizes), random.Random(0)
     # Untrained, because its time doesn't depend on its weights.
     torch.manual_seed(0)
     model = new_model(corpus, sizes, lambda words: np.zeros((len(words), _WORD_WIDTH)))

@@ -19,6 +19,14 @@ def suggest(typed: str, known: Iterable[str]) -> str:
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
 
 
+def require_known_format(place: object, kind: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise TurnpathError(
+            f"{place}: has {kind} format {version}, and this Turnpath reads up to {newest}. "
+            "Upgrade Turnpath."
+        )
+
+
 def require_between(name: str, value: float, low: float, high: float = float("inf")) -> None:
     """Range check for config dataclasses. Whoever read the value adds the file and place."""
     if not low <= value <= high:

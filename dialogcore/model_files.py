@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from dialogcore.errors import TurnpathError
+from dialogcore.errors import TurnpathError, require_known_format
 from dialogcore.files import publish_folder, scratch_folder, write_json
 from dialogcore.vocabulary import Vocabulary
 
@@ -34,11 +34,7 @@ def reading_model(folder: Path, kind: str) -> Iterator[dict[str, Any]]:
     """Yield the config. Whatever fails in the block is blamed on the folder."""
     try:
         config = json.loads((folder / _CONFIG).read_bytes())
-        if config["format_version"] > FORMAT_VERSION:
-            raise TurnpathError(
-                f"{folder}: has model format {config['format_version']}, and this Turnpath reads "
-                f"up to {FORMAT_VERSION}. Upgrade Turnpath."
-            )
+        require_known_format(folder, "model", config["format_version"], FORMAT_VERSION)
         if config["kind"] != kind:
             raise TurnpathError(
                 f"{folder}: is a model for `turnpath {_COMMANDS[config['kind']]}`. Give one such "

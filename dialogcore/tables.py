@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dialogcore.errors import TurnpathError
+from dialogcore.errors import TurnpathError, require_known_format
 from dialogcore.files import published_file
 from dialogcore.schemas import TABLES
 
@@ -82,12 +82,13 @@ def read_settings(path: Path) -> dict[str, Any]:
     if _METADATA_KEY not in metadata:
         raise TurnpathError(f"{path}: not written by Turnpath. Move it out of the tables folder.")
     about = json.loads(metadata[_METADATA_KEY])
-    if about["format_version"] > FORMAT_VERSION:
-        raise TurnpathError(
-            f"{path}: has table format {about['format_version']}, and this Turnpath reads up to "
-            f"{FORMAT_VERSION}. Upgrade Turnpath."
-        )
+    require_known_format(path, "table", about["format_version"], FORMAT_VERSION)
     return about["settings"]
+
+
+def graph_record(folder: Path) -> dict[str, Any]:
+    """The settings of every graph step, which the last table gathers."""
+    return read_settings(shard_path(folder, "paths", list_shards(folder, "paths")[0]))
 
 
 def read_shards(folder: Path, table: str, shards: Iterable[str]) -> pa.Table:

@@ -7,15 +7,15 @@ FINGERPRINTS = Path("fingerprints")
 INPUTS = Path("inputs")
 FEATURES = INPUTS / "features"
 TABLES = Path("tables")
+CONVERSATIONS = TABLES / "conversations"
 ORACLE_TABLES = TABLES / "oracle"
 METRICS = Path("metrics")
 RESULTS = Path("results")
 VALIDATION_ANSWERS = RESULTS / "pdc" / "validation.json"
 VALIDATION_SCORES = METRICS / "avsd" / "validation.json"
-PDC_MODEL = Path("models/pdc")
-STM_MODEL = Path("models/stm")
-STM_ROW_MODELS = Path("models/stm-1")
-STM_ROW_RESULTS = RESULTS / "stm-1"
+MODELS = Path("models")
+PDC_MODEL = MODELS / "pdc"
+STM_MODEL = MODELS / "stm"
 # Unknown to DVC, which empties a stage's outputs before running it.
 LOCAL = Path(".turnpath")
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, 
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
 
-from dialogcore.errors import TurnpathError, suggest
+from dialogcore.errors import TurnpathError, require_known_format, suggest
 from pdc.graph.settings import GraphSettings
 from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
 from stm import config as stm_config
@@ -70,7 +70,7 @@ class NoesisParams(_Splits):
 
 class Corpora(_Section):
     turns: list[Literal["avsd", "noesis"]]
-    graphs: list[Literal["avsd"]]
+    graphs: list[Literal["avsd", "conversations"]]
     pdc: list[Literal["avsd"]]
     stm: list[Literal["noesis"]]
 
@@ -105,8 +105,13 @@ class Params(_Section):
             model = "pdc" if corpus == "avsd" else "stm"
             if splits.tests and corpus not in getattr(self.corpora, model):
                 raise ValueError(f"{corpus} has tests, but is not in corpora.{model}. Add it there")
+        if self.stm.model.linked_turns and "conversations" not in self.corpora.graphs:
+            raise ValueError("stm.model has linked_turns, so corpora.graphs needs conversations")
+        if "conversations" in self.corpora.graphs and not self.corpora.stm:
+            raise ValueError("corpora has conversations in graphs, so stm needs noesis")
         for later, earlier in (("graphs", "turns"), ("pdc", "graphs"), ("stm", "turns")):
-            if lacking := set(getattr(self.corpora, later)) - set(getattr(self.corpora, earlier)):
+            listed = set(getattr(self.corpora, later)) - {"conversations"}
+            if lacking := listed - set(getattr(self.corpora, earlier)):
                 raise ValueError(
                     f"corpora has {lacking.pop()} in {later}, so {earlier} needs it too"
                 )
@@ -123,11 +128,8 @@ def load_params(path: Path = PARAMS_FILE) -> Params:
     except YAMLError as error:
         raise TurnpathError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
     version = content.get("format_version") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise TurnpathError(
-            f"{path}: has workspace format {version}, and this Turnpath reads up to "
-            f"{FORMAT_VERSION}. Upgrade Turnpath."
-        )
+    if isinstance(version, int):
+        require_known_format(path, "workspace", version, FORMAT_VERSION)
     try:
         return Params.model_validate(content)
     except ValidationError as error:

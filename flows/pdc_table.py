@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from dialogcore.errors import TurnpathError, suggest
-from dialogcore.files import published_file, write_json
+from dialogcore.errors import TurnpathError
 from flows import layout
 from flows.experiments import copy_output, paths_from_anywhere, run_experiment
 from flows.launch import pipeline_server
 from flows.params import Params, load_params
+from flows.table_files import require_rows, save_table
 from pdc.paper_tables import PAPER_METHOD, TABLES, Row
 from pdc.scoring.bootstrap import compare, tallies
 from pdc.scoring.matching import Pair, read_pairs
@@ -22,13 +22,11 @@ _STATISTICS = "pdc-6"
 def build_table(table: str, asked: Sequence[str], workers: int | None) -> str | None:
     """The table as Markdown, or None if a stage failed."""
     params, known = load_params(), TABLES[table]
-    for name in asked:
-        if name not in known:
-            raise TurnpathError(f"Table {table} has no row '{name}'. {suggest(name, known)}")
+    require_rows(table, asked, known)
     corpora = "graphs" if table == _STATISTICS else "pdc"
-    if not getattr(params.corpora, corpora):
+    if "avsd" not in getattr(params.corpora, corpora):
         raise TurnpathError(
-            f"params.yaml: corpora.{corpora} is empty. Make a workspace with --avsd for {table}."
+            f"params.yaml: corpora.{corpora} lacks avsd. Make a workspace with --avsd for {table}."
         )
     first = next(iter(known))
     rows = {name: row for name, row in known.items() if name in (first, *(asked or known))}
@@ -52,10 +50,7 @@ def build_table(table: str, asked: Sequence[str], workers: int | None) -> str | 
     else:
         figures = _compare_rows(table, rows, params)
         text = render_scores(figures, titles)
-    write_json(folder / "table.json", figures)
-    with published_file(folder / "table.md") as draft:
-        draft.write_text(text + "\n", encoding="utf-8")
-    return f"{text}\n\nSaved as table.md and table.json in {folder.absolute()}"
+    return save_table(table, figures, text)
 
 
 def _plan(

@@ -1,86 +1,109 @@
-"""`turnpath table stm-1`. Its rows are stages of a second pipeline, which `dvc repro` leaves be."""
+"""`turnpath table stm-*`. Its rows are stages of a second pipeline, which `dvc repro` leaves be."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from ruamel.yaml import YAML
 
-from dialogcore.errors import TurnpathError, suggest
-from dialogcore.files import published_file, write_json
+from dialogcore.errors import TurnpathError
+from dialogcore.files import published_file
 from dialogcore.tables import read_table
 from flows import layout
 from flows.launch import run_pipeline
-from flows.params import NoesisParams, load_params
+from flows.params import Params, load_params
+from flows.table_files import require_rows, save_table
 from stm.examples import TRAINING_TABLES, conversation_key
 from stm.metrics import intervals, mean_scores
+from stm.paper_tables import PAPER_METHOD, TABLES, Row, render
 from stm.submissions import scores_by_example
-from stm.table_one import ROWS, render
 
-_PIPELINE = Path("comparisons/stm-1/dvc.yaml")
+_LONG_CONTEXT = 9
 
 
-def build_table(asked: Sequence[str], workers: int | None) -> str | None:
+def build_table(table: str, asked: Sequence[str], workers: int | None) -> str | None:
     """The table as Markdown, or None if a stage failed."""
-    data = load_params().noesis
-    if not data.answers:
+    params, known = load_params(), TABLES[table]
+    require_rows(table, asked, known)
+    wanted = {*(asked or known), *(known[name].against for name in asked)}
+    rows = {name: row for name, row in known.items() if name in wanted}
+    _require_data(params, rows)
+    needed = {*rows, *(member for row in rows.values() for member in row.members)}
+    pipeline = Path("comparisons", table, "dvc.yaml")
+    with published_file(pipeline) as draft:
+        YAML().dump({"stages": {n: _stage(table, n, params) for n in known if n in needed}}, draft)
+    if not run_pipeline(str(pipeline), workers):
+        return None
+    figures: dict[str, Any] = {}
+    for split, answers in params.noesis.answers.items():
+        figures |= _score_rows(table, rows, split, answers)
+    text = "\n\n".join(
+        f"Split {part}, with 95% intervals over conversations:\n\n{render(rows, own)}"
+        for part, own in figures.items()
+    )
+    return save_table(table, figures, text)
+
+
+def _require_data(params: Params, rows: Mapping[str, Row]) -> None:
+    if not params.noesis.answers:
         raise TurnpathError(
             "params.yaml: noesis.answers is empty, so there is nothing to score the rows on. Name "
             "a test split's answers there, or make a workspace with --noesis."
         )
-    for name in asked:
-        if name not in ROWS:
-            raise TurnpathError(f"Table 1 has no row '{name}'. {suggest(name, ROWS)}")
-    shown = [name for name in ROWS if name in (asked or ROWS)]
-    needed = {*shown, *(member for name in shown for member in ROWS[name].members)}
-    with published_file(_PIPELINE) as draft:
-        YAML().dump({"stages": {n: _stage(n, data) for n in ROWS if n in needed}}, draft)
-    if not run_pipeline(str(_PIPELINE), workers):
-        return None
-    figures = {split: _score_rows(shown, split, file) for split, file in data.answers.items()}
-    text = "\n\n".join(
-        f"Split {split}, with 95% intervals over conversations:\n\n{render(rows)}"
-        for split, rows in figures.items()
-    )
-    write_json(layout.STM_ROW_RESULTS / "table.json", figures)
-    with published_file(layout.STM_ROW_RESULTS / "table.md") as draft:
-        draft.write_text(text + "\n", encoding="utf-8")
-    return f"{text}\n\nSaved as table.md and table.json in {layout.STM_ROW_RESULTS.absolute()}"
+    linked = [name for name, row in rows.items() if "linked_turns" in row.model]
+    if linked and "conversations" not in params.corpora.graphs:
+        raise TurnpathError(
+            f"params.yaml: row {linked[0]} needs graphs. Add conversations to corpora.graphs."
+        )
 
 
-def _stage(name: str, data: NoesisParams) -> dict[str, Any]:
+def _stage(table: str, name: str, params: Params) -> dict[str, Any]:
+    row = TABLES[table][name]
     deps = [
         layout.FINGERPRINTS / "stm-row.json",
-        *(layout.TABLES / "noesis" / table for table in TRAINING_TABLES),
-        *(layout.STM_ROW_MODELS / member for member in ROWS[name].members),
-        *(layout.answer_counts_path(split) for split in data.answers),
+        *(layout.TABLES / "noesis" / one for one in TRAINING_TABLES),
+        *([layout.CONVERSATIONS] if "linked_turns" in row.model else []),
+        *(layout.MODELS / table / member for member in row.members),
+        *(layout.answer_counts_path(split) for split in params.noesis.answers),
     ]
-    # A row sets the model's name and encoder itself.
-    shared = [key for key in vars(load_params().stm.model) if key not in ("name", "encoder")]
+    shared = [key for key in vars(params.stm.model) if key not in PAPER_METHOD | row.model]
     return {
         "wdir": "../..",
-        "cmd": f"turnpath stage stm-row {name}",
+        "cmd": f"turnpath stage stm-row {table}/{name}",
         "deps": list(map(str, deps)),
         "params": [
             *(f"noesis.{key}" for key in ("train", "valid", "tests")),
             *(f"stm.model.{key}" for key in shared),
             *("stm.training", "stm.vectors"),
         ],
-        "outs": [str(layout.STM_ROW_MODELS / name), str(layout.STM_ROW_RESULTS / name)],
+        "outs": [str(folder / table / name) for folder in (layout.MODELS, layout.RESULTS)],
     }
 
 
-def _score_rows(names: Sequence[str], split: str, answers: Path) -> dict[str, Any]:
+def _score_rows(table: str, rows: Mapping[str, Row], split: str, answers: Path) -> dict[str, Any]:
+    """By part of the split, then by row. Choices of turns are also judged on long contexts."""
     turns = pl.DataFrame(read_table(layout.TABLES / "noesis", "turns", split))
-    contexts = dict(turns.group_by("dialogue_id").agg("question").rows())
-    rows = {}
-    for name in names:
-        scored = scores_by_example(layout.STM_ROW_RESULTS / name / f"{split}.json", answers)
-        conversations = [conversation_key(contexts[example]) for example in scored]
-        examples = list(scored.values())
-        rows[name] = {
-            "scores": mean_scores(examples),
-            "intervals": intervals(examples, conversations),
-        }
-    return rows
+    contexts = dict(turns.group_by("dialogue_id", maintain_order=True).agg("question").rows())
+    parts = {split: list(contexts)}
+    long = [name for name, context in contexts.items() if len(context) > _LONG_CONTEXT]
+    if table == "stm-turns" and long:
+        parts[f"{split}, contexts of over {_LONG_CONTEXT} turns"] = long
+    files = {name: layout.RESULTS / table / name / f"{split}.json" for name in rows}
+    scored = {name: scores_by_example(file, answers) for name, file in files.items()}
+    figures: dict[str, Any] = {}
+    for part, examples in parts.items():
+        groups = [conversation_key(contexts[example]) for example in examples]
+        scores = {name: np.array([scored[name][e] for e in examples]) for name in rows}
+        figures[part] = {}
+        for name, row in rows.items():
+            own = {
+                "scores": mean_scores(scores[name]),
+                "intervals": intervals(scores[name], groups),
+            }
+            if row.against:
+                gaps = scores[name] - scores[row.against]
+                own |= {"gaps": mean_scores(gaps), "gap_intervals": intervals(gaps, groups)}
+            figures[part][name] = own
+    return figures

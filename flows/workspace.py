@@ -35,7 +35,7 @@ _BUILT = [
     layout.TABLES,
     layout.METRICS,
     layout.RESULTS,
-    layout.PDC_MODEL.parent,
+    layout.MODELS,
     Path("dvc_plots"),
 ]
 

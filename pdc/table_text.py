@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dialogcore.markdown import markdown_table
+from dialogcore.markdown import markdown_table, with_interval
 from pdc.scoring.display import SCORE_NAMES, figure
 
 # No split's name has a space.
@@ -30,7 +30,7 @@ def render_scores(figures: Mapping[str, Mapping[str, Any]], titles: Mapping[str,
         for name, row in rows.items():
             scores = row["scores"]
             gaps = (
-                "{:+.3f} ({:+.3f} to {:+.3f})".format(row["gaps"][n], *row["gap_intervals"][n])
+                with_interval(row["gaps"][n], row["gap_intervals"][n], "+")
                 if scores is not first
                 else ""
                 for n in _GAPS

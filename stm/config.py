@@ -19,6 +19,7 @@ class ModelConfig:
     pretrained: str = "sentence-transformers/all-MiniLM-L6-v2"
     dropout: float = 0.2
     max_turns: int = 9
+    linked_turns: int = 0
     max_words: int = 50
     min_word_count: int = 3
 
@@ -27,6 +28,7 @@ class ModelConfig:
         require_between("hidden", self.hidden, 1, 4096)
         require_between("dropout", self.dropout, 0, 0.9)
         require_between("max_turns", self.max_turns, 1, 100)
+        require_between("linked_turns", self.linked_turns, 0, self.max_turns - 1)
         require_between("max_words", self.max_words, 1, 500)
         require_between("min_word_count", self.min_word_count, 1)
         if self.encoder == "pretrained" and self.name != "stm":

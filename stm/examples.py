@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from dialogcore.errors import TurnpathError
 from dialogcore.tables import list_shards, read_shards, read_table
+from stm.config import ModelConfig
+from stm.linked_turns import Edges, choose_turns, edges_by_example
 
 EXAMPLE_TABLES = ("dialogues", "turns", "options")
 TRAINING_TABLES = (*EXAMPLE_TABLES, "candidates")
@@ -26,6 +28,7 @@ class Example:
     """Text numbers of the candidates."""
     right: np.ndarray | None
     """For each option, whether it is right. None if that is not known."""
+    edges: Edges = field(default_factory=dict)
 
 
 @dataclass
@@ -33,26 +36,35 @@ class Corpus:
     texts: list[str]
     examples: list[Example]
 
-    def part(self, examples: Sequence[Example], max_turns: int | None = None) -> "Corpus":
-        """These examples with their last turns, and only the texts that they then use."""
+    def as_read(self, config: ModelConfig) -> "Corpus":
+        """With only those turns of each context that a model reads."""
+
+        def cut(e: Example) -> Example:
+            turns = choose_turns(len(e.context), e.edges, config)
+            return replace(e, context=e.context[np.negative(turns)], edges={})
+
+        return self.part(list(map(cut, self.examples)))
+
+    def part(self, examples: Sequence[Example]) -> "Corpus":
+        """These examples, and only the texts that they use."""
         used = np.zeros(len(self.texts), bool)
         for example in examples:
-            used[example.context[:max_turns]] = used[example.options] = True
+            used[example.context] = used[example.options] = True
         new = np.cumsum(used, dtype=np.int32) - 1
         return Corpus(
             [self.texts[number] for number in np.flatnonzero(used)],
-            [
-                replace(e, context=new[e.context[:max_turns]], options=new[e.options])
-                for e in examples
-            ],
+            [replace(e, context=new[e.context], options=new[e.options]) for e in examples],
         )
 
 
-def read_corpus(tables: Path, split: str) -> Corpus:
-    shards = (
-        {table: read_shards(tables, table, [shard]) for table in EXAMPLE_TABLES}
-        for shard in list_shards(tables, "turns", split)
-    )
+def read_shard(tables: Path, name: str, graphs: Path | None = None) -> dict[str, pa.Table]:
+    """`graphs` is the tables folder of the conversations, for a model that reads linked turns."""
+    shard = {table: read_shards(tables, table, [name]) for table in EXAMPLE_TABLES}
+    return shard | ({"edges": read_shards(graphs, "edges", [name])} if graphs else {})
+
+
+def read_corpus(tables: Path, split: str, graphs: Path | None = None) -> Corpus:
+    shards = (read_shard(tables, name, graphs) for name in list_shards(tables, "turns", split))
     return to_corpus(shards, read_table(tables, "candidates", split))
 
 
@@ -67,6 +79,7 @@ def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) ->
         known = options["correct"].is_valid().to_numpy()
         correct = options["correct"].fill_null(False).to_numpy()
         messages = shard["turns"]["question"].to_pylist()
+        edges = edges_by_example(shard)
         for name, turns, rows in zip(
             shard["dialogues"]["dialogue_id"].to_pylist(),
             _runs(shard["turns"], "turn", 1),
@@ -81,6 +94,7 @@ def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) ->
                     np.array(context[::-1], np.int32),
                     offered[rows],
                     correct[rows] if known[rows.start] else None,
+                    edges[name],
                 )
             )
     return Corpus(list(numbers), examples)
@@ -98,12 +112,12 @@ def conversation_key(messages: Sequence[str]) -> int:
 
 
 def training_data(
-    tables: Path, train: str, valid: str | None, held_out_share: float
+    tables: Path, train: str, valid: str | None, held_out_share: float, graphs: Path | None = None
 ) -> tuple[Corpus, Corpus]:
     """With no validation split, whole conversations are held out from training."""
-    training = _with_answers(tables, train)
+    training = _with_answers(tables, train, graphs)
     if valid:
-        return training, _with_answers(tables, valid)
+        return training, _with_answers(tables, valid, graphs)
     conversations = sorted({example.conversation for example in training.examples})
     if len(conversations) < 2:
         raise TurnpathError(
@@ -118,8 +132,8 @@ def training_data(
     )
 
 
-def _with_answers(tables: Path, split: str) -> Corpus:
-    corpus = read_corpus(tables, split)
+def _with_answers(tables: Path, split: str, graphs: Path | None) -> Corpus:
+    corpus = read_corpus(tables, split, graphs)
     for example in corpus.examples:
         if example.right is None:
             raise TurnpathError(

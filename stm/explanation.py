@@ -12,6 +12,7 @@ import torch
 
 from stm.batching import make_pairs
 from stm.examples import Example
+from stm.linked_turns import choose_turns, edges_by_example
 from stm.model.spatio_temporal import STM
 from stm.model_folder import Model
 from stm.ranking import rank_tables
@@ -38,8 +39,8 @@ class ExampleView:
     split: str
     dialogue_id: str
     messages: list[dict[str, Any]]
-    first_turn: int
-    """The earliest that the model reads."""
+    turns: list[int]
+    """Those that the model reads."""
     turn_words: list[list[str]]
     option_count: int
     candidates: list[CandidateView]
@@ -50,7 +51,9 @@ def view_example(
 ) -> ExampleView:
     """`example` holds one example's rows, and `candidates` those of its split."""
     messages = example["turns"].to_pylist()
-    context = [message["question"] for message in messages[-model.network.config.max_turns :]]
+    split, name, config = messages[0]["split"], messages[0]["dialogue_id"], model.network.config
+    turns = choose_turns(len(messages), edges_by_example(example)[name], config)[::-1]
+    context = [messages[turn - 1]["question"] for turn in turns]
     shown = _two_candidates(model, candidates, example)
     cubes = matching_cubes(model, context, [candidate.text for candidate in shown])
     turn_words = [_words(model, text) for text in context]
@@ -65,11 +68,7 @@ def view_example(
             ]
             for layer in layers
         ]
-    split, name = messages[0]["split"], messages[0]["dialogue_id"]
-    first_turn = len(messages) - len(context) + 1
-    return ExampleView(
-        split, name, messages, first_turn, turn_words, len(example["options"]), shown
-    )
+    return ExampleView(split, name, messages, turns, turn_words, len(example["options"]), shown)
 
 
 def _two_candidates(

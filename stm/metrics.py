@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 SCORE_NAMES = ("R@1", "R@10", "R@50", "MRR", "MAP")
 
@@ -16,14 +17,17 @@ def example_scores(scores: np.ndarray, right: np.ndarray, unranked: int = 0) -> 
     return [*recalls, float(1 / first), float(precisions.sum() / (len(ranks) + unranked))]
 
 
-def mean_scores(examples: Sequence[Sequence[float]]) -> dict[str, float]:
-    return dict(zip(SCORE_NAMES, np.mean(examples, axis=0).tolist(), strict=True))
+def mean_scores(examples: ArrayLike) -> dict[str, float]:
+    return dict(zip(SCORE_NAMES, np.asarray(examples).mean(axis=0).tolist(), strict=True))
 
 
 def intervals(
-    examples: Sequence[Sequence[float]], conversations: Sequence[int], samples: int = 2000
+    examples: ArrayLike, conversations: Sequence[int], samples: int = 2000
 ) -> dict[str, list[float]]:
-    """95% bootstrap intervals. A conversation's examples go together, so it is drawn whole."""
+    """95% bootstrap intervals. A conversation's examples go together, so it is drawn whole.
+
+    Given two models' differences on each example, they are paired.
+    """
     _, group, sizes = np.unique(conversations, return_inverse=True, return_counts=True)
     sums = np.zeros((len(sizes), len(SCORE_NAMES)))
     np.add.at(sums, group, examples)

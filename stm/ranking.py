@@ -15,8 +15,8 @@ from dialogcore.blame import blaming_dialogue
 from dialogcore.devices import choose_device
 from dialogcore.files import published_file
 from dialogcore.schemas import NONE
-from dialogcore.tables import read_shards, read_table, shard_split
-from stm.examples import EXAMPLE_TABLES, to_corpus
+from dialogcore.tables import read_table, shard_split
+from stm.examples import Corpus, read_shard, to_corpus
 from stm.model_folder import Model, load_models
 from stm.scores import score_examples
 
@@ -25,38 +25,45 @@ Ranked = tuple[list[Ranking], Mapping[str, int]]
 """Rankings in file order, and counts of them and of what was left unread."""
 
 
-def load_and_rank(name: str, tables: Path, model: Path) -> Ranked:
-    return rank_shard(load_models(model), tables, name)
-
-
-def rank_shard(members: Sequence[Model], tables: Path, name: str) -> Ranked:
-    shard = {table: read_shards(tables, table, [name]) for table in EXAMPLE_TABLES}
-    candidates = read_table(tables, "candidates", shard_split(name))
-    return blaming_dialogue(partial(rank_tables, members, candidates), shard)
+def load_and_rank(name: str, tables: Path, model: Path, graphs: Path) -> Ranked:
+    members = load_models(model)
+    linked = any(member.network.config.linked_turns for member in members)
+    shard = read_shard(tables, name, graphs if linked else None)
+    return rank_tables(members, read_table(tables, "candidates", shard_split(name)), shard)
 
 
 def rank_tables(
     members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa.Table]
 ) -> Ranked:
-    """An ensemble's scores are their mean."""
-    whole = to_corpus([shard], candidates)
-    by_member, counts = [], Counter({"rankings_out": len(whole.examples)})
+    """For members that read linked turns, the shard needs the `edges` of its conversations."""
+    return blaming_dialogue(partial(_rank, members, candidates), shard)
+
+
+def ensemble_scores(
+    members: Sequence[Model], whole: Corpus
+) -> tuple[list[list[float]], Counter[str]]:
+    """Each example's scores, and counts of what was left unread. An ensemble's are their mean."""
+    by_member, counts = [], Counter[str]()
     for model in members:
-        max_turns = model.network.config.max_turns
-        corpus = whole.part(whole.examples, max_turns)
+        config = model.network.config
+        corpus = whole.as_read(config)
         with TemporaryDirectory() as scratch:
             texts = model.read(corpus.texts, Path(scratch, "features"))
             network = model.network.to(choose_device())
             by_member.append(score_examples(network, corpus.examples, texts))
-        long = sum(len(example.context) > max_turns for example in whole.examples)
+        long = sum(len(example.context) > config.max_turns for example in whole.examples)
         counts |= Counter(contexts_cut_to_max_turns=long, texts_cut_to_max_words=texts.cut)
+    # NONE is last, and stays only if every member offers it.
+    shared = ([row[: min(map(len, rows))] for row in rows] for rows in zip(*by_member, strict=True))
+    return [np.array(rows, np.float64).mean(axis=0).tolist() for rows in shared], counts
 
+
+def _rank(members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa.Table]) -> Ranked:
+    corpus = to_corpus([shard], candidates)
+    scores, counts = ensemble_scores(members, corpus)
     ids = iter(shard["options"]["candidate_id"].to_pylist())
     rankings = []
-    for example, *scores in zip(whole.examples, *by_member, strict=True):
-        # NONE is ranked only if every member offers it.
-        length = min(map(len, scores))
-        mean = np.array([row[:length] for row in scores], np.float64).mean(axis=0).tolist()
+    for example, mean in zip(corpus.examples, scores, strict=True):
         named = dict(zip([*(next(ids) for _ in example.options), NONE], mean, strict=False))
         ranked = sorted(named.items(), key=lambda item: (-item[1], item[0]))
         rankings.append(
@@ -66,7 +73,9 @@ def rank_tables(
             }
         )
     in_file_order = np.argsort(shard["dialogues"]["position"].to_numpy())
-    return [rankings[index] for index in in_file_order], counts
+    return [rankings[index] for index in in_file_order], Counter(
+        rankings_out=len(rankings)
+    ) + counts
 
 
 def _as_in_the_challenge(example: str) -> int | str:

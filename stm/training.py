@@ -49,7 +49,7 @@ def train(
 ) -> Model:
     """Train, going on from the features and checkpoints in `work` if there are any."""
     torch.manual_seed(config.seed)
-    corpora = [c.part(c.examples, model_config.max_turns) for c in (training, validation)]
+    corpora = [corpus.as_read(model_config) for corpus in (training, validation)]
     model = new_model(corpora[0], model_config, find_vectors)
     learn, judge = (
         _Split(corpus.examples, model.read(corpus.texts, work / f"{name}.features"))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from pdc.answering import Answers, answer_tables, result_file
 from pdc.dialogues import Features
 from pdc.features import feature_folders, find_videos, list_folder, stream_of
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import STEPS, build_in_memory
+from pdc.graph.steps import UP_TO_EDGES, build_in_memory
 from pdc.model.config import SearchConfig
 from pdc.model_folder import SavedModel, load_model
 from turnpath._given import SPLIT, Dialogues, read_given
@@ -81,15 +81,12 @@ def answer_dialogues(
     """With no `features` folder, a model that learned from video gets a blank one."""
     videos = _videos({dialogue.id for dialogue in dialogues}, model.network.video_widths, features)
     shards = list(to_shards(list(map(_up_to_last_question, dialogues)), SPLIT))
-    settings, steps = graph_settings(model), [step for step in STEPS if step != "paths"]
+    settings = GraphSettings.from_stored(model.graph)
     answers: Answers = {}
     for shard in with_progress(shards, len(shards), "answering"):
-        answers |= answer_tables(model, build_in_memory(shard, settings, steps), search, videos)
+        tables = build_in_memory(shard, settings, UP_TO_EDGES)
+        answers |= answer_tables(model, tables, search, videos)
     return answers
-
-
-def graph_settings(model: SavedModel) -> GraphSettings:
-    return GraphSettings(**{key.name: model.graph[key.name] for key in fields(GraphSettings)})
 
 
 def feature_folder(model: SavedModel, features: str | Path | None, no_video: bool) -> Path | None:

@@ -31,18 +31,21 @@ def explain_answers(
 ) -> None:
     # These bring in torch, which a page from tables alone does without.
     from pdc.model_folder import load_model
-    from turnpath._answer import answer_dialogues, graph_settings
+    from turnpath._answer import answer_dialogues
 
     (split, dialogues), model = _read(source, choice), load_model(folder)
     # Stored graphs may have other settings than those that the model was trained with.
-    tables = build_tables(dialogues, split, graph_settings(model))
-    views = [_view(tables, split, dialogue.id, turn) for dialogue in dialogues]
+    tables = build_tables(dialogues, split, GraphSettings.from_stored(model.graph))
+    for dialogue in dialogues:
+        # A turn that isn't there is refused before any answering.
+        tables.graph(dialogue.id, turn, split)
     so_far = [replace(dialogue, turns=dialogue.turns[:turn]) for dialogue in dialogues]
-    for position, entry in answer_dialogues(model, so_far, SearchConfig(), features).items():
+    views = []
+    for _, entry in sorted(answer_dialogues(model, so_far, SearchConfig(), features).items()):
         (answered,) = entry["dialog"]
         view = _view(tables, split, entry["image_id"], answered["turn"])
-        views[position] = replace(
-            view, predicted_path=answered["path"], predicted_answer=answered["answer"]
+        views.append(
+            replace(view, predicted_path=answered["path"], predicted_answer=answered["answer"])
         )
     write_page(TEMPLATE, out, views=views)
 

@@ -15,6 +15,7 @@ from stm.examples import EXAMPLE_TABLES
 from stm.explanation import TEMPLATE, view_example
 from stm.model_folder import load_models
 from turnpath._choice import Choice
+from turnpath._rank import with_edges
 from turnpath._tables import open_tables
 
 
@@ -38,7 +39,8 @@ def explain_ranking(
                 if name not in answers:
                     raise TurnpathError(f"{answers_file}: has no answer for example {name}.")
                 example["options"] = _judged(example["options"], answers[name], name)
-            views.append(view_example(model, tables.table("candidates", split), example))
+            candidates = tables.table("candidates", split)
+            views.append(view_example(model, candidates, with_edges([model], example)))
     write_page(TEMPLATE, out, views=views)
 
 

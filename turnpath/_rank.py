@@ -1,19 +1,24 @@
 """Ranking candidates with an STM model, and joining such models."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import pyarrow as pa
 
 from dialogcore.errors import TurnpathError
 from dialogcore.json_input import validate
 from dialogcore.noesis import Example, read_examples, to_shards
 from dialogcore.progress import with_progress
 from dialogcore.schemas import NONE
-from dialogcore.tables import list_shards, write_split
+from dialogcore.tables import list_shards, read_table, write_split
+from pdc.graph.settings import GraphSettings
+from stm.examples import read_shard
+from stm.linked_turns import conversations
 from stm.model_folder import Model, load_models, save_models
-from stm.ranking import rank_shard, rank_tables, write_submission
+from stm.ranking import rank_tables, write_submission
 from turnpath._given import SPLIT
 from turnpath._out import check_out_file
 
@@ -44,7 +49,8 @@ class Ranker:
             "options-for-next": [{"candidate-id": n, "utterance": t} for n, t in texts.items()],
         }
         (shard,) = to_shards([validate("rank", given, Example, expected)], SPLIT)
-        (ranking,), _ = rank_tables(self._members, shard["candidates"], shard)
+        members = self._members
+        (ranking,), _ = rank_tables(members, shard["candidates"], with_edges(members, shard))
         scores = {e["candidate-id"]: e["confidence"] for e in ranking["candidate-ranking"]}
         return [Candidate(None if n == NONE else int(n), texts.get(n), scores[n]) for n in scores]
 
@@ -61,14 +67,35 @@ def rank_file(folder: Path, file: Path, out: Path) -> Counter[str]:
     with TemporaryDirectory() as scratch:
         tables = Path(scratch)
         write_split(to_shards(read_examples(file), SPLIT), SPLIT, tables)
-        shards = list_shards(tables, "turns")
-        ranked = (rank_shard(members, tables, shard) for shard in shards)
-        return write_submission(out, with_progress(ranked, len(shards), "ranking"))
+        names, candidates = list_shards(tables, "turns"), read_table(tables, "candidates")
+        shards = (with_edges(members, read_shard(tables, name)) for name in names)
+        ranked = (rank_tables(members, candidates, shard) for shard in shards)
+        return write_submission(out, with_progress(ranked, len(names), "ranking"))
+
+
+def with_edges(members: Sequence[Model], shard: Mapping[str, pa.Table]) -> Mapping[str, pa.Table]:
+    """For a model that reads linked turns, graphs are built as they were for its training."""
+    if not (graphs := _graph_settings(members)):
+        return shard
+    from pdc.graph.steps import UP_TO_EDGES, build_in_memory
+
+    built = build_in_memory(conversations(shard), graphs.pop(), UP_TO_EDGES)
+    return {**shard, "edges": built["edges"]}
+
+
+def _graph_settings(members: Sequence[Model]) -> set[GraphSettings]:
+    linked = (model for model in members if model.network.config.linked_turns)
+    return {GraphSettings.from_stored(model.training["graph"]) for model in linked}
 
 
 def join_models(folders: Sequence[Path], out: Path) -> int:
     if out.exists():
         raise TurnpathError(f"--out {out}: already exists. Name a new folder.")
     members = [model for folder in folders for model in load_models(folder)]
+    if len(_graph_settings(members)) > 1:
+        raise TurnpathError(
+            "These models choose their turns by graphs of different settings, and an ensemble "
+            "builds one graph. Join models that were trained with the same `graph` params."
+        )
     save_models(members, out)
     return len(members)

@@ -25,7 +25,7 @@ app = typer.Typer(
 Preset = StrEnum("Preset", ["sample", "cpu", "paper"])
 Corpus = StrEnum("Corpus", ["avsd"])
 Protocol = StrEnum("Protocol", ["dstc7", "dstc8"])
-Table = StrEnum("Table", ["stm-1", "pdc-4", "pdc-5", "pdc-6", "pdc-extras"])
+Table = StrEnum("Table", ["stm-1", "stm-turns", "pdc-4", "pdc-5", "pdc-6", "pdc-extras"])
 Resolver = StrEnum("Resolver", ["auto", "rules", "neural"])
 Semantics = StrEnum("Semantics", ["compositional", "global", "full"])
 Workers = Annotated[int | None, Option(min=1, help="Worker processes. Default: one for each core.")]
@@ -259,7 +259,7 @@ def table(
     else:
         from flows import stm_table
 
-        text = stm_table.build_table(rows or [], workers)
+        text = stm_table.build_table(name.value, rows or [], workers)
     if text is None:
         raise typer.Exit(1)
     print(text)

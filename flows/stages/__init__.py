@@ -43,6 +43,7 @@ STAGES = {
         "flows.stages.answer_oracle", packages=(*_PDC_PACKAGES, "pycocoevalcap")
     ),
     "candidates": Stage("flows.stages.candidates"),
+    "conversations": Stage("flows.stages.conversations"),
     "check-answers": Stage("flows.stages.check_answers"),
     "train-stm": Stage("flows.stages.train_stm", packages=_STM_PACKAGES),
     "rank": Stage("flows.stages.rank", packages=("torch", "transformers")),

@@ -18,9 +18,9 @@ def run(stage: str, split: str) -> None:
 
 
 def rank_split(model: Path, split: str, out: Path) -> None:
-    tables = layout.TABLES / "noesis"
-    inputs = [model, *(tables / table for table in TRAINING_TABLES)]
+    tables, graphs = layout.TABLES / "noesis", layout.CONVERSATIONS
+    inputs = [model, graphs, *(tables / table for table in TRAINING_TABLES)]
     with work_folder("rank", load_params(), split, inputs) as work:
-        job = partial(load_and_rank, tables=tables, model=model)
+        job = partial(load_and_rank, tables=tables, model=model, graphs=graphs)
         parts = run_shards(job, list_shards(tables, "turns", split), work)
         report_counts(write_submission(out, parts))

@@ -1,18 +1,20 @@
-"""One row of the STM paper's Table 1: its model, and its ranking of every test split."""
+"""One row of an STM table: its model, and its ranking of every test split."""
 
 from flows import layout
 from flows.params import load_params
 from flows.stages.rank import rank_split
 from flows.stages.train_stm import train_model
 from stm.model_folder import load_models, save_models
-from stm.table_one import ROWS
+from stm.paper_tables import TABLES
 
 
 def run(stage: str, name: str) -> None:
-    params, row = load_params(), ROWS[name]
-    model, results = layout.STM_ROW_MODELS / name, layout.STM_ROW_RESULTS / name
+    """`name` is TABLE/ROW."""
+    table, row_name = name.split("/")
+    params, row = load_params(), TABLES[table][row_name]
+    model, results = layout.MODELS / name, layout.RESULTS / name
     if row.members:
-        folders = (layout.STM_ROW_MODELS / member for member in row.members)
+        folders = (layout.MODELS / table / member for member in row.members)
         save_models([member for folder in folders for member in load_models(folder)], model)
     else:
         settings = row.settings(params.stm.model, params.stm.training)

@@ -4,7 +4,7 @@ import sys
 from dataclasses import asdict
 
 from dialogcore.files import write_json
-from dialogcore.tables import list_shards, read_settings, shard_path
+from dialogcore.tables import graph_record
 from flows import layout
 from flows.curves import epoch_logger
 from flows.features import split_videos
@@ -46,7 +46,7 @@ def run(stage: str, corpus: str) -> None:
         trained = train(training, validation, model, config, work, on_epoch, sys.stdout.isatty())
         if trained.turns_cut:
             tell(f"{trained.turns_cut:,} turns had a longer history than GPT-2 reads.")
-        graph = read_settings(shard_path(tables, "paths", list_shards(tables, "paths")[0]))
+        graph = graph_record(tables)
         record = asdict(config) | {"trained_on": trained_on, "best": trained.best}
         saved = SavedModel(trained.network, trained.vocabulary, graph, record, trained.prompter)
         save_model(saved, layout.PDC_MODEL)

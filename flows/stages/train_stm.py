@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from dialogcore.files import write_json
+from dialogcore.tables import graph_record
 from dialogcore.vectors import find_vectors
 from flows import layout
 from flows.curves import epoch_logger
@@ -34,7 +35,9 @@ def train_model(
     metrics: Path,
 ) -> None:
     data, tables = params.noesis, layout.TABLES / corpus
-    training, validation = training_data(tables, data.train, data.valid, config.held_out_share)
+    graphs = layout.CONVERSATIONS if model.linked_turns else None
+    share = config.held_out_share
+    training, validation = training_data(tables, data.train, data.valid, share, graphs)
     trained_on = f"{len(training.examples):,} examples of split {data.train}"
     chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
     tell(
@@ -45,7 +48,7 @@ def train_model(
     report_figures("counts", {name: len(examples) for name, examples in sizes.items()})
     vectors = partial(find_vectors, params.stm.vectors, "stm.vectors")
     settings = (data.train, data.valid, params.stm.vectors, model, config)
-    inputs = [tables / table for table in TRAINING_TABLES]
+    inputs = [layout.CONVERSATIONS, *(tables / table for table in TRAINING_TABLES)]
     with (
         work_folder("train-stm", params, settings, inputs) as work,
         epoch_logger(metrics, _TOLD, config.epochs) as on_epoch,
@@ -56,6 +59,7 @@ def train_model(
             training, validation, model, config, vectors, work, on_epoch, sys.stdout.isatty()
         )
         trained.training |= {"trained_on": trained_on, "vectors": params.stm.vectors}
+        trained.training |= {"graph": graph_record(graphs)} if graphs else {}
         save_models([trained], out)
         write_json(metrics / "metrics.json", trained.training["best"])
         report_figures("best epoch", trained.training["best"])

@@ -1,9 +1,9 @@
 """The settings of graph building, and what each step hands back."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from importlib.util import find_spec
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 from dialogcore.errors import require_between
 
@@ -32,6 +32,11 @@ class GraphSettings:
         require_between("max_ties", self.max_ties, 64)
         if self.encoder and self.semantics == "global":
             raise ValueError("encoder compares phrases, which global graphs lack. Unset it")
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        """From the record of a table or a model, which holds versions too."""
+        return cls(**{key.name: stored[key.name] for key in fields(cls)})
 
     def chosen_resolver(self) -> str:
         if self.resolver != "auto":

@@ -27,6 +27,7 @@ STEPS = {
     "links": Step(reads=("turns", "tokens", "subnodes"), writes=("links", "edges")),
     "paths": Step(reads=("turns", "links", "edges"), writes=("paths",)),
 }
+UP_TO_EDGES = tuple(step for step in STEPS if step != "paths")
 
 
 def run_step(step: str, tables: Mapping[str, pa.Table], settings: GraphSettings) -> StepResult:

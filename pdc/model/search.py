@@ -1,6 +1,7 @@
 """Batched beam search and sampling with a key-value cache, for one target turn in each dialogue."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -21,6 +22,8 @@ class Decoded:
     path: list[int]
     beams: list[list[int]]
     """Word ids of the answers that beam search ended with, best first."""
+    scores: list[float] = field(compare=False)
+    """What those were ranked by. Their last bits vary with the batch."""
     samples: list[list[int]]
 
 
@@ -33,18 +36,19 @@ def decode(model: PDC, batch: Batch, config: SearchConfig, oracle: bool = False)
     beams, samples = config.beam_size, config.consensus
     steps = model.decoder.start(batch, context, propagated, beams + samples, config.max_words)
     chance = batch.chance(config.max_words * samples).view(len(paths), config.max_words, samples)
-    words, found = _search(steps, batch.answers.words[:, :1], chance, config)
+    words, ranks = _search(steps, batch.answers.words[:, :1], chance, config)
     decoded = []
-    for path, answers, count in zip(paths[:, 0].tolist(), words.tolist(), found, strict=True):
+    for path, answers, own in zip(*(x.tolist() for x in (paths[:, 0], words, ranks)), strict=True):
+        scores = list(filter(math.isfinite, own))
         said = [[word for word in answer if word != steps.end] for answer in answers]
-        decoded.append(Decoded([turn for turn in path if turn], said[:count], said[beams:]))
+        decoded.append(Decoded(list(filter(None, path)), said[: len(scores)], scores, said[beams:]))
     return decoded
 
 
 def _search(
     steps: Steps, opening: Tensor, chance: Tensor, config: SearchConfig
-) -> tuple[Tensor, list[int]]:
-    """Words [B, beams + samples, length], and how many beams of each dialogue hold an answer.
+) -> tuple[Tensor, Tensor]:
+    """Words [B, beams + samples, length], and scores [B, beams]: minus infinity for no answer.
 
     Beams are ranked by log probability / length ** length_penalty. A finished beam keeps its place
     and its score, and a dialogue may leave the batch when all its answers have ended.
@@ -58,7 +62,7 @@ def _search(
     own_parents = torch.arange(beams, beams + samples, device=words.device).expand(rows, -1)
     going = torch.arange(rows, device=words.device)
     answers = words.new_full((rows, beams + samples, config.max_words), steps.end)
-    found = torch.zeros_like(going)
+    scores = torch.zeros_like(totals)
 
     for position in range(config.max_words):
         finished = words[..., -1] == steps.end
@@ -72,7 +76,7 @@ def _search(
         lengths = lengths + ~finished[:, :beams]
         extended = totals[..., None] + log_p[:, :beams]
         ranks = extended / lengths[..., None] ** config.length_penalty
-        chosen = ranks.flatten(1).topk(beams).indices
+        scores[going], chosen = ranks.flatten(1).topk(beams)
         parents = chosen // log_p.size(-1)
         totals, lengths = extended.flatten(1).gather(1, chosen), lengths.gather(1, parents)
 
@@ -84,7 +88,7 @@ def _search(
         new_words = likeliest.flatten(1).gather(1, chosen)[..., None]
         words = torch.cat([words.take_along_dim(parents[..., None], 1), new_words], dim=-1)
 
-        answers[going, :, : position + 1], found[going] = words[..., 1:], totals.isfinite().sum(1)
+        answers[going, :, : position + 1] = words[..., 1:]
         kept = (new_words != steps.end).flatten(1).any(1).nonzero()[:, 0]
         if len(kept) == 0:
             break
@@ -94,4 +98,4 @@ def _search(
                 part[kept] for part in (going, words, chance, own_parents)
             )
             totals, lengths = totals[kept], lengths[kept]
-    return answers, found.tolist()
+    return answers, scores

@@ -55,7 +55,7 @@ def untrained(config, offers_none=False):
 
 
 def scores_of(model, corpus, folder):
-    corpus = corpus.part(corpus.examples, model.network.config.max_turns)
+    corpus = corpus.as_read(model.network.config)
     texts = model.read(corpus.texts, folder / "features")
     scores = score_examples(model.network, corpus.examples, texts)
     (folder / "features").unlink(missing_ok=True)

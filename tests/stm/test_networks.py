@@ -39,7 +39,7 @@ def test_a_score_depends_on_no_padding_other_candidate_or_order(model, tmp_path)
 def test_gradients_reach_every_parameter(name, encoder_folder, tmp_path):
     model = untrained(small_config(encoder_folder, **NETWORKS[name]))
     corpus = corpus_of(random_examples(1))
-    corpus = corpus.part(corpus.examples, 9)
+    corpus = corpus.as_read(model.network.config)
     batch = collate(corpus.examples, model.read(corpus.texts, tmp_path / "features"))
     adam = torch.optim.Adam(model.network.parameters())
     # Some weights start at zero, and stop gradients until they have moved.

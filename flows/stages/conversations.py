@@ -1,0 +1,24 @@
+"""The examples' contexts -> the conversations that they were cut from, as a corpus for graphs."""
+
+from collections import Counter
+
+from dialogcore.files import publish_folder, scratch_folder
+from dialogcore.tables import list_shards, read_shards, write_shard
+from flows import layout
+from flows.reporting import report_counts
+from stm.linked_turns import conversations
+
+_TABLES = ("dialogues", "turns")
+
+
+def run(stage: str, corpus: str) -> None:
+    source, counts = layout.TABLES / corpus, Counter[str]()
+    with scratch_folder(layout.LOCAL) as draft:
+        for name in list_shards(source, "turns"):
+            shard = {table: read_shards(source, table, [name]) for table in _TABLES}
+            for table, rows in conversations(shard).items():
+                write_shard(draft, table, name, rows, settings={})
+                counts.update({f"{table}_in": len(shard[table]), f"{table}_out": len(rows)})
+        for table in _TABLES:
+            publish_folder(draft / table, layout.CONVERSATIONS / table)
+    report_counts(counts, layout.METRICS / corpus / f"{stage}.json")

@@ -1,0 +1,44 @@
+"""STM on texts that come from no NOESIS file: learning from replies, and scoring candidates."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from stm.examples import Corpus, Example
+from stm.model_folder import load_models
+from stm.ranking import ensemble_scores
+
+Texts = Sequence[str]
+
+
+def reply_corpus(replies: Iterable[tuple[str, Texts, str]]) -> Corpus:
+    """From each reply's dialogue id, its context with the latest turn first, and its text."""
+    dialogues: dict[str, int] = {}
+    numbers: dict[str, int] = {}
+    examples = [
+        Example(
+            name,
+            dialogues.setdefault(name, len(dialogues)),
+            _numbered(context, numbers),
+            _numbered([reply], numbers),
+            np.array([True]),
+        )
+        for name, context, reply in replies
+    ]
+    return Corpus(list(numbers), examples)
+
+
+def score_texts(model: Path, choices: Sequence[tuple[Texts, Texts]]) -> list[list[float]]:
+    """For each context, with the latest turn first, the score of each of its candidates."""
+    numbers: dict[str, int] = {}
+    examples = [
+        Example("", 0, _numbered(context, numbers), _numbered(candidates, numbers), None)
+        for context, candidates in choices
+    ]
+    scores, _ = ensemble_scores(load_models(model), Corpus(list(numbers), examples))
+    return [row[: len(example.options)] for row, example in zip(scores, examples, strict=True)]
+
+
+def _numbered(texts: Texts, numbers: dict[str, int]) -> np.ndarray:
+    return np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
