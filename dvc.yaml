@@ -8,6 +8,7 @@ stages:
     outs:
       - fingerprints
       - inputs/features/_keys.json
+      - models/reranker/_keys.json
 
   read-avsd:
     foreach: ${avsd.files}
@@ -217,6 +218,31 @@ stages:
             x: step
             x_label: epoch
 
+  train-reranker:
+    foreach: ${corpora.reranker}
+    do:
+      cmd: turnpath stage train-reranker ${item}
+      deps:
+        - fingerprints/train-reranker.json
+        - tables/${item}/dialogues
+        - tables/${item}/turns
+        - tables/${item}/edges
+        - tables/${item}/paths
+      params:
+        - ${item}.train
+        - ${item}.valid
+        - pdc.model.captions
+        - pdc.training.held_out_share
+        - stm
+      outs:
+        - models/reranker/${item}
+      metrics:
+        - metrics/reranker/metrics.json
+      plots:
+        - metrics/reranker/plots/metrics:
+            x: step
+            x_label: epoch
+
   validate-pdc:
     foreach: ${corpora.pdc}
     do:
@@ -225,6 +251,7 @@ stages:
         - fingerprints/validate-pdc.json
         - inputs/features
         - models/pdc
+        - models/reranker
         - tables/${item}/dialogues
         - tables/${item}/turns
         - tables/${item}/links
@@ -247,6 +274,7 @@ stages:
         - fingerprints/answer.json
         - inputs/features
         - models/pdc
+        - models/reranker
         - tables/avsd/dialogues
         - tables/avsd/turns
         - tables/avsd/edges
@@ -290,6 +318,7 @@ stages:
         - fingerprints/answer-oracle.json
         - inputs/features
         - models/pdc
+        - models/reranker
         - tables/avsd/dialogues
         - tables/avsd/turns
         - tables/avsd/edges

@@ -20,8 +20,9 @@ _OWN_PACKAGES = ("dialogcore", "flows", "pdc", "stm")
 def write_fingerprints(params: Params) -> None:
     for stage in STAGES:
         write_json(layout.FINGERPRINTS / f"{stage}.json", fingerprint(stage, params))
-    # Stages depend on this folder, so it must exist when there are no features, too.
+    # DVC has no optional dependency, so these folders must exist when nothing fills them, too.
     write_json(layout.FEATURES / "_keys.json", sorted(params.avsd.features))
+    write_json(layout.RERANKERS / "_keys.json", params.corpora.reranker)
 
 
 def fingerprint(stage: str, params: Params) -> dict[str, Any]:
@@ -53,7 +54,7 @@ def _installed(stage: str, params: Params) -> list[Any]:
             return [source_identity(model.pretrained)] if model.decoder == "gpt2" else []
         case "score-answers" | "answer-oracle" | "validate-pdc":
             return ["java" if shutil.which("java") else "no java"]
-        case "train-stm" | "stm-row":
+        case "train-stm" | "train-reranker" | "stm-row":
             stm = params.stm
             return [source_identity(stm.vectors), source_identity(stm.model.pretrained)]
         case _:

@@ -16,6 +16,7 @@ VALIDATION_SCORES = METRICS / "avsd" / "validation.json"
 MODELS = Path("models")
 PDC_MODEL = MODELS / "pdc"
 STM_MODEL = MODELS / "stm"
+RERANKERS = MODELS / "reranker"
 # Unknown to DVC, which empties a stage's outputs before running it.
 LOCAL = Path(".turnpath")
 

@@ -17,6 +17,9 @@ PARAMS_FILE = Path("params.yaml")
 FORMAT_VERSION = 1
 """Of a workspace: its params.yaml, and the dvc.yaml that came with that."""
 
+_NEEDS = {"graphs": "turns", "pdc": "graphs", "stm": "turns", "reranker": "pdc"}
+"""For each list in `corpora`, the one that must hold its corpora too."""
+
 # A split's name becomes part of a stage's name, command and paths.
 SplitName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
@@ -73,6 +76,7 @@ class Corpora(_Section):
     graphs: list[Literal["avsd", "conversations"]]
     pdc: list[Literal["avsd"]]
     stm: list[Literal["noesis"]]
+    reranker: list[Literal["avsd"]] = []
 
 
 class PdcParams(_Section):
@@ -109,7 +113,7 @@ class Params(_Section):
             raise ValueError("stm.model has linked_turns, so corpora.graphs needs conversations")
         if "conversations" in self.corpora.graphs and not self.corpora.stm:
             raise ValueError("corpora has conversations in graphs, so stm needs noesis")
-        for later, earlier in (("graphs", "turns"), ("pdc", "graphs"), ("stm", "turns")):
+        for later, earlier in _NEEDS.items():
             listed = set(getattr(self.corpora, later)) - {"conversations"}
             if lacking := listed - set(getattr(self.corpora, earlier)):
                 raise ValueError(

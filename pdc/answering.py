@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from dialogcore.blame import blaming_dialogue
 from dialogcore.devices import choose_device
+from dialogcore.errors import TurnpathError
 from dialogcore.tables import read_shards
 from pdc.batching import Row, collate
 from pdc.consensus import consensus
@@ -17,6 +18,7 @@ from pdc.dialogues import ANSWERING_TABLES, Features, gather_dialogues
 from pdc.model.config import SearchConfig
 from pdc.model.search import decode
 from pdc.model_folder import SavedModel, load_model
+from pdc.reranking import Reranker, context_at, rerank
 
 _BATCH_ROWS, _BATCH_ANSWERS, _BATCH_HISTORY_WORDS = 48, 600, 12_000
 
@@ -29,6 +31,8 @@ class Answered:
     row: Row
     path: list[int]
     text: str
+    beams: dict[str, float]
+    """The answers that beam search ended with, and their scores."""
 
 
 def answer_shard(
@@ -38,11 +42,12 @@ def answer_shard(
     search: SearchConfig,
     videos: Mapping[str, Features],
     oracle: Path | None,
+    reranker: Reranker | None,
 ) -> Answers:
     given = {table: read_shards(tables, table, [shard]) for table in ANSWERING_TABLES}
     if oracle:
         given["oracle_paths"] = read_shards(oracle, "oracle_paths", [shard])
-    return answer_tables(load_model(model), given, search, videos)
+    return answer_tables(load_model(model), given, search, videos, reranker)
 
 
 def answer_tables(
@@ -50,15 +55,17 @@ def answer_tables(
     tables: Mapping[str, pa.Table],
     search: SearchConfig,
     videos: Mapping[str, Features] | None = None,
+    reranker: Reranker | None = None,
 ) -> Answers:
     """If the tables include `oracle_paths`, the decoder follows those."""
-    return blaming_dialogue(partial(_answer_last_turns, model, search, videos), tables)
+    return blaming_dialogue(partial(_answer_last_turns, model, search, videos, reranker), tables)
 
 
 def _answer_last_turns(
     model: SavedModel,
     search: SearchConfig,
     videos: Mapping[str, Features] | None,
+    reranker: Reranker | None,
     tables: Mapping[str, pa.Table],
 ) -> Answers:
     rows = []
@@ -68,7 +75,7 @@ def _answer_last_turns(
     positions = {row["dialogue_id"]: row["position"] for row in tables["dialogues"].to_pylist()}
     last_questions = {row["dialogue_id"]: row["question"] for row in tables["turns"].to_pylist()}
     answers = {}
-    for answered in answer_rows(model, rows, search, oracle="oracle_paths" in tables):
+    for answered in answer_rows(model, rows, search, "oracle_paths" in tables, reranker):
         video, path = answered.row.dialogue.dialogue_id, answered.path
         turn = {"turn": path[0], "question": last_questions[video], "answer": answered.text}
         turn["path"] = path
@@ -79,9 +86,27 @@ def _answer_last_turns(
 
 
 def answer_rows(
-    model: SavedModel, rows: Sequence[Row], search: SearchConfig, oracle: bool = False
-) -> Iterator[Answered]:
+    model: SavedModel,
+    rows: Sequence[Row],
+    search: SearchConfig,
+    oracle: bool = False,
+    reranker: Reranker | None = None,
+) -> list[Answered]:
     """Each row, longest first, with its path and answer."""
+    if reranker and search.consensus:
+        raise TurnpathError("Consensus and a reranker would both choose the answer. Use one.")
+    answers = list(_search_rows(model, rows, search, oracle))
+    if reranker:
+        choices = [(context_at(a.row.dialogue, a.path[0]), a.beams) for a in answers]
+        chosen = rerank(choices, reranker, search.reranker_weight)
+        for answered, text in zip(answers, chosen, strict=True):
+            answered.text = text
+    return answers
+
+
+def _search_rows(
+    model: SavedModel, rows: Sequence[Row], search: SearchConfig, oracle: bool
+) -> Iterator[Answered]:
     device = choose_device()
     network = model.network.to(device)
     most = min(_BATCH_ROWS, _BATCH_ANSWERS // (search.beam_size + search.consensus))
@@ -92,7 +117,10 @@ def answer_rows(
         decoded = decode(network, collate(group).to(device), search, oracle)
         for row, found in zip(group, decoded, strict=True):
             beams, samples = (list(map(model.text, part)) for part in (found.beams, found.samples))
-            yield Answered(row, found.path, consensus(beams, samples) if samples else beams[0])
+            # Two of GPT-2's beams may spell one text. The better, which comes first, counts.
+            scores = {text: found.scores[beams.index(text)] for text in beams}
+            text = consensus(beams, samples) if samples else beams[0]
+            yield Answered(row, found.path, text, scores)
 
 
 def result_file(

@@ -39,13 +39,6 @@ class Dialogue:
     def answered_turns(self) -> list[int]:
         return [n for n, turn in enumerate(self.turns, start=1) if turn.answer is not None]
 
-    def context(self, number: int) -> list[str]:
-        """What a reranker reads at a turn: its question, any captions, and the turns before it."""
-        *before, current = self.turns[:number]
-        spoken = (words for turn in before[::-1] for words in (turn.answer, turn.question))
-        parts = filter(None, [self.summary, self.caption, *spoken])
-        return [" ".join(words) for words in (current.question, *parts)]
-
     def texts(self) -> list[Words]:
         spoken = (words for turn in self.turns for words in (turn.question, turn.answer or []))
         return [self.caption, self.summary, *spoken]

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 # Every row starts from the paper's method, whatever the workspace has in these keys.
-PAPER_METHOD = {
+PAPER_METHOD: dict[str, Any] = {
+    "corpora.reranker": [],
     "graph.semantics": "compositional",
     "graph.encoder": None,
     "pdc.model.edges": "two_way",
@@ -59,6 +60,7 @@ TABLES = {
     "pdc-extras": {
         "pdc": Row("PDC"),
         "consensus": Row("consensus of 24 samples", {"pdc.search.consensus": 24}),
+        "reranked": Row("reranked by STM", {"corpora.reranker": ["avsd"]}),
         "contextual": Row(
             "contextual sub-nodes", {"graph.encoder": "sentence-transformers/all-MiniLM-L6-v2"}
         ),

@@ -13,12 +13,15 @@ from pdc.dialogues import scrambled
 from pdc.graph.paths import answered_turns
 from pdc.model.config import SearchConfig
 from pdc.model_folder import SavedModel
+from pdc.reranking import Reranker
 from pdc.splits import Shard, narrowed
 
 MAX_TURNS = 2000
 
 
-def validate(model: SavedModel, shards: list[Shard], search: SearchConfig) -> list[dict[str, Any]]:
+def validate(
+    model: SavedModel, shards: list[Shard], search: SearchConfig, reranker: Reranker | None
+) -> list[dict[str, Any]]:
     """A record for each answered turn, of as many whole dialogues as reach MAX_TURNS."""
     rows: list = []
     first = sorted((name for shard in shards for name in shard.ids), key=scrambled)[:MAX_TURNS]
@@ -28,7 +31,7 @@ def validate(model: SavedModel, shards: list[Shard], search: SearchConfig) -> li
             rows += [row for n in dialogue.answered_turns() for row in model.rows(dialogue, [n])]
     answers = {
         (answered.row.dialogue.dialogue_id, answered.path[0]): answered
-        for answered in answer_rows(model, rows, search)
+        for answered in answer_rows(model, rows, search, reranker=reranker)
     }
     ids, records = {dialogue_id for dialogue_id, _ in answers}, []
     for shard in shards:

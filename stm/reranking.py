@@ -1,15 +1,18 @@
 """STM on texts that come from no NOESIS file: learning from replies, and scoring candidates."""
 
+import random
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from stm.examples import Corpus, Example
-from stm.model_folder import load_models
+from stm.model_folder import Model, load_models
+from stm.negatives import right_answers, with_negatives
 from stm.ranking import ensemble_scores
 
 Texts = Sequence[str]
+_VALIDATION_NEGATIVES = 9
 
 
 def reply_corpus(replies: Iterable[tuple[str, Texts, str]]) -> Corpus:
@@ -29,15 +32,29 @@ def reply_corpus(replies: Iterable[tuple[str, Texts, str]]) -> Corpus:
     return Corpus(list(numbers), examples)
 
 
-def score_texts(model: Path, choices: Sequence[tuple[Texts, Texts]]) -> list[list[float]]:
+def with_wrong_replies(corpus: Corpus) -> Corpus:
+    """For validation, which needs the same wrong candidates in every epoch."""
+    every, draw = right_answers(corpus.examples), random.Random(0)
+    drawn = (with_negatives([e], _VALIDATION_NEGATIVES, every, draw) for e in corpus.examples)
+    return Corpus(corpus.texts, [example for (example,) in drawn])
+
+
+def score_texts(
+    members: Sequence[Model], choices: Sequence[tuple[Texts, Texts]]
+) -> list[list[float]]:
     """For each context, with the latest turn first, the score of each of its candidates."""
     numbers: dict[str, int] = {}
     examples = [
         Example("", 0, _numbered(context, numbers), _numbered(candidates, numbers), None)
         for context, candidates in choices
     ]
-    scores, _ = ensemble_scores(load_models(model), Corpus(list(numbers), examples))
+    scores, _ = ensemble_scores(members, Corpus(list(numbers), examples))
     return [row[: len(example.options)] for row, example in zip(scores, examples, strict=True)]
+
+
+def load_and_score(model: Path, choices: Sequence[tuple[Texts, Texts]]) -> list[list[float]]:
+    """For workers, which are sent paths."""
+    return score_texts(load_models(model), choices)
 
 
 def _numbered(texts: Texts, numbers: dict[str, int]) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import UP_TO_EDGES, build_in_memory
 from pdc.model.config import SearchConfig
 from pdc.model_folder import SavedModel, load_model
+from pdc.reranking import Reranker
+from stm.model_folder import load_models
+from stm.reranking import score_texts
 from turnpath._given import SPLIT, Dialogues, read_given
 from turnpath._out import check_out_file
 
@@ -33,8 +37,8 @@ class Answer:
 class Answerer:
     """From `load_answerer`."""
 
-    def __init__(self, model: SavedModel) -> None:
-        self._model = model
+    def __init__(self, model: SavedModel, reranker: Reranker | None) -> None:
+        self._model, self._reranker = model, reranker
 
     def answer(
         self,
@@ -47,7 +51,7 @@ class Answerer:
         """Each dialogue's last question, whether or not its answer is given."""
         folder = feature_folder(self._model, features, no_video)
         found = answer_dialogues(
-            self._model, read_given(dialogues), search or SearchConfig(), folder
+            self._model, read_given(dialogues), search or SearchConfig(), folder, self._reranker
         )
         entries = (found[position] for position in sorted(found))
         return {
@@ -57,26 +61,36 @@ class Answerer:
         }
 
 
-def load_answerer(folder: str | Path) -> Answerer:
-    """A PDC model, such as a workspace's `models/pdc`."""
-    return Answerer(load_model(Path(folder)))
+def load_answerer(folder: str | Path, *, reranker: str | Path | None = None) -> Answerer:
+    """A PDC model, such as `models/pdc`, and any STM model that is to choose among its answers."""
+    return Answerer(load_model(Path(folder)), _load_reranker(reranker))
 
 
 def answer_file(
-    folder: Path, file: Path, out: Path, search: SearchConfig, features: Path | None
+    folder: Path,
+    file: Path,
+    out: Path,
+    search: SearchConfig,
+    features: Path | None,
+    reranker: Path | None,
 ) -> Counter[str]:
-    check_out_file(out, file, folder)
+    check_out_file(out, file, folder, reranker)
     counts: Counter[str] = Counter()
     dialogues, model = read_dialogue_file(file, counts), load_model(folder)
-    answers = answer_dialogues(model, dialogues, search, features)
+    answers = answer_dialogues(model, dialogues, search, features, _load_reranker(reranker))
     blank = model.network.video_widths and not features
     remarks = {"video": "blank, though trained with video"} if blank else {}
+    remarks |= {"reranker": "stm"} if reranker else {}
     write_json(out, result_file(model, search, answers, **remarks))
     return counts + Counter(answers_out=len(answers))
 
 
 def answer_dialogues(
-    model: SavedModel, dialogues: Sequence[Transcript], search: SearchConfig, features: Path | None
+    model: SavedModel,
+    dialogues: Sequence[Transcript],
+    search: SearchConfig,
+    features: Path | None,
+    reranker: Reranker | None = None,
 ) -> Answers:
     """With no `features` folder, a model that learned from video gets a blank one."""
     videos = _videos({dialogue.id for dialogue in dialogues}, model.network.video_widths, features)
@@ -85,7 +99,7 @@ def answer_dialogues(
     answers: Answers = {}
     for shard in with_progress(shards, len(shards), "answering"):
         tables = build_in_memory(shard, settings, UP_TO_EDGES)
-        answers |= answer_tables(model, tables, search, videos)
+        answers |= answer_tables(model, tables, search, videos, reranker)
     return answers
 
 
@@ -96,6 +110,10 @@ def feature_folder(model: SavedModel, features: str | Path | None, no_video: boo
             "`features`, the folder of those folders, or answer from the text with `no_video`."
         )
     return Path(features) if features and not no_video else None
+
+
+def _load_reranker(folder: str | Path | None) -> Reranker | None:
+    return partial(score_texts, load_models(Path(folder))) if folder else None
 
 
 def _up_to_last_question(dialogue: Transcript) -> Transcript:

@@ -146,6 +146,8 @@ def answer(
     consensus: Annotated[int, Option(help="Samples that choose the answer. 0 is beam search.")] = (
         SearchConfig.consensus
     ),
+    reranker: Annotated[Path | None, Option(help="An STM model to choose the answer.")] = None,
+    reranker_weight: float = SearchConfig.reranker_weight,
     features: Features = None,
     no_video: NoVideo = False,
 ) -> None:
@@ -157,11 +159,12 @@ def answer(
         length_penalty=length_penalty,
         path_beam_size=path_beam_size,
         consensus=consensus,
+        reranker_weight=reranker_weight,
     )
     from turnpath._answer import answer_file
 
     videos = None if no_video else features or file.parent
-    _print_counts(answer_file(model, file, out, search, videos))
+    _print_counts(answer_file(model, file, out, search, videos, reranker))
     print(f"Answers: {out.absolute()}")
 
 

@@ -7,6 +7,8 @@ corpora:
   graphs: [avsd]
   pdc: [avsd]
   stm: [noesis]
+  # With [avsd], an STM model chooses among PDC's answers.
+  reranker: []
 
 avsd:
   # Dialogue files, by the name of their split.
@@ -88,6 +90,8 @@ pdc:
     path_beam_size: 1
     # How many sampled answers choose the one to give. With 0, beam search does.
     consensus: 0
+    # How much that STM model's score counts, if corpora.reranker asks for one.
+    reranker_weight: 0.05
 
 stm:
   # What embeddings start from: a spaCy model, or a word2vec or GloVe file.

@@ -31,6 +31,7 @@ STAGES = {
     "paths": Stage(_GRAPH, ("pdc.graph.paths",)),
     "statistics": Stage("flows.stages.statistics"),
     "train-pdc": Stage("flows.stages.train_pdc", packages=("lightning", *_PDC_PACKAGES)),
+    "train-reranker": Stage("flows.stages.train_reranker", packages=_STM_PACKAGES),
     "validate-pdc": Stage("flows.stages.validate_pdc", packages=(*_PDC_PACKAGES, "pycocoevalcap")),
     "answer": Stage("flows.stages.answer", packages=_PDC_PACKAGES),
     "score-answers": Stage("flows.stages.score_answers", packages=("pycocoevalcap",)),

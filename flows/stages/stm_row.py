@@ -18,6 +18,6 @@ def run(stage: str, name: str) -> None:
         save_models([member for folder in folders for member in load_models(folder)], model)
     else:
         settings = row.settings(params.stm.model, params.stm.training)
-        train_model(params, *settings, "noesis", model, results / "training")
+        train_model(params, *settings, model, results / "training")
     for split in params.noesis.tests:
         rank_split(model, split, results / f"{split}.json")

@@ -5,6 +5,7 @@ from flows import layout
 from flows.features import split_videos
 from flows.params import load_params
 from flows.reporting import report_figures, tell
+from flows.reranker import chosen_reranker
 from pdc.model_folder import load_model
 from pdc.scoring.display import describe_scores, figure
 from pdc.scoring.matching import Pair
@@ -19,7 +20,7 @@ def run(stage: str, corpus: str) -> None:
     videos = split_videos(data, [data.valid or data.train], network.video_widths)
     share, captions = model.training["held_out_share"], network.config.captions
     _, shards = training_data(tables, data.train, data.valid, share, captions, videos)
-    records = validate(model, shards, params.pdc.search)
+    records = validate(model, shards, params.pdc.search, chosen_reranker(params))
     pairs = [Pair(record["answer"], [record["reference"]]) for record in records]
     scores, paths = score_pairs(pairs, VALIDATION_PROTOCOL, meteor=False), path_accuracy(records)
     write_json(layout.VALIDATION_ANSWERS, records)

@@ -77,10 +77,12 @@ class SearchConfig:
     length_penalty: float = 1.0
     path_beam_size: int = 1
     consensus: int = 0
+    reranker_weight: float = 0.05
 
     def __post_init__(self) -> None:
         for name in ("beam_size", "path_beam_size"):
             require_between(name, getattr(self, name), 1, 100)
         require_between("consensus", self.consensus, 0, 200)
+        require_between("reranker_weight", self.reranker_weight, 0, 1000)
         require_between("max_words", self.max_words, 1, 1000)
         require_between("length_penalty", self.length_penalty, 0, 5)

@@ -1,0 +1,28 @@
+"""AVSD's turns -> an STM model that chooses among PDC's answers."""
+
+from dataclasses import replace
+from itertools import chain
+
+from flows import layout
+from flows.params import load_params
+from flows.stm_training import TrainingData, train_and_save
+from pdc.dialogues import TRAINING_TABLES
+from pdc.reranking import replies
+from pdc.splits import training_data
+from stm.reranking import reply_corpus, with_wrong_replies
+
+
+def run(stage: str, corpus: str) -> None:
+    params, tables = load_params(), layout.TABLES / corpus
+    train, valid = params.avsd.train, params.avsd.valid
+    share, captions = params.pdc.training.held_out_share, params.pdc.model.captions
+    # PDC's own parts, so that neither model learns the dialogues on which the weight is chosen.
+    parts = training_data(tables, train, valid, share, captions, videos={})
+    training, validation = (reply_corpus(replies(chain.from_iterable(part))) for part in parts)
+    folders = [tables / table for table in TRAINING_TABLES]
+    record = {"captions": captions}
+    data = TrainingData(training, with_wrong_replies(validation), train, valid, folders, record)
+    # These contexts have no graph of their own.
+    model = replace(params.stm.model, linked_turns=0)
+    out, metrics = layout.RERANKERS / corpus, layout.METRICS / "reranker"
+    train_and_save(stage, params, data, model, params.stm.training, out, metrics)
