@@ -71,6 +71,8 @@ def test_faults_name_line_key_and_cause(tmp_path, old, new, message):
         ("train: train\n", "train: trian\n", "'trian' is not in files. Did you mean 'train'"),
         ("    dstc7: data", "    a;b: data", "avsd.files.a;b"),
         ("turns: [avsd, noesis]", "turns: [avsd]", "noesis in stm, so turns needs it too"),
+        ("linked_turns: 0", "linked_turns: 2", "corpora.graphs needs conversations"),
+        ("linked_turns: 0", "linked_turns: 9", "linked_turns is 9, but must be from 0 to 8"),
         ("max_ties: 64", "max_ties: 64\n  max_ties: 65", "duplicate key"),
     ],
 )

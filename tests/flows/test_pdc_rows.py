@@ -30,14 +30,16 @@ def settings_of(row):
     sections = {"graph": PARAMS.graph, **{f"pdc.{name}": part for name, part in PARAMS.pdc}}
     for key, value in (PAPER_METHOD | row.changes).items():
         section, _, name = key.rpartition(".")
-        sections[section] = replace(sections[section], **{name: value})
+        if section != "corpora":
+            sections[section] = replace(sections[section], **{name: value})
     return tuple(sections.values())
 
 
 @pytest.mark.parametrize("table", TABLES)
 def test_a_table_starts_with_the_default_and_no_two_rows_are_alike(table):
     settings = [settings_of(row) for row in TABLES[table].values()]
-    assert len(set(settings)) == len(settings)
+    rerankers = ["corpora.reranker" in row.changes for row in TABLES[table].values()]
+    assert len(set(zip(settings, rerankers, strict=True))) == len(settings)
     assert settings[0][:2] == (PARAMS.graph, PARAMS.pdc.model)
 
 

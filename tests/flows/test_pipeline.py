@@ -23,7 +23,7 @@ LAUNCHERS = {
     f"flows.{name}" for name in ("dvc_command", "launch", "leases", "lifetime", "parent", "server")
 }
 
-RUN_BY_DEFAULT = set(STAGES) - {"stm-row", "oracle-paths", "answer-oracle"}
+RUN_BY_DEFAULT = set(STAGES) - {"stm-row", "train-reranker", "oracle-paths", "answer-oracle"}
 NOESIS = "data/sample/noesis"
 
 
@@ -203,6 +203,28 @@ def test_pdc_rows_are_experiments_that_share_stages_and_leave_the_workspace_be(w
     gap = table["oracle"]["gaps"]["CIDEr"]
     assert gap == pytest.approx(oracle["CIDEr"] - greedy["CIDEr"])
     assert re.search(rf"\| ORACLE.* \| {re.escape(f'{gap:+.3f}')} \(", output)
+
+
+def test_both_joins_run_as_stages_and_the_commands_equal_them(workspace, tmp_path):
+    params, data = workspace / "params.yaml", workspace / "data/sample"
+    edit(params, r"graphs: \[avsd]", "graphs: [avsd, conversations]")
+    edit(params, r"max_turns: 9(\n.*\n +)linked_turns: 0", r"max_turns: 2\1linked_turns: 1")
+    edit(params, r"reranker: \[]", "reranker: [avsd]")
+    edit(params, "reranker_weight: 0.05", "reranker_weight: 5")
+    edit(params, r"\bepochs: 4", "epochs: 1")
+    result = workspace / "results/avsd/dstc7.json"
+    by_beam_search = json.loads(result.read_text())["dialogs"]
+    rerun = stages_run(run("dvc", "repro", "answer", "rank", cwd=workspace).stdout)
+    assert {"links", "train-stm", "train-reranker"} <= rerun and "train-pdc" not in rerun
+
+    out, models = tmp_path / "out.json", workspace / "models"
+    reranker = ("--reranker", models / "reranker/avsd", "--reranker-weight", 5)
+    run("turnpath", "answer", models / "pdc", workspace / TEST_FILE, "--out", out, *reranker)
+    assert json.loads(out.read_text()) == json.loads(result.read_text())
+    assert json.loads(out.read_text())["dialogs"] != by_beam_search
+    run("turnpath", "rank", models / "stm", data / "noesis/sample_test.json", "--out", out)
+    staged = json.loads((workspace / "results/noesis/test.json").read_text())
+    assert json.loads(out.read_text()) == staged
 
 
 def test_a_missing_feature_file_of_a_test_video_stops_training_before_it_starts(workspace):
