@@ -22,6 +22,7 @@ from benchmarks.plain_stm import DenseSTM
 from benchmarks.timing import Race, print_races, race, require_equal
 from dialogcore.devices import choose_device
 from dialogcore.tables import list_shards, shard_split
+from dialogcore.training import quiet_lightning
 from flows.presets import PRESETS
 from pdc import batching as pdc_batching
 from pdc import splits
@@ -44,6 +45,7 @@ _Loss = Callable[[nn.Module, Any], Tensor]
 
 
 def races(folder: Path, preset: str = "cpu") -> Iterator[Race]:
+    quiet_lightning()
     changes = PRESETS[preset]
     yield from pdc_races(folder / "avsd", changes)
     yield from stm_races(folder / "noesis", changes)

@@ -1,7 +1,9 @@
 """What training any of the models shares: resuming, replicas, and the best epoch's weights."""
 
+import logging
 import math
 import random
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -146,6 +148,13 @@ class EpochTraining(LightningModule):
 
     def _restore(self, checkpoint: dict[str, Any]) -> None:
         self.epochs, self.best_weights = checkpoint["epochs"], checkpoint["best_weights"]
+
+
+def quiet_lightning() -> None:
+    """For programs, whose users can't act on its tips and notices. It lasts for the process."""
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module=r"lightning\.")
 
 
 def _is_finite(epoch: Epoch) -> bool:

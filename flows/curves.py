@@ -1,7 +1,6 @@
 """Training figures by epoch, for DVC's plots, the terminal and the Prefect UI."""
 
 import logging
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from dvclive import Live
 from scmrepo.exceptions import SCMError
 
 from dialogcore.errors import TurnpathError
-from dialogcore.training import Epoch
+from dialogcore.training import Epoch, quiet_lightning
 from flows.reporting import report_progress, report_table, tell
 
 
@@ -19,9 +18,8 @@ def epoch_logger(
     folder: Path, told: dict[str, str], most_epochs: int
 ) -> Iterator[Callable[[Epoch], None]]:
     """Every figure is plotted. `told` gives the words for those that are also printed."""
-    for name in ("lightning.pytorch", "lightning.fabric", "dvclive"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", module=r"lightning\.")
+    quiet_lightning()
+    logging.getLogger("dvclive").setLevel(logging.ERROR)
     try:
         live = Live(str(folder), dvcyaml=None, save_dvc_exp=False)
     except SCMError as error:
