@@ -41,6 +41,8 @@ def ptb_tokens(texts: Sequence[str]) -> list[list[str]]:
 def meteor_score(answers: Sequence[str], references: Sequence[Sequence[str]]) -> float:
     jar = Path(meteor.__file__).with_name(meteor.METEOR_JAR)
     command = [*_JAVA, "-Xmx2G", "-jar", str(jar), "-", "-", "-stdio", "-l", "en", "-norm"]
+    # Left to find this file itself, METEOR escapes the path twice, which fails on a space.
+    command += ["-a", str(jar.parent / "data" / "paraphrase-en.gz")]
     with tempfile.TemporaryFile() as errors:
         try:
             with subprocess.Popen(

@@ -1,6 +1,7 @@
 import json
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -48,6 +49,13 @@ def test_a_dying_meteor_is_explained_and_costs_no_other_score(monkeypatch):
     scores = score_pairs(PAIRS, "dstc8")
     assert (scores["METEOR"], scores["ROUGE_L"]) == (None, 1)
     assert "gone.jar" in scores["no_meteor"]
+
+
+@needs_java
+def test_meteor_runs_from_an_environment_with_a_space_in_its_path(monkeypatch, tmp_path):
+    installed = shutil.copytree(Path(java.meteor.__file__).parent, tmp_path / "my env")
+    monkeypatch.setattr(java.meteor, "__file__", str(installed / "meteor.py"))
+    assert java.meteor_score(["the dog barks"], [["the dog barks"]]) == 1
 
 
 def test_without_java_scores_are_unofficial(monkeypatch, tmp_path):
