@@ -136,6 +136,6 @@ def _videos(ids: set[str], widths: Mapping[str, int], root: Path | None) -> Mapp
         return find_videos(folders, ids, widths)
     except TurnpathError as error:
         raise TurnpathError(
-            f"{error}\nThe streams' folders were looked for in {root}. Name another place with "
-            "--features, or answer from the text alone with --no-video."
+            f"{error}\nThe streams' folders were looked for in {root.absolute()}. Name another "
+            "place with --features, or answer from the text alone with --no-video."
         ) from None
