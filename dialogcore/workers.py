@@ -60,6 +60,9 @@ def _single_threaded_children() -> Iterator[None]:
 
 def _start_worker() -> None:
     collect_rarely()
+    # On import Polars takes over Ctrl-C, and a worker would then go on to the end of its job.
+    import polars  # noqa: F401
+
     # Ctrl-C reaches every process, and only the parent has anything to say about it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # A pool's workers would wait for ever for a killed parent.

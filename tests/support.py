@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sysconfig
 import time
@@ -79,6 +80,8 @@ def started(*command, cwd, **variables):
         stdout=subprocess.PIPE,
         text=True,
         process_group=0,
+        # Tests run as a shell's background job would hand down an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     with process:
         try:

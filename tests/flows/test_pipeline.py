@@ -257,19 +257,33 @@ def test_a_fresh_clone_pulls_tables_and_models(workspace, tmp_path):
     assert stages_run(run("dvc", "repro", cwd=clone).stdout) == set()
 
 
-def test_an_interrupted_stage_goes_on_from_its_finished_shards(built, workspace):
+# The sample's shards take a tenth of a second, too little to interrupt one by the clock.
+HOLD_THE_LAST_SHARD = """
+import sys, time
+
+def hold(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("done/part-valid-00000.json"):
+        time.sleep(120)
+
+sys.addaudithook(hold)
+"""
+
+
+def test_an_interrupted_stage_goes_on_from_its_finished_shards(built, workspace, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(HOLD_THE_LAST_SHARD)
+    held = {"PYTHONPATH": str(tmp_path), "TURNPATH_WORKERS": "1"}
     again = ("dvc", "repro", "--force", "--single-item", "tokens")
-    with started(*again, cwd=workspace, TURNPATH_WORKERS="1") as dvc:
-        wait_until(lambda: list(workspace.glob(".turnpath/work/*/done/*.json")))
+    with started(*again, cwd=workspace, **held) as dvc:
+        wait_until(lambda: len(list(workspace.glob(".turnpath/work/*/done/*.json"))) == 2)
         os.killpg(dvc.pid, signal.SIGINT)
         assert dvc.wait(60)
     # Killed alone, DVC leaves its stage an orphan, which must end by itself.
-    with started(*again, cwd=workspace) as dvc:
+    with started(*again, cwd=workspace, **held) as dvc:
         assert any("Resuming" in line for line in dvc.stdout)
         dvc.kill()
     wait_until(lambda: not processes_in(workspace), seconds=60)
     assert not (workspace / "tables/avsd/tokens").exists()
-    assert re.search("Resuming with [12] of 3 shards", run(*again, cwd=workspace).stdout)
+    assert "Resuming with 2 of 3 shards" in run(*again, cwd=workspace).stdout
     kept = ("tables/**/*", "metrics/avsd/tokens.json")
     assert contents(workspace, *kept) == contents(built.folder, *kept)
 
