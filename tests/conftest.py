@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -25,3 +26,18 @@ def avsd():
     if not data:
         pytest.skip("TURNPATH_DATA is not set")
     return Path(data) / "avsd"
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory, worker_id):
+    """A finished run of the pipeline. Tests share it, so they only read it."""
+    # Not at the top, as the GPU tests run without the libraries that this needs.
+    from tests.workspaces import build_once
+
+    own = tmp_path_factory.getbasetemp()
+    return build_once(own if worker_id == "master" else own.parent)
+
+
+@pytest.fixture
+def workspace(built, tmp_path):
+    return shutil.copytree(built.folder, tmp_path / "copy")

@@ -13,12 +13,11 @@ from platformdirs import user_cache_path
 
 from dialogcore.avsd import read_dialogues
 from dialogcore.errors import TurnpathError
-from dialogcore.schemas import GRAPH_TABLES
 from dialogcore.tables import conform, read_table
 from dialogcore.transcripts import to_shards
 from flows.cluster import check_server_in_reach, ray_runner
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import build_in_memory
+from pdc.graph.steps import STEPS, build_in_memory
 from tests.support import SAMPLE, run, started, wait_until
 
 pytest.importorskip("prefect_ray")
@@ -66,7 +65,7 @@ def kill_a_busy_worker(head):
 
 def test_tables_are_the_same_on_ray_though_a_worker_is_killed(cluster, tmp_path):
     run("turnpath", "init", tmp_path)
-    with started("dvc", "repro", "paths", cwd=tmp_path, **cluster.variables) as dvc:
+    with started("dvc", "repro", "mentions", cwd=tmp_path, **cluster.variables) as dvc:
         wait_until(lambda: dvc.poll() is not None or kill_a_busy_worker(cluster.head), 300)
         assert dvc.poll() is None
         dvc.communicate(timeout=600)
@@ -74,7 +73,8 @@ def test_tables_are_the_same_on_ray_though_a_worker_is_killed(cluster, tmp_path)
     for split, name in {"train": "train", "valid": "valid", "dstc7": "test"}.items():
         (shard,) = to_shards(read_dialogues(SAMPLE / f"{name}_set4DSTC7-AVSD.json"), split)
         expected = build_in_memory(shard, GraphSettings())
-        for table in GRAPH_TABLES:
+        # The later steps reach the cluster by the same code, and each would add half a minute.
+        for table in (*STEPS["tokens"].writes, *STEPS["mentions"].writes):
             built = read_table(tmp_path / "tables/avsd", table, split)
             assert built.equals(conform(table, expected[table])), table
 

@@ -7,7 +7,6 @@ import shutil
 import signal
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import httpx
 import psutil
@@ -16,8 +15,8 @@ import pytest
 from dialogcore.tables import read_table
 from flows.stages import STAGES
 from tests.support import environment, run, started, wait_until
+from tests.workspaces import TEST_FILE, edit, processes_in, stages_run
 
-TEST_FILE = "data/sample/avsd/test_set4DSTC7-AVSD.json"
 # These start a stage and have no say in what it writes.
 LAUNCHERS = {
     f"flows.{name}" for name in ("dvc_command", "launch", "leases", "lifetime", "parent", "server")
@@ -25,20 +24,6 @@ LAUNCHERS = {
 
 RUN_BY_DEFAULT = set(STAGES) - {"stm-row", "train-reranker", "oracle-paths", "answer-oracle"}
 NOESIS = "data/sample/noesis"
-
-
-def edit(path, old, new):
-    text = path.read_text()
-    assert re.search(old, text)
-    path.write_text(re.sub(old, new, text))
-
-
-def stages_run(output):
-    return set(re.findall(r"Running stage '(?:\S+dvc.yaml:)?([\w-]+)", output)) - {"fingerprints"}
-
-
-def processes_in(folder):
-    return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(folder)]
 
 
 def commit(folder):
@@ -52,24 +37,7 @@ def contents(folder, *patterns):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pipeline") / "a workspace"
-    run("turnpath", "init", folder)
-    edit(folder / "params.yaml", r"\bepochs: 12", "epochs: 5")
-    # Python then lists every import of every process, the pools' workers included.
-    done = run("turnpath", "run", cwd=folder, PYTHONVERBOSE="1", TURNPATH_WORKERS="2")
-    return SimpleNamespace(
-        folder=folder, output=done.stdout, imports=done.stderr, left=processes_in(folder)
-    )
-
-
-@pytest.fixture
-def workspace(built, tmp_path):
-    return shutil.copytree(built.folder, tmp_path / "copy")
-
-
-def test_run_ends_with_scores_and_leaves_no_process(built):
+def test_run_ends_with_scores_and_leaves_no_process(built, workspace):
     assert stages_run(built.output) == RUN_BY_DEFAULT
     assert f"Tables: {built.folder / 'tables/avsd'}" in built.output
     assert re.search(
@@ -77,15 +45,13 @@ def test_run_ends_with_scores_and_leaves_no_process(built):
     )
     assert not (built.folder / "tables/oracle").exists()
     assert built.left == []
-    metrics = json.loads(run("dvc", "metrics", "show", "--json", cwd=built.folder).stdout)[""][
-        "data"
-    ]
+    metrics = json.loads(run("dvc", "metrics", "show", "--json", cwd=workspace).stdout)[""]["data"]
     assert metrics["metrics/avsd/scores/dstc7.json"]["data"]["Bleu_1"] > 0.4
     assert metrics["metrics/avsd/validation.json"]["data"]["paths"]["coverage"] > 0.5
     assert metrics["metrics/avsd/graphs.json"]["data"]["train"]["turns"] == 1120
     assert metrics["metrics/noesis/scores/test.json"]["data"]["R@1"] > 0.5
-    run("dvc", "plots", "show", cwd=built.folder)
-    assert "valid_loss" in (built.folder / "dvc_plots/index.html").read_text()
+    run("dvc", "plots", "show", cwd=workspace)
+    assert "valid_loss" in (workspace / "dvc_plots/index.html").read_text()
 
 
 def test_fingerprints_cover_the_code_that_each_stage_ran(built):
@@ -107,8 +73,8 @@ def modules_after(imports):
     return set(run(sys.executable, "-c", listing).stdout.split())
 
 
-def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built):
-    with started("turnpath", "ui", cwd=built.folder) as ui:
+def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(workspace):
+    with started("turnpath", "ui", cwd=workspace) as ui:
         url = ui.stdout.readline().split()[-1]
         assert url.startswith("http://127.0.0.1:")
         assert "<html" in httpx.get(url, follow_redirects=True).text
@@ -126,9 +92,9 @@ def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built):
         assert ("progress", 100) in own and "table" in dict(own), name
     tables = {a["key"]: json.loads(a["data"]) for a in artifacts if a["type"] == "table"}
     assert [row["epoch"] for row in tables["train-pdc-avsd-epochs"]] == [1, 2, 3, 4, 5]
-    turns = len(read_table(built.folder / "tables/avsd", "turns"))
+    turns = len(read_table(workspace / "tables/avsd", "turns"))
     assert {"name": "turns_in", "value": turns} in tables["tokens-avsd-counts"]
-    assert processes_in(built.folder) == []
+    assert processes_in(workspace) == []
 
 
 def test_graphs_command_gives_the_same_tables_with_another_number_of_workers(built, tmp_path):
@@ -171,60 +137,6 @@ def test_rank_and_score_commands_equal_the_stages(built, tmp_path):
 
 def ranked_ids(submission):
     return [(r["example-id"], r["candidate-ranking"][0]["candidate-id"]) for r in submission]
-
-
-def test_table_builds_rows_with_intervals_and_leaves_the_pipeline_be(workspace):
-    output = run("turnpath", "table", "stm-1", "tfidf", "dme", cwd=workspace).stdout
-    assert stages_run(output) == {"tfidf", "dme"}
-    table = json.loads((workspace / "results/stm-1/table.json").read_text())["test"]
-    # The sample's right answers repeat a rare word of the context, so TF-IDF never misses.
-    assert table["tfidf"]["intervals"]["MRR"] == [1, 1]
-    low, high = table["dme"]["intervals"]["MRR"]
-    assert 0 < low < table["dme"]["scores"]["MRR"] < high
-    assert f"| TF-IDF | {table['tfidf']['scores']['R@1']:.3f} (" in output
-    edit(workspace / "params.yaml", "name: stm", "name: tfidf")
-    rerun = stages_run(run("dvc", "repro", cwd=workspace).stdout)
-    assert rerun == {"train-stm", "rank", "score-ranking"}
-    scores = json.loads((workspace / "metrics/noesis/scores/test.json").read_text())
-    assert scores == table["tfidf"]["scores"]
-
-
-def test_pdc_rows_are_experiments_that_share_stages_and_leave_the_workspace_be(workspace):
-    kept = [workspace / name for name in ("params.yaml", "dvc.lock", "results/avsd/dstc7.json")]
-    before = [path.read_bytes() for path in kept]
-    output = run("turnpath", "table", "pdc-5", "oracle", cwd=workspace).stdout
-    assert stages_run(output) == {"train-pdc", "oracle-paths", "answer-oracle"}
-    assert [path.read_bytes() for path in kept] == before
-    assert "pdc-5-oracle" in run("dvc", "exp", "list", cwd=workspace).stdout
-    table = json.loads((workspace / "results/pdc-5/table.json").read_text())["dstc7"]
-    greedy, oracle = table["greedy"]["scores"], table["oracle"]["scores"]
-    assert greedy == json.loads((workspace / "metrics/avsd/scores/dstc7.json").read_text())
-    assert "ORACLE" in oracle["model"]["paths"]
-    gap = table["oracle"]["gaps"]["CIDEr"]
-    assert gap == pytest.approx(oracle["CIDEr"] - greedy["CIDEr"])
-    assert re.search(rf"\| ORACLE.* \| {re.escape(f'{gap:+.3f}')} \(", output)
-
-
-def test_both_joins_run_as_stages_and_the_commands_equal_them(workspace, tmp_path):
-    params, data = workspace / "params.yaml", workspace / "data/sample"
-    edit(params, r"graphs: \[avsd]", "graphs: [avsd, conversations]")
-    edit(params, r"max_turns: 9(\n.*\n +)linked_turns: 0", r"max_turns: 2\1linked_turns: 1")
-    edit(params, r"reranker: \[]", "reranker: [avsd]")
-    edit(params, "reranker_weight: 0.05", "reranker_weight: 5")
-    edit(params, r"\bepochs: 4", "epochs: 1")
-    result = workspace / "results/avsd/dstc7.json"
-    by_beam_search = json.loads(result.read_text())["dialogs"]
-    rerun = stages_run(run("dvc", "repro", "answer", "rank", cwd=workspace).stdout)
-    assert {"links", "train-stm", "train-reranker"} <= rerun and "train-pdc" not in rerun
-
-    out, models = tmp_path / "out.json", workspace / "models"
-    reranker = ("--reranker", models / "reranker/avsd", "--reranker-weight", 5)
-    run("turnpath", "answer", models / "pdc", workspace / TEST_FILE, "--out", out, *reranker)
-    assert json.loads(out.read_text()) == json.loads(result.read_text())
-    assert json.loads(out.read_text())["dialogs"] != by_beam_search
-    run("turnpath", "rank", models / "stm", data / "noesis/sample_test.json", "--out", out)
-    staged = json.loads((workspace / "results/noesis/test.json").read_text())
-    assert json.loads(out.read_text()) == staged
 
 
 def test_a_missing_feature_file_of_a_test_video_stops_training_before_it_starts(workspace):

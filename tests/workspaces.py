@@ -1,0 +1,41 @@
+"""A workspace in which the whole pipeline has run on the sample, and ways to look at one."""
+
+import json
+import re
+from types import SimpleNamespace
+
+import psutil
+from filelock import FileLock
+
+from tests.support import run
+
+TEST_FILE = "data/sample/avsd/test_set4DSTC7-AVSD.json"
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert re.search(old, text)
+    path.write_text(re.sub(old, new, text))
+
+
+def stages_run(output):
+    return set(re.findall(r"Running stage '(?:\S+dvc.yaml:)?([\w-]+)", output)) - {"fingerprints"}
+
+
+def processes_in(folder):
+    return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(folder)]
+
+
+def build_once(shared):
+    """The first of pytest's workers to ask builds it, since that takes minutes."""
+    folder, record = shared / "a workspace", shared / "built.json"
+    with FileLock(shared / "built.lock"):
+        if not record.exists():
+            run("turnpath", "init", folder)
+            edit(folder / "params.yaml", r"\bepochs: 12", "epochs: 5")
+            # Python then lists every import of every process, the pools' workers included.
+            done = run("turnpath", "run", cwd=folder, PYTHONVERBOSE="1", TURNPATH_WORKERS="2")
+            left = [process.pid for process in processes_in(folder)]
+            seen = {"output": done.stdout, "imports": done.stderr, "left": left}
+            record.write_text(json.dumps(seen))
+    return SimpleNamespace(folder=folder, **json.loads(record.read_text()))
