@@ -1,19 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install
 
 AVSD_FILE ?= $(TURNPATH_DATA)/avsd/valid_set4DSTC7-AVSD.json
 NOESIS_FILE ?= $(TURNPATH_DATA)/ubuntu_irc/ubuntu_irc_dev.json.gz
 
-.PHONY: repro test bench setup
+.PHONY: repro test lint pytest bench setup
 
 repro: setup
 	$(BIN)/turnpath run
 
-test: setup
+test: lint pytest
+
+lint: .venv/.packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
 
 bench: setup
@@ -22,8 +27,11 @@ bench: setup
 
 setup: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt scripts/get_spacy_model.sh
+.venv/.packages: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,pyg,ray]'
+	$(INSTALL) --quiet --constraint constraints.txt --editable '.[dev,pyg,ray]'
+	touch $@
+
+.venv/.installed: .venv/.packages scripts/get_spacy_model.sh
 	sh scripts/get_spacy_model.sh $(BIN)/python
 	touch $@

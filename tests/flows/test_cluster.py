@@ -1,4 +1,4 @@
-"""The graph stages on a real Ray cluster, on loopback."""
+"""A graph stage on a real Ray cluster, on loopback."""
 
 import secrets
 import socket
@@ -17,7 +17,7 @@ from dialogcore.tables import conform, read_table
 from dialogcore.transcripts import to_shards
 from flows.cluster import check_server_in_reach, ray_runner
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import STEPS, build_in_memory
+from pdc.graph.steps import build_in_memory
 from tests.support import SAMPLE, run, started, wait_until
 
 pytest.importorskip("prefect_ray")
@@ -65,18 +65,17 @@ def kill_a_busy_worker(head):
 
 def test_tables_are_the_same_on_ray_though_a_worker_is_killed(cluster, tmp_path):
     run("turnpath", "init", tmp_path)
-    with started("dvc", "repro", "mentions", cwd=tmp_path, **cluster.variables) as dvc:
+    # The later steps reach the cluster by the same code, and each would add half a minute.
+    with started("dvc", "repro", "tokens", cwd=tmp_path, **cluster.variables) as dvc:
         wait_until(lambda: dvc.poll() is not None or kill_a_busy_worker(cluster.head), 300)
         assert dvc.poll() is None
         dvc.communicate(timeout=600)
     assert dvc.returncode == 0
     for split, name in {"train": "train", "valid": "valid", "dstc7": "test"}.items():
         (shard,) = to_shards(read_dialogues(SAMPLE / f"{name}_set4DSTC7-AVSD.json"), split)
-        expected = build_in_memory(shard, GraphSettings())
-        # The later steps reach the cluster by the same code, and each would add half a minute.
-        for table in (*STEPS["tokens"].writes, *STEPS["mentions"].writes):
-            built = read_table(tmp_path / "tables/avsd", table, split)
-            assert built.equals(conform(table, expected[table])), table
+        expected = build_in_memory(shard, GraphSettings(), ["tokens"])["tokens"]
+        built = read_table(tmp_path / "tables/avsd", "tokens", split)
+        assert built.equals(conform("tokens", expected))
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:{port}", "auto", "127.0.0.1:99999999"])
