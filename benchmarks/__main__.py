@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchmarks import graphs, models
 from benchmarks.timing import print_races
-from dialogcore import noesis
-from dialogcore.tables import write_split
+from dialogcore.readers import noesis
+from dialogcore.storage.tables import write_split
 
 
 def main(avsd_file: Path, noesis_file: Path, folder: Path) -> None:

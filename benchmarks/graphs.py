@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from benchmarks.plain_graphs import AlgorithmOne, Graph
 from benchmarks.timing import ROUNDS, Race, race, require_equal, timed
-from dialogcore.avsd import read_dialogues
-from dialogcore.spacy_model import load_spacy
+from dialogcore.readers.avsd import read_dialogues
+from dialogcore.text.spacy_model import load_spacy
 from dialogcore.transcripts import Transcript, to_shards
-from pdc.dialogues import gather_dialogues
+from pdc.data.dialogues import gather_dialogues
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
 

@@ -20,23 +20,23 @@ from torch import Tensor, nn
 from benchmarks.plain_pdc import beam_search
 from benchmarks.plain_stm import DenseSTM
 from benchmarks.timing import Race, print_races, race, require_equal
-from dialogcore.devices import choose_device
-from dialogcore.tables import list_shards, shard_split
-from dialogcore.training import quiet_lightning
-from flows.presets import PRESETS
-from pdc import batching as pdc_batching
-from pdc import splits
+from dialogcore.runtime.devices import choose_device
+from dialogcore.storage.tables import list_shards, shard_split
+from dialogcore.training.loop import quiet_lightning
+from pdc import config as pdc_config
 from pdc import training as pdc_training
-from pdc.answering import answer_rows
-from pdc.model import config as pdc_config
-from pdc.model_folder import SavedModel
-from stm import batching as stm_batching
+from pdc.data import batching as pdc_batching
+from pdc.data import splits
+from pdc.inference.answering import answer_rows
+from pdc.model.folder import SavedModel
 from stm import config as stm_config
-from stm.examples import read_corpus
-from stm.negatives import right_answers, with_negatives
-from stm.scores import score_examples
-from stm.start import new_model
+from stm.data import batching as stm_batching
+from stm.data.examples import read_corpus
+from stm.data.negatives import right_answers, with_negatives
+from stm.inference.scores import score_examples
+from stm.model.initialisation import new_model
 from stm.training import ranking_loss
+from turnpath.flows.workspace.presets import PRESETS
 
 _PDC_EPOCHS, _PDC_STEPS, _DECODED = 2, 12, 96
 _STM_STEPS, _RANKED, _WORD_WIDTH = 4, 24, 300

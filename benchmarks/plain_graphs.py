@@ -8,10 +8,10 @@ from itertools import permutations
 import numpy as np
 from gensim.matutils import unitvec
 
-from dialogcore.spacy_model import load_spacy
-from dialogcore.text import mend, sentence_case
-from dialogcore.vectors import spacy_vectors
-from pdc.graph.salience import SalienceResolver
+from dialogcore.text.cleanup import mend, sentence_case
+from dialogcore.text.spacy_model import load_spacy
+from dialogcore.text.vectors import spacy_vectors
+from pdc.graph.coreference.salience import SalienceResolver
 from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings
 from pdc.graph.subnodes import phrases_of
 from pdc.graph.trees import Phrase, Utterance, Word, noun_phrase

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from dialogcore.vocabulary import END
-from pdc.batching import Row, collate
-from pdc.model.config import SearchConfig
+from dialogcore.text.vocabulary import END
+from pdc.config import SearchConfig
+from pdc.data.batching import Row, collate
 from pdc.model.inputs import Text
 from pdc.model.network import PDC
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import psutil
 
-from dialogcore.markdown import markdown_table
-from dialogcore.tables import read_table
+from dialogcore.reports.markdown import markdown_table
+from dialogcore.storage.tables import read_table
 
 _TIMES, _LONG = 10, 300
 _Dialogue = dict[str, Any]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from dialogcore.markdown import markdown_table
+from dialogcore.reports.markdown import markdown_table
 
 ROUNDS = 3
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from dialogcore.tables import from_rows
+from dialogcore.storage.tables import from_rows
 
 UNDISCLOSED = "__UNDISCLOSED__"
 # Shards depend on the data alone, so that tables are the same for any number of workers.

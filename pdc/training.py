@@ -9,16 +9,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dialogcore.devices import mixed_precision
-from dialogcore.replicas import summed
-from dialogcore.training import Batches, Epoch, EpochTraining, rise_then_fall
-from dialogcore.vocabulary import Vocabulary
-from pdc.batching import Row, collate, with_drawn_paths
-from pdc.model.config import ModelConfig, TrainingConfig
+from dialogcore.runtime.devices import mixed_precision
+from dialogcore.text.vocabulary import Vocabulary
+from dialogcore.training.loop import Batches, Epoch, EpochTraining, rise_then_fall
+from dialogcore.training.replicas import summed
+from pdc.config import ModelConfig, TrainingConfig
+from pdc.data.batching import Row, collate, with_drawn_paths
+from pdc.data.row_stream import RowStream, Shards
+from pdc.model.decoders.prompts import Prompter
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC
-from pdc.prompts import Prompter
-from pdc.row_stream import RowStream, Shards
 
 
 @dataclass

@@ -11,21 +11,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dialogcore.devices import mixed_precision, send
 from dialogcore.errors import TurnpathError
-from dialogcore.replicas import own_share, summed
-from dialogcore.training import Batches, Epoch, EpochTraining, rise_then_fall
-from stm.batching import Batch, Texts, collate, group_examples
+from dialogcore.runtime.devices import mixed_precision, send
+from dialogcore.training.loop import Batches, Epoch, EpochTraining, rise_then_fall
+from dialogcore.training.replicas import own_share, summed
 from stm.config import ModelConfig, TrainingConfig
-from stm.examples import Corpus, Example
-from stm.metrics import SCORE_NAMES, example_scores
+from stm.data.batching import Batch, Texts, collate, group_examples
+from stm.data.examples import Corpus, Example
+from stm.data.negatives import require_conversations, right_answers, with_negatives
+from stm.data.words import FindVectors
+from stm.evaluation.metrics import SCORE_NAMES, example_scores
+from stm.inference.scores import score_examples
+from stm.model.folder import Model
+from stm.model.initialisation import centre_features, new_model
 from stm.model.inputs import spread_real
 from stm.model.ranker import Ranker
-from stm.model_folder import Model
-from stm.negatives import require_conversations, right_answers, with_negatives
-from stm.scores import score_examples
-from stm.start import centre_features, new_model
-from stm.words import FindVectors
 
 _WARMUP_STEPS = 50
 _FINE_TUNING_RATE = 0.2

@@ -2,8 +2,8 @@
 
 import json
 
-from dialogcore import noesis
-from dialogcore.tables import write_split
+from dialogcore.readers import noesis
+from dialogcore.storage.tables import write_split
 
 
 def example(number, messages=("hello", "my disk is full"), options=("try du", "no idea"), right=0):

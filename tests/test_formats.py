@@ -8,11 +8,11 @@ import pytest
 from ruamel.yaml import YAML
 
 import turnpath
-from dialogcore import model_files, tables
-from dialogcore.schemas import TABLES
-from flows import params
-from flows.stages import STAGES
+from dialogcore.storage import model_files, tables
+from dialogcore.storage.schemas import TABLES
 from tests.support import STORED, STORED_DIALOGUE
+from turnpath.flows.stages import STAGES
+from turnpath.flows.workspace import params
 
 
 def test_there_is_a_fixture_of_each_current_version():

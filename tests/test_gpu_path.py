@@ -9,13 +9,13 @@ from contextlib import contextmanager
 import pytest
 import torch
 
-from dialogcore import devices
-from pdc.batching import collate, training_rows
-from pdc.model.config import SearchConfig, TrainingConfig
-from pdc.model.search import decode
-from pdc.prompts import Prompter
+from dialogcore.runtime import devices
+from pdc.config import SearchConfig, TrainingConfig
+from pdc.data.batching import collate, training_rows
+from pdc.inference.search import decode
+from pdc.model.decoders.prompts import Prompter
 from pdc.training import joint_loss, loss_sums
-from stm import batching
+from stm.data import batching
 from stm.training import ranking_loss
 from tests.pdc.support import VOCABULARY, random_dialogue, random_network, write_gpt2
 from tests.stm.support import NETWORKS, planted, scores_of, small_config, untrained, write_encoder
@@ -115,7 +115,7 @@ def test_gpu_trains_as_the_cpu_does_and_is_not_waited_for(step):
 @needs_gpu
 @pytest.mark.parametrize("decoder", ["mtn", "gpt2"])
 def test_gpu_decodes_as_the_cpu_does(decoder, tiny_prompter, monkeypatch):
-    monkeypatch.setattr("pdc.model.gpt2.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("pdc.model.decoders.gpt2.has_bfloat16", lambda device: False)
     prompter = tiny_prompter if decoder == "gpt2" else None
     dialogues = [random_dialogue(seed, turns=1) for seed in range(3)]
     network = random_network(prompter=prompter)

@@ -5,12 +5,12 @@ from functools import partial
 import pytest
 
 import turnpath
-from pdc.answering import answer_rows
-from pdc.dialogues import Dialogue, Turn
-from pdc.model.config import SearchConfig
-from pdc.model_folder import SavedModel
-from pdc.reranking import context_at, replies, rerank
-from stm.reranking import reply_corpus, with_wrong_replies
+from pdc.config import SearchConfig
+from pdc.data.dialogues import Dialogue, Turn
+from pdc.inference.answering import answer_rows
+from pdc.inference.reranking import context_at, replies, rerank
+from pdc.model.folder import SavedModel
+from stm.inference.reranking import reply_corpus, with_wrong_replies
 from tests.pdc.support import VOCABULARY, random_dialogue, random_network
 from tests.support import STORED, STORED_DIALOGUE
 

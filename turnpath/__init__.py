@@ -3,16 +3,19 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import turnpath._shadowing  # noqa: F401
+
+# isort: split
 from dialogcore.errors import TurnpathError
+from pdc.config import SearchConfig
 from pdc.graph.settings import GraphSettings
-from pdc.model.config import SearchConfig
 
 if TYPE_CHECKING:
-    from dialogcore.tables import read_table
+    from dialogcore.storage.tables import read_table
     from pdc.graph.turn_graph import Edge, TurnGraph
-    from turnpath._answer import Answer, Answerer, load_answerer
-    from turnpath._rank import Candidate, Ranker, load_ranker
-    from turnpath._tables import Tables, build_graphs, open_tables
+    from turnpath.api.answering import Answer, Answerer, load_answerer
+    from turnpath.api.ranking import Candidate, Ranker, load_ranker
+    from turnpath.api.tables import Tables, build_graphs, open_tables
 
 __all__ = [
     "Answer",
@@ -34,11 +37,11 @@ __all__ = [
 
 # Loaded on first use, so that the command line starts without pyarrow, and tables without torch.
 _MODULES = {
-    "read_table": "dialogcore.tables",
+    "read_table": "dialogcore.storage.tables",
     **dict.fromkeys(("Edge", "TurnGraph"), "pdc.graph.turn_graph"),
-    **dict.fromkeys(("Answer", "Answerer", "load_answerer"), "turnpath._answer"),
-    **dict.fromkeys(("Candidate", "Ranker", "load_ranker"), "turnpath._rank"),
-    **dict.fromkeys(("Tables", "build_graphs", "open_tables"), "turnpath._tables"),
+    **dict.fromkeys(("Answer", "Answerer", "load_answerer"), "turnpath.api.answering"),
+    **dict.fromkeys(("Candidate", "Ranker", "load_ranker"), "turnpath.api.ranking"),
+    **dict.fromkeys(("Tables", "build_graphs", "open_tables"), "turnpath.api.tables"),
 }
 
 

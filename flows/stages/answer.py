@@ -3,18 +3,18 @@
 from functools import partial
 from pathlib import Path
 
-from dialogcore.files import write_json
-from dialogcore.tables import list_shards
-from flows import layout
-from flows.features import split_videos
-from flows.params import load_params
-from flows.reporting import report_counts
-from flows.reranker import chosen_reranker
-from flows.resume import work_folder
-from flows.shards import run_shards
-from pdc.answering import answer_shard, result_file
-from pdc.dialogues import ANSWERING_TABLES
-from pdc.model_folder import load_model
+from dialogcore.storage.files import write_json
+from dialogcore.storage.tables import list_shards
+from pdc.data.dialogues import ANSWERING_TABLES
+from pdc.inference.answering import answer_shard, result_file
+from pdc.model.folder import load_model
+from turnpath.flows.runtime.reporting import report_counts
+from turnpath.flows.runtime.resume import work_folder
+from turnpath.flows.runtime.shards import run_shards
+from turnpath.flows.stages.shared.features import split_videos
+from turnpath.flows.stages.shared.reranker import chosen_reranker
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, split: str) -> None:

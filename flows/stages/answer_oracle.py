@@ -1,10 +1,10 @@
 """A test split answered along its oracle paths, and scored, apart from the real results."""
 
 from dialogcore.errors import TurnpathError
-from flows import layout
-from flows.params import load_params
-from flows.stages.answer import answer_split
-from flows.stages.score_answers import score_split
+from turnpath.flows.stages.answer import answer_split
+from turnpath.flows.stages.score_answers import score_split
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, split: str) -> None:

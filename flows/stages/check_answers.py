@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from dialogcore.schemas import NONE
-from dialogcore.tables import read_table
-from flows import layout
-from flows.params import load_params
-from flows.reporting import report_counts
-from stm.answers import read_answers, require_same_examples
+from dialogcore.storage.schemas import NONE
+from dialogcore.storage.tables import read_table
+from stm.evaluation.answers import read_answers, require_same_examples
+from turnpath.flows.runtime.reporting import report_counts
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, split: str) -> None:

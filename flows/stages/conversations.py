@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from dialogcore.files import publish_folder, scratch_folder
-from dialogcore.tables import list_shards, read_shards, write_shard
-from flows import layout
-from flows.reporting import report_counts
-from stm.linked_turns import conversations
+from dialogcore.storage.files import publish_folder, scratch_folder
+from dialogcore.storage.tables import list_shards, read_shards, write_shard
+from stm.data.linked_turns import conversations
+from turnpath.flows.runtime.reporting import report_counts
+from turnpath.flows.workspace import layout
 
 _TABLES = ("dialogues", "turns")
 

@@ -3,14 +3,14 @@
 from collections import Counter
 from functools import partial
 
-from dialogcore.files import publish_copy
-from dialogcore.tables import list_shards
-from flows import layout
-from flows.params import load_params
-from flows.reporting import report_counts
-from flows.resume import work_folder
-from flows.shards import run_shards
+from dialogcore.storage.files import publish_copy
+from dialogcore.storage.tables import list_shards
 from pdc.graph.steps import STEPS, build_shard
+from turnpath.flows.runtime.reporting import report_counts
+from turnpath.flows.runtime.resume import work_folder
+from turnpath.flows.runtime.shards import run_shards
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, corpus: str) -> None:

@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from dialogcore.dataset_card import write_card
 from dialogcore.errors import TurnpathError
-from dialogcore.files import publish_copy
-from dialogcore.tables import list_shards, read_table
-from flows import layout
-from flows.params import load_params
-from flows.reporting import report_counts
-from flows.resume import work_folder
-from flows.shards import run_shards
+from dialogcore.storage.dataset_card import write_card
+from dialogcore.storage.files import publish_copy
+from dialogcore.storage.tables import list_shards, read_table
+from pdc.evaluation.matching import read_references
 from pdc.graph.oracle import write_oracle_shard
-from pdc.scoring.matching import read_references
+from turnpath.flows.runtime.reporting import report_counts
+from turnpath.flows.runtime.resume import work_folder
+from turnpath.flows.runtime.shards import run_shards
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, split: str) -> None:

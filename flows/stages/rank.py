@@ -3,14 +3,14 @@
 from functools import partial
 from pathlib import Path
 
-from dialogcore.tables import list_shards
-from flows import layout
-from flows.params import load_params
-from flows.reporting import report_counts
-from flows.resume import work_folder
-from flows.shards import run_shards
-from stm.examples import TRAINING_TABLES
-from stm.ranking import load_and_rank, write_submission
+from dialogcore.storage.tables import list_shards
+from stm.data.examples import TRAINING_TABLES
+from stm.inference.ranking import load_and_rank, write_submission
+from turnpath.flows.runtime.reporting import report_counts
+from turnpath.flows.runtime.resume import work_folder
+from turnpath.flows.runtime.shards import run_shards
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, split: str) -> None:

@@ -1,9 +1,9 @@
 """One AVSD file -> its shards. A stage for each file lets DVC depend on exactly those files."""
 
-from dialogcore.avsd import read_dialogues
+from dialogcore.readers.avsd import read_dialogues
 from dialogcore.transcripts import to_shards
-from flows.inputs import write_input
-from flows.params import load_params
+from turnpath.flows.stages.shared.inputs import write_input
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, split: str) -> None:

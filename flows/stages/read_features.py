@@ -1,10 +1,10 @@
 """One folder of features -> a list of its files, with their widths, digests and faults."""
 
 from dialogcore.errors import TurnpathError
-from flows.features import write_listing
-from flows.params import load_params
-from flows.reporting import report_counts
-from pdc.features import list_folder
+from pdc.data.features import list_folder
+from turnpath.flows.runtime.reporting import report_counts
+from turnpath.flows.stages.shared.features import write_listing
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, key: str) -> None:

@@ -1,8 +1,8 @@
 """One NOESIS file -> its shards, as a stream."""
 
-from dialogcore.noesis import read_examples, to_shards
-from flows.inputs import write_input
-from flows.params import load_params
+from dialogcore.readers.noesis import read_examples, to_shards
+from turnpath.flows.stages.shared.inputs import write_input
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, split: str) -> None:

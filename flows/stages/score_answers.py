@@ -1,11 +1,11 @@
 """A result file and its references -> the challenge's scores, as DVC metrics."""
 
-from dialogcore.files import write_json
-from flows import layout
-from flows.params import load_params
-from flows.reporting import report_figures, tell
-from pdc.scoring.display import describe_scores
-from pdc.scoring.scores import score_file
+from dialogcore.storage.files import write_json
+from pdc.evaluation.display import describe_scores
+from pdc.evaluation.scores import score_file
+from turnpath.flows.runtime.reporting import report_figures, tell
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, split: str) -> None:

@@ -1,11 +1,11 @@
 """A submission and its answers -> the challenge's scores, as DVC metrics."""
 
-from dialogcore.files import write_json
-from flows import layout
-from flows.params import load_params
-from flows.reporting import report_figures, tell
-from stm.metrics import describe_ranking
-from stm.submissions import score_submission
+from dialogcore.storage.files import write_json
+from stm.evaluation.metrics import describe_ranking
+from stm.evaluation.submissions import score_submission
+from turnpath.flows.runtime.reporting import report_figures, tell
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, split: str) -> None:

@@ -1,10 +1,10 @@
 """Graph statistics as DVC metrics, beside those of the paper, and the tables' card."""
 
-from dialogcore.dataset_card import write_card
-from dialogcore.files import write_json
-from flows import layout
-from flows.reporting import report_table
+from dialogcore.storage.dataset_card import write_card
+from dialogcore.storage.files import write_json
 from pdc.graph.statistics import PAPER_VALIDATION, graph_statistics
+from turnpath.flows.runtime.reporting import report_table
+from turnpath.flows.workspace import layout
 
 
 def run(stage: str, corpus: str) -> None:

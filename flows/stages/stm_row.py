@@ -1,11 +1,11 @@
 """One row of an STM table: its model, and its ranking of every test split."""
 
-from flows import layout
-from flows.params import load_params
-from flows.stages.rank import rank_split
-from flows.stages.train_stm import train_model
-from stm.model_folder import load_models, save_models
-from stm.paper_tables import TABLES
+from stm.model.folder import load_models, save_models
+from turnpath.flows.experiments.stm_rows import TABLES
+from turnpath.flows.stages.rank import rank_split
+from turnpath.flows.stages.train_stm import train_model
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, name: str) -> None:

@@ -3,18 +3,18 @@
 import sys
 from dataclasses import asdict
 
-from dialogcore.files import write_json
-from dialogcore.tables import graph_record
-from flows import layout
-from flows.curves import epoch_logger
-from flows.features import split_videos
-from flows.params import load_params
-from flows.reporting import report_figures, tell
-from flows.resume import work_folder
-from pdc.dialogues import TRAINING_TABLES
-from pdc.model_folder import SavedModel, save_model
-from pdc.splits import training_data
+from dialogcore.storage.files import write_json
+from dialogcore.storage.tables import graph_record
+from pdc.data.dialogues import TRAINING_TABLES
+from pdc.data.splits import training_data
+from pdc.model.folder import SavedModel, save_model
 from pdc.training import train
+from turnpath.flows.runtime.reporting import report_figures, tell
+from turnpath.flows.runtime.resume import work_folder
+from turnpath.flows.stages.shared.curves import epoch_logger
+from turnpath.flows.stages.shared.features import split_videos
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 _OFFICIAL_SPLITS = {"train": "the training file", "valid": "the validation file"}
 _TOLD = {"train_loss": "training loss", "valid_loss": "validation loss"}

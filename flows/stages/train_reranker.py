@@ -3,13 +3,13 @@
 from dataclasses import replace
 from itertools import chain
 
-from flows import layout
-from flows.params import load_params
-from flows.stm_training import TrainingData, train_and_save
-from pdc.dialogues import TRAINING_TABLES
-from pdc.reranking import replies
-from pdc.splits import training_data
-from stm.reranking import reply_corpus, with_wrong_replies
+from pdc.data.dialogues import TRAINING_TABLES
+from pdc.data.splits import training_data
+from pdc.inference.reranking import replies
+from stm.inference.reranking import reply_corpus, with_wrong_replies
+from turnpath.flows.stages.shared.stm_training import TrainingData, train_and_save
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, corpus: str) -> None:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from dialogcore.tables import graph_record
-from flows import layout
-from flows.params import Params, load_params
-from flows.stm_training import TrainingData, train_and_save
+from dialogcore.storage.tables import graph_record
 from stm.config import ModelConfig, TrainingConfig
-from stm.examples import TRAINING_TABLES, training_data
+from stm.data.examples import TRAINING_TABLES, training_data
+from turnpath.flows.stages.shared.stm_training import TrainingData, train_and_save
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import Params, load_params
 
 
 def run(stage: str, corpus: str) -> None:

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError, first_few
-from dialogcore.tables import read_table
-from flows import layout
-from flows.inputs import gather_tables
-from flows.params import AvsdParams, load_params
+from dialogcore.storage.tables import read_table
+from turnpath.flows.stages.shared.inputs import gather_tables
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import AvsdParams, load_params
 
 
 def run(stage: str, corpus: str) -> None:

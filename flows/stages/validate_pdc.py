@@ -1,17 +1,17 @@
 """A model's answers and paths on validation data, with their scores as DVC metrics."""
 
-from dialogcore.files import write_json
-from flows import layout
-from flows.features import split_videos
-from flows.params import load_params
-from flows.reporting import report_figures, tell
-from flows.reranker import chosen_reranker
-from pdc.model_folder import load_model
-from pdc.scoring.display import describe_scores, figure
-from pdc.scoring.matching import Pair
-from pdc.scoring.scores import VALIDATION_PROTOCOL, score_pairs
-from pdc.splits import training_data
-from pdc.validation import path_accuracy, validate
+from dialogcore.storage.files import write_json
+from pdc.data.splits import training_data
+from pdc.evaluation.display import describe_scores, figure
+from pdc.evaluation.matching import Pair
+from pdc.evaluation.scores import VALIDATION_PROTOCOL, score_pairs
+from pdc.evaluation.validation import path_accuracy, validate
+from pdc.model.folder import load_model
+from turnpath.flows.runtime.reporting import report_figures, tell
+from turnpath.flows.stages.shared.features import split_videos
+from turnpath.flows.stages.shared.reranker import chosen_reranker
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import load_params
 
 
 def run(stage: str, corpus: str) -> None:

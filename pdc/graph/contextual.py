@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import torch
 
-from dialogcore.hugging_face import load_encoder
-from dialogcore.schemas import DIALOGUE_KEY
+from dialogcore.runtime.hugging_face import load_encoder
+from dialogcore.storage.schemas import DIALOGUE_KEY
 
 _UTTERANCES_PER_BATCH = 64
 _UTTERANCE = [*DIALOGUE_KEY, "turn", "role"]

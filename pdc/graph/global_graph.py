@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from gensim.models import KeyedVectors
 
-from dialogcore.schemas import DIALOGUE_KEY
-from dialogcore.tables import from_rows
+from dialogcore.storage.schemas import DIALOGUE_KEY
+from dialogcore.storage.tables import from_rows
 from pdc.graph.settings import SIMILARITY_DECIMALS
 
 

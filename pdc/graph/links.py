@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from gensim.models import KeyedVectors
 
-from dialogcore.schemas import DIALOGUE_KEY
-from dialogcore.vectors import file_vectors, spacy_vectors
+from dialogcore.storage.schemas import DIALOGUE_KEY
+from dialogcore.text.vectors import file_vectors, spacy_vectors
 from pdc.graph.global_graph import link_turns
 from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings, StepResult
 

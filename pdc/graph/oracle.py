@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow as pa
 
-from dialogcore.tables import conform, read_shards, write_shard
+from dialogcore.storage.tables import conform, read_shards, write_shard
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
 

@@ -10,9 +10,9 @@ from spacy.matcher import Matcher
 from spacy.pipeline import AttributeRuler
 from thinc.api import use_ops
 
-from dialogcore.schemas import DIALOGUE_KEY, ROLES, TABLES
-from dialogcore.spacy_model import load_spacy
-from dialogcore.text import mend, sentence_case
+from dialogcore.storage.schemas import DIALOGUE_KEY, ROLES, TABLES
+from dialogcore.text.cleanup import mend, sentence_case
+from dialogcore.text.spacy_model import load_spacy
 from pdc.graph.attribute_rules import MatcherByKind
 from pdc.graph.settings import GraphSettings, StepResult
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import polars as pl
 
 from dialogcore.errors import TurnpathError
-from dialogcore.schemas import DIALOGUE_KEY
-from dialogcore.tables import from_rows
+from dialogcore.storage.schemas import DIALOGUE_KEY
+from dialogcore.storage.tables import from_rows
 from pdc.graph.path_search import MAX_STATES, SearchTooLargeError, best_paths
 from pdc.graph.settings import GraphSettings, StepResult
 

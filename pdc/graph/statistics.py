@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from dialogcore.schemas import DIALOGUE_KEY
-from dialogcore.tables import list_shards, read_shards, shard_split
+from dialogcore.storage.schemas import DIALOGUE_KEY
+from dialogcore.storage.tables import list_shards, read_shards, shard_split
 
 # Table 6 of the paper: local semantic graphs on AVSD's validation set of 17,870 turns.
 PAPER_VALIDATION = {

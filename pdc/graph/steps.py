@@ -9,8 +9,8 @@ from pathlib import Path
 import polars as pl
 import pyarrow as pa
 
-from dialogcore.blame import blaming_dialogue
-from dialogcore.tables import conform, read_settings, read_shards, shard_path, write_shard
+from dialogcore.runtime.blame import blaming_dialogue
+from dialogcore.storage.tables import conform, read_settings, read_shards, shard_path, write_shard
 from pdc.graph.settings import GraphSettings, StepResult
 
 
@@ -44,7 +44,7 @@ def _apply(step: str, settings: GraphSettings, tables: Mapping[str, pa.Table]) -
 
             return parse_turns(given["turns"], settings)
         case "mentions":
-            from pdc.graph.mentions import resolve_pronouns
+            from pdc.graph.coreference.mentions import resolve_pronouns
 
             return resolve_pronouns(given["tokens"], settings)
         case "subnodes":

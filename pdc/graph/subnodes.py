@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from dialogcore.schemas import DIALOGUE_KEY
-from dialogcore.tables import from_rows
+from dialogcore.storage.schemas import DIALOGUE_KEY
+from dialogcore.storage.tables import from_rows
 from pdc.graph.settings import GraphSettings, StepResult
 from pdc.graph.trees import EMPTY_ADJECTIVES, Phrase, Utterance, Word, dialogue_trees, noun_phrase
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from pdc.model.config import ModelConfig
+from pdc.config import ModelConfig
 
 NEVER = 2**30
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from dialogcore.vocabulary import PAD
+from dialogcore.text.vocabulary import PAD
+from pdc.config import ModelConfig
 from pdc.model.attention import EncoderLayer, Memory, mean_by_turn, position_code
-from pdc.model.config import ModelConfig
 from pdc.model.inputs import Batch, Text
 from pdc.model.video import VideoStream
 

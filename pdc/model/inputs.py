@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dialogcore.devices import send
+from dialogcore.runtime.devices import send
 
 
 @dataclass

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from pdc.model.config import ModelConfig
+from pdc.config import ModelConfig
 from pdc.model.context import Context, ContextEncoder, WordEmbedding
+from pdc.model.decoders.gpt2 import Gpt2Decoder
+from pdc.model.decoders.mtn import MtnDecoder
 from pdc.model.fixed_paths import last_turns, random_turns
-from pdc.model.gpt2 import Gpt2Decoder
 from pdc.model.inputs import Batch
-from pdc.model.mtn import MtnDecoder
 from pdc.model.path_generator import PathGenerator
 from pdc.model.propagation import Propagation
 

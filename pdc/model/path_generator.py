@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 
+from pdc.config import ModelConfig
 from pdc.model.attention import Attention, FeedForward, own_turn_mask, position_code
-from pdc.model.config import ModelConfig
 from pdc.model.context import Context
 from pdc.model.inputs import Batch
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from pdc.config import ModelConfig
 from pdc.model.attention import EncoderLayer, Memory, position_code
-from pdc.model.config import ModelConfig
 from pdc.model.context import Context
 from pdc.model.inputs import Batch
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from pdc.config import ModelConfig
 from pdc.model.attention import (
     Attention,
     FeedForward,
@@ -11,7 +12,6 @@ from pdc.model.attention import (
     own_turn_mask,
     position_code,
 )
-from pdc.model.config import ModelConfig
 
 
 class VideoStream(nn.Module):

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from dialogcore.devices import send
+from dialogcore.runtime.devices import send
 from stm.model.inputs import Pairs, Sequences, gather_real, leading, pick, ragged_range
 
 POOL = 3

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
-from dialogcore.devices import send
+from dialogcore.runtime.devices import send
 from stm.model.inputs import Sequences, gather_real, leading, pick, spread_real
 
 TOKEN_SCALE = 0.5

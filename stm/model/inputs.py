@@ -10,7 +10,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from dialogcore.devices import send
+from dialogcore.runtime.devices import send
 
 
 def pick(rows: Tensor, index: Tensor) -> Tensor:

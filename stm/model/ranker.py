@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from dialogcore.devices import send
+from dialogcore.runtime.devices import send
 from stm.config import ModelConfig
 from stm.model.inputs import Pairs, Sequences
 

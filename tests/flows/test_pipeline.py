@@ -12,10 +12,10 @@ import httpx
 import psutil
 import pytest
 
-from dialogcore.tables import read_table
-from flows.stages import STAGES
+from dialogcore.storage.tables import read_table
 from tests.support import environment, run, started, wait_until
 from tests.workspaces import TEST_FILE, edit, processes_in, stages_run
+from turnpath.flows.stages import STAGES
 
 # These start a stage and have no say in what it writes.
 LAUNCHERS = {
@@ -206,7 +206,7 @@ def test_learning_rate_reruns_only_training_which_resumes_after_a_kill(workspace
         wait_until(lambda: list(workspace.glob(".turnpath/work/*/last.ckpt")), seconds=300)
         family = [psutil.Process(dvc.pid), *psutil.Process(dvc.pid).children(recursive=True)]
         for process in family:
-            if "flows.server_process" not in process.cmdline():
+            if "turnpath.flows.runtime.server_process" not in process.cmdline():
                 process.send_signal(signal.SIGKILL)
     wait_until(lambda: not processes_in(workspace))
     assert not (workspace / "models/pdc").exists()

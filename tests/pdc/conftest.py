@@ -1,6 +1,6 @@
 import pytest
 
-from pdc.prompts import Prompter
+from pdc.model.decoders.prompts import Prompter
 from tests.pdc.support import write_gpt2
 
 
@@ -13,5 +13,5 @@ def tiny_gpt2(tmp_path_factory):
 def prompter(request):
     """Runs a test for each decoder. In float32, so that results can be compared closely."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pdc.model.gpt2.has_bfloat16", lambda device: False)
+        patch.setattr("pdc.model.decoders.gpt2.has_bfloat16", lambda device: False)
         yield Prompter(request.getfixturevalue("tiny_gpt2")) if request.param == "gpt2" else None

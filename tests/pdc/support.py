@@ -5,9 +5,9 @@ import random
 import numpy as np
 import torch
 
-from dialogcore.vocabulary import MARKERS, Vocabulary
-from pdc.dialogues import Dialogue, Turn
-from pdc.model.config import ModelConfig
+from dialogcore.text.vocabulary import MARKERS, Vocabulary
+from pdc.config import ModelConfig
+from pdc.data.dialogues import Dialogue, Turn
 from pdc.model.network import PDC
 
 WORDS = [f"w{letter}" for letter in "abcdefghijkl"]

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dialogcore.text import split_words
-from dialogcore.vocabulary import Vocabulary
-from pdc.answering import answer_rows
-from pdc.dialogues import gather_dialogues
-from pdc.model.config import SearchConfig
-from pdc.model_folder import SavedModel
+from dialogcore.text.cleanup import split_words
+from dialogcore.text.vocabulary import Vocabulary
+from pdc.config import SearchConfig
+from pdc.data.dialogues import gather_dialogues
+from pdc.inference.answering import answer_rows
+from pdc.model.folder import SavedModel
 from tests.pdc.support import random_network
 from tests.support import ENCODER, RULES, entry, tables_of
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pdc.answering import answer_rows
-from pdc.dialogues import Dialogue, Turn
-from pdc.model.config import ModelConfig, SearchConfig, TrainingConfig
-from pdc.model_folder import SavedModel
+from pdc.config import ModelConfig, SearchConfig, TrainingConfig
+from pdc.data.dialogues import Dialogue, Turn
+from pdc.inference.answering import answer_rows
+from pdc.model.folder import SavedModel
 from pdc.training import train
 from tests.pdc.support import WORDS
 

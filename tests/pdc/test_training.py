@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from dialogcore.errors import TurnpathError
-from pdc.batching import collate, training_rows
-from pdc.model.config import ModelConfig, TrainingConfig
-from pdc.model_folder import SavedModel, load_model, save_model
+from pdc.config import ModelConfig, TrainingConfig
+from pdc.data.batching import collate, training_rows
+from pdc.model.folder import SavedModel, load_model, save_model
 from pdc.training import train
 from tests.pdc.support import VOCABULARY, random_dialogue, random_network
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from stm.config import ModelConfig
-from stm.examples import Corpus, Example
-from stm.scores import score_examples
-from stm.start import new_model
+from stm.data.examples import Corpus, Example
+from stm.inference.scores import score_examples
+from stm.model.initialisation import new_model
 
 WORDS = [f"w{number}" for number in range(40)]
 NETWORKS = {

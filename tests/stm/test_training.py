@@ -9,9 +9,9 @@ import torch
 
 from dialogcore.errors import TurnpathError
 from stm.config import TrainingConfig
-from stm.model_folder import load_models, save_models
-from stm.negatives import right_answers, with_negatives
-from stm.pretrained import PretrainedEncoder
+from stm.data.negatives import right_answers, with_negatives
+from stm.data.pretrained import PretrainedEncoder
+from stm.model.folder import load_models, save_models
 from stm.training import train
 from tests.stm.support import NETWORKS, no_vectors, planted, scores_of, small_config
 

@@ -3,8 +3,8 @@ import sys
 import pytest
 
 import turnpath
-from dialogcore.schemas import GRAPH_TABLES
-from dialogcore.tables import shard_name, write_shard
+from dialogcore.storage.schemas import GRAPH_TABLES
+from dialogcore.storage.tables import shard_name, write_shard
 from tests.support import RULES, STORED, STORED_DIALOGUE, run
 
 

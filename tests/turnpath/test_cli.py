@@ -8,10 +8,12 @@ import turnpath
 from tests.support import STORED, entry, run, write_dialogues
 
 
-@pytest.mark.parametrize("module", ["turnpath.cli", "dialogcore.tables"])
+@pytest.mark.parametrize("module", ["turnpath.cli", "dialogcore.storage.tables"])
 def test_light_modules_load_no_heavy_package(module):
     loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").stdout.split()
-    assert not {"torch", "spacy", "gensim", "prefect", "dvc", "polars", "flows"} & set(loaded)
+    assert not {"torch", "spacy", "gensim", "prefect", "dvc", "polars", "turnpath.flows"} & set(
+        loaded
+    )
 
 
 def test_graphs_replaces_its_own_tables_but_not_while_another_run_writes_them(tmp_path):

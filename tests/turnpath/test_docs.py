@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from dialogcore.dataset_card import is_own_card, write_card
-from dialogcore.tables import read_settings, shard_name, write_shard
+from dialogcore.storage.dataset_card import is_own_card, write_card
+from dialogcore.storage.tables import read_settings, shard_name, write_shard
 from tests.support import ROOT, STORED, entry, run, tables_of
 
 

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dialogcore.errors import TurnpathError
-from stm.explanation import matching_cubes
+from stm.inference.explanation import matching_cubes
 from tests.stm.support import NETWORKS, small_config, untrained, write_encoder
 from tests.support import STORED, entry, write_dialogues
 from turnpath import load_ranker

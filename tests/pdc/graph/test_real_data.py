@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from dialogcore.tables import read_table
+from dialogcore.storage.tables import read_table
 from pdc.graph.statistics import graph_statistics
 from tests.support import entry, run, tables_of
 

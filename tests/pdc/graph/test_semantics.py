@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dialogcore.errors import TurnpathError
-from dialogcore.vectors import spacy_vectors
+from dialogcore.text.vectors import spacy_vectors
 from pdc.graph.oracle import oracle_paths
 from tests.support import ENCODER, RULES, entry, rows_of, tables_of
 

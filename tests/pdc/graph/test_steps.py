@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from dialogcore.schemas import GRAPH_TABLES, TABLES
+from dialogcore.storage.schemas import GRAPH_TABLES, TABLES
 from tests.support import RULES, entry, rows_of, tables_of
 
 

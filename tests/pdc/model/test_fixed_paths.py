@@ -2,7 +2,7 @@ from collections import Counter
 
 import torch
 
-from pdc.batching import collate, training_rows
+from pdc.data.batching import collate, training_rows
 from pdc.model.fixed_paths import last_turns, random_turns
 from tests.pdc.support import VOCABULARY, random_dialogue
 

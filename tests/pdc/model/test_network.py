@@ -5,7 +5,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pdc.batching import MAX_TARGETS, collate, make_rows, training_rows, with_drawn_paths
+from pdc.data.batching import MAX_TARGETS, collate, make_rows, training_rows, with_drawn_paths
 from tests.pdc.support import STREAMS, VOCABULARY, random_dialogue, random_network, random_turn
 
 SEEDS = st.integers(0, 10_000)

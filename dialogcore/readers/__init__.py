@@ -1,0 +1,1 @@
+"""One reader for each input format, and the JSON and CSV handling that they share."""

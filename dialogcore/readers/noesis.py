@@ -1,0 +1,128 @@
+"""Reading NOESIS files (DSTC7 track 1, Ubuntu and Advising) as a stream of shards."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pydantic import Field
+
+from dialogcore.errors import TurnpathError
+from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text
+from dialogcore.readers.json_stream import stream_records
+from dialogcore.storage.schemas import NONE
+from dialogcore.storage.tables import from_rows
+
+MAX_OPTIONS = 10_000
+MAX_EXAMPLES = 5_000_000
+MAX_CANDIDATES = 5_000_000
+SHARD_EXAMPLES = 750
+
+
+class Message(Record):
+    utterance: Text
+    speaker: Text | None = None
+
+
+class Option(Record):
+    id: Id = Field(alias="candidate-id")
+    utterance: Text
+
+
+class RightAnswer(Record):
+    id: Id = Field(alias="candidate-id")
+
+
+class Example(Record):
+    id: Id = Field(alias="example-id")
+    messages: list[Message] = Field(alias="messages-so-far", min_length=1, max_length=MAX_TURNS)
+    options: list[Option] = Field(alias="options-for-next", min_length=1, max_length=MAX_OPTIONS)
+    answers: list[RightAnswer] | None = Field(None, alias="options-for-correct-answers")
+    profile: Any = None
+
+    @property
+    def right_ids(self) -> set[str] | None:
+        """Empty if no candidate is right, and None if the file doesn't say."""
+        if self.answers is None:
+            return None
+        return {answer.id for answer in self.answers if answer.id.upper() != NONE}
+
+
+def read_examples(path: Path) -> Iterator[Example]:
+    expected = (
+        '[{"example-id", "messages-so-far": [{"speaker", "utterance"}], '
+        '"options-for-next": [{"candidate-id", "utterance"}]}]'
+    )
+    first_seen: dict[str, int] = {}
+    for position, example in enumerate(stream_records(path, Example, expected)):
+        place = f"{path}: [{position}] (example {example.id})"
+        if position == MAX_EXAMPLES:
+            raise TurnpathError(f"{place}: is past the limit of {MAX_EXAMPLES:,} examples.")
+        if first_seen.setdefault(example.id, position) != position:
+            raise TurnpathError(
+                f"{place}: this example id already stands at [{first_seen[example.id]}]. Keep "
+                "one, or give each its own id."
+            )
+        _check_options(example, place)
+        yield example
+
+
+def _check_options(example: Example, place: str) -> None:
+    texts: dict[str, str] = {}
+    for option in example.options:
+        if texts.setdefault(option.id, option.utterance) != option.utterance:
+            raise TurnpathError(
+                f"{place}: candidate id {option.id} stands for two texts. Give each its own id."
+            )
+        if option.id.upper() == NONE:
+            raise TurnpathError(
+                f"{place}: a candidate has the id {option.id}, which means that none is right. "
+                "Remove it from options-for-next, or give it another id."
+            )
+    if absent := sorted((example.right_ids or set()) - texts.keys()):
+        raise TurnpathError(
+            f"{place}: the right answer {absent[0]} is not among the candidates. Add it to "
+            f"options-for-next, or write {NONE} as the answer's id if no candidate is right."
+        )
+
+
+def to_shards(examples: Iterable[Example], split: str) -> Iterator[dict[str, pa.Table]]:
+    """Shards in file order. A candidate's text is in the shard that first offers it."""
+    numbers: dict[str, int] = {}
+    stream = enumerate(examples)
+    while True:
+        rows: dict[str, list[tuple]] = {
+            table: [] for table in ("dialogues", "turns", "candidates", "options")
+        }
+        for position, example in islice(stream, SHARD_EXAMPLES):
+            _add_rows(rows, (split, example.id), position, example, numbers)
+        if not rows["dialogues"]:
+            return
+        yield {table: from_rows(table, listed) for table, listed in rows.items()}
+
+
+def _add_rows(
+    rows: dict[str, list[tuple]],
+    key: tuple[str, str],
+    position: int,
+    example: Example,
+    numbers: dict[str, int],
+) -> None:
+    profile = None if example.profile is None else json.dumps(example.profile)
+    rows["dialogues"].append((*key, position, None, None, profile))
+    for turn, message in enumerate(example.messages, start=1):
+        rows["turns"].append((*key, turn, message.utterance, None, message.speaker))
+    right = example.right_ids
+    for index, option in enumerate(example.options):
+        if option.utterance not in numbers:
+            rows["candidates"].append((*key, len(numbers), option.utterance))
+            numbers[option.utterance] = len(numbers)
+        correct = None if right is None else option.id in right
+        rows["options"].append((*key, index, option.id, numbers[option.utterance], correct))
+    if len(numbers) > MAX_CANDIDATES:
+        raise TurnpathError(
+            f"split {key[0]}: [{position}] (example {example.id}): is past the limit of "
+            f"{MAX_CANDIDATES:,} distinct candidates. Split the file."
+        )

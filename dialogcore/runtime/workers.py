@@ -1,0 +1,75 @@
+"""A pool of worker processes that each keep to one core, and end with their parent."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager
+
+from dialogcore.errors import TurnpathError
+from dialogcore.runtime.start_up import collect_rarely
+
+# A parsing worker holds about 1 GiB, so a big machine's every core is no safe default.
+_MOST_BY_DEFAULT = 8
+SINGLE_THREADED = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1"
+)
+
+
+def worker_count(shards: int, asked: int | None = None) -> int:
+    wanted = str(asked or os.environ.get("TURNPATH_WORKERS") or min(_cores(), _MOST_BY_DEFAULT))
+    if not wanted.isdecimal() or int(wanted) < 1:
+        raise TurnpathError(f"TURNPATH_WORKERS is '{wanted}'. Set it to a whole number above 0.")
+    return max(min(int(wanted), shards), 1)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def worker_pool(count: int) -> Iterator[ProcessPoolExecutor]:
+    """After a failure, the jobs that have begun are finished and the others are dropped."""
+    with _single_threaded_children():
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+        try:
+            yield pool
+        except BrokenProcessPool:
+            raise TurnpathError(
+                "A worker process was killed, perhaps for lack of memory. Run the command again, "
+                "with fewer workers if need be (--workers or TURNPATH_WORKERS)."
+            ) from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _single_threaded_children() -> Iterator[None]:
+    """Libraries read these as they load, so they must be set before a worker is spawned."""
+    before = {name: os.environ[name] for name in SINGLE_THREADED if name in os.environ}
+    os.environ.update(SINGLE_THREADED)
+    try:
+        yield
+    finally:
+        for name in SINGLE_THREADED:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _start_worker() -> None:
+    collect_rarely()
+    # On import Polars takes over Ctrl-C, and a worker would then go on to the end of its job.
+    import polars  # noqa: F401
+
+    # Ctrl-C reaches every process, and only the parent has anything to say about it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # A pool's workers would wait for ever for a killed parent.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,105 @@
+"""Parquet tables on disk: `DIR/<table>/<shard>.parquet`, one split to a shard."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dialogcore.errors import TurnpathError, require_known_format
+from dialogcore.storage.files import published_file
+from dialogcore.storage.schemas import TABLES
+
+FORMAT_VERSION = 1
+_METADATA_KEY = b"turnpath"
+
+
+def shard_name(split: str, number: int) -> str:
+    return f"part-{quote(split, safe='')}-{number:05d}"
+
+
+def shard_split(shard: str) -> str:
+    return unquote(shard.removeprefix("part-").rpartition("-")[0])
+
+
+def shard_path(folder: Path, table: str, shard: str) -> Path:
+    return folder / table / f"{shard}.parquet"
+
+
+def list_shards(folder: Path, table: str, split: str | None = None) -> list[str]:
+    shards = sorted(path.stem for path in (folder / table).glob("*.parquet"))
+    chosen = [shard for shard in shards if split in (None, shard_split(shard))]
+    if not chosen:
+        wanted = f"split '{split}'" if split else "Parquet files"
+        raise TurnpathError(
+            f"{folder / table}: has no {wanted}. Build it with `dvc repro` or `turnpath graphs`."
+        )
+    return chosen
+
+
+def from_rows(table: str, rows: Sequence[Sequence[Any]]) -> pa.Table:
+    """Rows list their values in the order of the table's schema."""
+    schema = TABLES[table].schema
+    return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
+
+
+def conform(table: str, rows: pa.Table) -> pa.Table:
+    spec = TABLES[table]
+    return rows.select(spec.schema.names).cast(spec.schema).sort_by(spec.order)
+
+
+def write_shard(
+    folder: Path, table: str, shard: str, rows: pa.Table, settings: Mapping[str, Any]
+) -> None:
+    about = {"format_version": FORMAT_VERSION, "table": table, "settings": settings}
+    labelled = conform(table, rows).replace_schema_metadata(
+        {_METADATA_KEY: json.dumps(about, sort_keys=True)}
+    )
+    with published_file(shard_path(folder, table, shard)) as draft:
+        pq.write_table(labelled, draft, compression="zstd")
+
+
+def write_split(shards: Iterable[Mapping[str, pa.Table]], split: str, folder: Path) -> Counter[str]:
+    """Write what a file reader yields, and count the rows."""
+    counts: Counter[str] = Counter()
+    for number, shard in enumerate(shards):
+        for table, rows in shard.items():
+            write_shard(folder, table, shard_name(split, number), rows, settings={})
+            counts[f"{table}_out"] += len(rows)
+    return counts
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings that a shard was built with. Refuses files that this code can't read."""
+    try:
+        metadata = pq.read_schema(path).metadata or {}
+    except pa.ArrowInvalid as error:
+        raise TurnpathError(f"{path}: not a whole Parquet file ({error}). Rebuild it.") from None
+    if _METADATA_KEY not in metadata:
+        raise TurnpathError(f"{path}: not written by Turnpath. Move it out of the tables folder.")
+    about = json.loads(metadata[_METADATA_KEY])
+    require_known_format(path, "table", about["format_version"], FORMAT_VERSION)
+    return about["settings"]
+
+
+def graph_record(folder: Path) -> dict[str, Any]:
+    """The settings of every graph step, which the last table gathers."""
+    return read_settings(shard_path(folder, "paths", list_shards(folder, "paths")[0]))
+
+
+def read_shards(folder: Path, table: str, shards: Iterable[str]) -> pa.Table:
+    parts = []
+    for shard in shards:
+        path = shard_path(folder, table, shard)
+        read_settings(path)
+        parts.append(pq.ParquetFile(path).read())
+    return pa.concat_tables(parts)
+
+
+def read_table(folder: str | Path, table: str, split: str | None = None) -> pa.Table:
+    """Load one table of a tables folder, whole or for one split."""
+    return read_shards(Path(folder), table, list_shards(Path(folder), table, split))

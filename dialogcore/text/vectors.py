@@ -1,0 +1,114 @@
+"""Word vectors as gensim KeyedVectors: converted once, then memory-mapped by every worker."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from gensim.models import KeyedVectors
+from gensim.utils import open as open_compressed
+from platformdirs import user_cache_path
+
+from dialogcore.errors import TurnpathError
+from dialogcore.runtime.sources import source_identity
+from dialogcore.storage.files import publish_folder, scratch_folder
+from dialogcore.text.spacy_model import load_spacy
+
+_Table = tuple[dict[str, int], np.ndarray]
+
+
+@cache
+def spacy_vectors(model: str, setting: str = "graph.spacy_model") -> KeyedVectors:
+    return _mapped(model, partial(_read_spacy, setting=setting))
+
+
+@cache
+def file_vectors(path: str, setting: str = "graph.vectors") -> KeyedVectors:
+    """Vectors from a word2vec file, binary (`.bin`) or text, or a GloVe file. May be gzipped."""
+    if not Path(path).is_file():
+        raise TurnpathError(f"{setting}: {path} is no file. Name a word2vec or GloVe file.")
+    return _mapped(path, _read_file)
+
+
+def find_vectors(source: str, setting: str, words: Sequence[str]) -> np.ndarray:
+    """[words, width] from a spaCy model or a file, with zeros for a word that has no vector."""
+    is_model = Path(source).is_dir() or (source.isidentifier() and not Path(source).exists())
+    vectors = spacy_vectors(source, setting) if is_model else file_vectors(source, setting)
+    found = np.zeros((len(words), vectors.vector_size), np.float32)
+    for row, word in zip(found, words, strict=True):
+        if spelling := next(
+            filter(vectors.has_index_for, (word, word.title(), word.upper())), None
+        ):
+            row[:] = vectors[spelling]
+    return found
+
+
+def _mapped(source: str, read: Callable[[str], _Table]) -> KeyedVectors:
+    root = user_cache_path("turnpath", ensure_exists=True)
+    folder = root / f"vectors-{hashlib.sha256(source_identity(source).encode()).hexdigest()[:16]}"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            rows, matrix = read(source)
+            with scratch_folder(root) as scratch:
+                draft = scratch / "vectors"
+                draft.mkdir()
+                np.save(draft / "matrix.npy", matrix)
+                (draft / "rows.json").write_text(json.dumps(rows))
+                publish_folder(draft, folder)
+    matrix = np.load(folder / "matrix.npy", mmap_mode="r")
+    vectors = KeyedVectors(matrix.shape[1])
+    vectors.vectors = matrix
+    vectors.key_to_index = json.loads((folder / "rows.json").read_text())
+    return vectors
+
+
+def _read_spacy(model: str, setting: str) -> _Table:
+    vocab = load_spacy(model, setting=setting).vocab
+    if not vocab.vectors.n_keys:
+        raise TurnpathError(
+            f"{setting}: '{model}' has no word vectors. Use en_core_web_lg, or name a word2vec or "
+            f"GloVe file in {setting.partition('.')[0]}.vectors."
+        )
+    rows = {vocab.strings[key]: int(row) for key, row in vocab.vectors.key2row.items()}
+    return rows, np.asarray(vocab.vectors.data)
+
+
+def _read_file(path: str) -> _Table:
+    try:
+        if ".bin" in Path(path.lower()).suffixes:
+            vectors = KeyedVectors.load_word2vec_format(path, binary=True)
+            return vectors.key_to_index, vectors.vectors
+        return _read_text(path)
+    except (ValueError, EOFError, OSError) as error:
+        raise TurnpathError(
+            f"{path}: not a whole word2vec or GloVe file ({error}). Download it again; a binary "
+            "file's name must end in .bin or .bin.gz."
+        ) from None
+
+
+def _read_text(path: str) -> _Table:
+    """gensim's text reader stops at the words of GloVe 840B that hold spaces, such as ". . ."."""
+    rows: dict[str, int] = {}
+    matrix: list[np.ndarray] = []
+    promised = width = None
+    with open_compressed(path, "r", encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, start=1):
+            if not line.strip():
+                continue
+            if width is None:
+                fields = line.split()
+                if len(fields) == 2 and all(field.isdigit() for field in fields):
+                    promised, width = map(int, fields)
+                    continue
+                width = len(fields) - 1
+            word, *values = line.rstrip().rsplit(maxsplit=width)
+            if not values or len(values) != width:
+                raise ValueError(f"line {number} has {len(values)} numbers after its word")
+            rows.setdefault(word, len(matrix))
+            matrix.append(np.array(values, dtype=np.float32))
+    if promised not in (None, len(matrix)):
+        raise ValueError(f"its first line promises {promised} words, but it has {len(matrix)}")
+    return rows, np.stack(matrix)

@@ -1,0 +1,1 @@
+"""The training loop of both models, with its checkpoints and DDP replicas."""

@@ -1,0 +1,171 @@
+"""What training any of the models shares: resuming, replicas, and the best epoch's weights."""
+
+import logging
+import math
+import random
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.strategies import DDPStrategy
+from torch import Tensor, nn
+
+from dialogcore.errors import TurnpathError
+from dialogcore.runtime.devices import choose_device, replica_count
+from dialogcore.training.checkpoints import WholeCheckpoints
+from dialogcore.training.replicas import own_share, relayed
+
+Epoch = dict[str, float]
+"""An epoch's number, under `epoch`, and its losses and scores."""
+
+
+@dataclass
+class Batches:
+    """This replica's share of each group, collated only as its turn comes, and its weight.
+
+    Replicas must all take every step. One with no share borrows an item, at a weight of zero.
+    """
+
+    groups: Callable[[], Iterable[Sequence[Any]]]
+    count: int
+    collate: Callable[[Any], Any]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[tuple[Any, int]]:
+        for group in self.groups():
+            share = own_share(group)
+            yield self.collate(share or group[:1]), int(bool(share))
+
+
+class _EpochBar(RichProgressBar):
+    """Lightning's own counts epochs from 0."""
+
+    def _get_train_description(self, current_epoch: int) -> str:
+        return f"epoch {current_epoch + 1} of {self.trainer.max_epochs}"
+
+
+class EpochTraining(LightningModule):
+    """`on_epoch` hears of every epoch once, those before an interruption included."""
+
+    section: str
+    """Of params.yaml, for messages."""
+
+    def __init__(self, network: nn.Module, seed: int, on_epoch: Callable[[Epoch], None]) -> None:
+        super().__init__()
+        self.network, self.seed, self.on_epoch = network, seed, on_epoch
+        self.epochs: list[Epoch] = []
+        self.best_weights: dict[str, Tensor] = {}
+
+    def best_epoch(self) -> Epoch:
+        raise NotImplementedError
+
+    def should_stop(self) -> bool:
+        return not _is_finite(self.epochs[-1])
+
+    def fit(self, epochs: int, checkpoints: Path, progress_bar: bool) -> Epoch:
+        """Train, going on from any checkpoint, and leave the best weights in the network."""
+        device = choose_device()
+        replicas = replica_count(device)
+        # Spawned, because DDP's default would run the whole command again in each replica.
+        several = DDPStrategy(start_method="spawn", static_graph=True)
+        trainer = Trainer(
+            accelerator=device.type,
+            devices=replicas,
+            strategy=several if replicas > 1 else "auto",
+            # Or Lightning would take a Slurm job's other tasks for replicas.
+            plugins=[LightningEnvironment(), WholeCheckpoints()],
+            use_distributed_sampler=False,
+            max_epochs=epochs,
+            gradient_clip_val=1.0,
+            callbacks=[
+                ModelCheckpoint(checkpoints, "last", enable_version_counter=False),
+                *([_EpochBar()] if progress_bar else []),
+            ],
+            reload_dataloaders_every_n_epochs=1,
+            num_sanity_val_steps=0,
+            logger=False,
+            enable_progress_bar=progress_bar,
+            enable_model_summary=False,
+        )
+        last = checkpoints / "last.ckpt"
+        run = partial(trainer.fit, self, ckpt_path=last if last.exists() else None)
+        if replicas > 1:
+            with relayed(self.on_epoch) as self.on_epoch:
+                run()
+            self._restore(torch.load(last, map_location="cpu"))
+        else:
+            run()
+        if not _is_finite(self.epochs[-1]):
+            raise TurnpathError(
+                f"{self.section}: the loss stopped being finite in epoch {len(self.epochs)}. "
+                "Lower learning_rate."
+            )
+        self.network.load_state_dict(self.best_weights)
+        self.network.eval()
+        return self.best_epoch()
+
+    # Chance depends on the seed and the epoch alone, so a resumed run equals an unbroken one.
+    def epoch_draw(self) -> random.Random:
+        return random.Random(f"{self.seed} {len(self.epochs)}")
+
+    def on_train_epoch_start(self) -> None:
+        torch.manual_seed(self.seed * 10_000 + len(self.epochs) + self.global_rank * 1_000)
+
+    def on_train_start(self) -> None:
+        """A run may have been interrupted after the epoch at which it stopped."""
+        self.trainer.should_stop = bool(self.epochs) and self.should_stop()
+
+    def end_epoch(self, figures: Epoch) -> None:
+        epoch = {"epoch": len(self.epochs) + 1, **figures}
+        self.epochs.append(epoch)
+        if epoch is self.best_epoch():
+            weights = self.network.state_dict()
+            self.best_weights = {name: w.to("cpu", copy=True) for name, w in weights.items()}
+        self.trainer.should_stop = self.should_stop()
+        self._report(epoch)
+
+    def _report(self, epoch: Epoch) -> None:
+        if self.global_rank == 0 and _is_finite(epoch):
+            self.on_epoch(epoch)
+
+    # The best weights ride in the one checkpoint, so an interruption can't leave two that disagree.
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint.update(epochs=self.epochs, best_weights=self.best_weights)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self._restore(checkpoint)
+        for epoch in self.epochs:
+            self._report(epoch)
+
+    def _restore(self, checkpoint: dict[str, Any]) -> None:
+        self.epochs, self.best_weights = checkpoint["epochs"], checkpoint["best_weights"]
+
+
+def quiet_lightning() -> None:
+    """For programs, whose users can't act on its tips and notices. It lasts for the process."""
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module=r"lightning\.")
+
+
+def _is_finite(epoch: Epoch) -> bool:
+    return all(map(math.isfinite, epoch.values()))
+
+
+def rise_then_fall(optimizer: torch.optim.Optimizer, steps: int, warmup: float) -> dict[str, Any]:
+    """For `configure_optimizers`: a rate that rises for `warmup` steps, then falls to zero."""
+
+    def factor(step: int) -> float:
+        return min((step + 1) / max(warmup, 1), (steps - step) / max(steps - warmup, 1), 1)
+
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
+    return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

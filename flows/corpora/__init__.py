@@ -1,0 +1,1 @@
+"""The kinds of corpus that a workspace can hold."""

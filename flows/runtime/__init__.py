@@ -1,0 +1,1 @@
+"""Running stages: the Prefect server, task runners, shards, resuming and progress."""

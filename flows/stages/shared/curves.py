@@ -1,0 +1,40 @@
+"""Training figures by epoch, for DVC's plots, the terminal and the Prefect UI."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dvclive import Live
+from scmrepo.exceptions import SCMError
+
+from dialogcore.errors import TurnpathError
+from dialogcore.training.loop import Epoch, quiet_lightning
+from turnpath.flows.runtime.reporting import report_progress, report_table, tell
+
+
+@contextmanager
+def epoch_logger(
+    folder: Path, told: dict[str, str], most_epochs: int
+) -> Iterator[Callable[[Epoch], None]]:
+    """Every figure is plotted. `told` gives the words for those that are also printed."""
+    quiet_lightning()
+    logging.getLogger("dvclive").setLevel(logging.ERROR)
+    try:
+        live = Live(str(folder), dvcyaml=None, save_dvc_exp=False)
+    except SCMError as error:
+        raise TurnpathError(f"git: {error}. DVCLive needs a commit; make one.") from None
+
+    epochs: list[Epoch] = []
+
+    def on_epoch(epoch: Epoch) -> None:
+        epochs.append(epoch)
+        report_progress(min(len(epochs), most_epochs), most_epochs, "epochs")
+        live.step = int(epoch["epoch"])
+        for name in epoch.keys() - {"epoch"}:
+            live.log_metric(name, epoch[name])
+        figures = (f"{words} {epoch[name]:.3f}" for name, words in told.items() if name in epoch)
+        tell(f"epoch {epoch['epoch']}: {', '.join(figures)}")
+
+    yield on_epoch
+    report_table("epochs", epochs)

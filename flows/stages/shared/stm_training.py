@@ -1,0 +1,67 @@
+"""Training an STM model in a stage, with its figures as DVC metrics and plots."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from dialogcore.storage.files import write_json
+from dialogcore.text.vectors import find_vectors
+from stm.config import ModelConfig, TrainingConfig
+from stm.data.examples import Corpus
+from stm.model.folder import save_models
+from stm.training import train
+from turnpath.flows.runtime.reporting import report_figures, tell
+from turnpath.flows.runtime.resume import work_folder
+from turnpath.flows.stages.shared.curves import epoch_logger
+from turnpath.flows.workspace.params import Params
+
+_TOLD = {"train_loss": "training loss", "valid_R@1": "validation R@1", "valid_MRR": "MRR"}
+
+
+@dataclass
+class TrainingData:
+    training: Corpus
+    validation: Corpus
+    train: str
+    valid: str | None
+    """The splits that those are from."""
+    folders: Sequence[Path]
+    record: dict[str, Any] = field(default_factory=dict)
+    """Settings that shaped the examples. The model keeps them."""
+
+
+def train_and_save(
+    stage: str,
+    params: Params,
+    data: TrainingData,
+    model: ModelConfig,
+    config: TrainingConfig,
+    out: Path,
+    metrics: Path,
+) -> None:
+    learned, judged = len(data.training.examples), len(data.validation.examples)
+    trained_on = f"{learned:,} examples of split {data.train}"
+    chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
+    tell(
+        f"Training {model.name} on {trained_on}. The best epoch is chosen on {judged:,} "
+        f"{chosen_on}."
+    )
+    report_figures("counts", {"training_examples": learned, "validation_examples": judged})
+    record = {"trained_on": trained_on, "vectors": params.stm.vectors, **data.record}
+    vectors = partial(find_vectors, params.stm.vectors, "stm.vectors")
+    with (
+        work_folder(stage, params, (record, data.valid, model, config), data.folders) as work,
+        epoch_logger(metrics, _TOLD, config.epochs) as on_epoch,
+    ):
+        if any(work.rglob("*.ckpt")):
+            tell("Resuming from the last checkpoint.")
+        corpora, in_terminal = (data.training, data.validation), sys.stdout.isatty()
+        trained = train(*corpora, model, config, vectors, work, on_epoch, in_terminal)
+        trained.training |= record
+        save_models([trained], out)
+        write_json(metrics / "metrics.json", trained.training["best"])
+        report_figures("best epoch", trained.training["best"])
+    tell(f"{trained.training['texts_cut']:,} texts were cut to stm.model.max_words.")

@@ -1,0 +1,1 @@
+"""A workspace's files: creating, reading and upgrading them."""

@@ -1,0 +1,1 @@
+"""From tables and video features to batches."""

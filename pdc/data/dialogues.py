@@ -1,0 +1,73 @@
+"""The tables, gathered into one record for each dialogue. Training and answering share this."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from dialogcore.text.cleanup import split_words
+from pdc.config import Captions
+
+Words = list[str]
+Features = Mapping[str, np.ndarray]
+"""A video's [frames, width], by stream."""
+# `paths` comes from the answers, so answering does without it.
+ANSWERING_TABLES = ("dialogues", "turns", "edges")
+TRAINING_TABLES = (*ANSWERING_TABLES, "paths")
+
+
+@dataclass
+class Turn:
+    question: Words
+    answer: Words | None
+    edges: list[int] = field(default_factory=list)
+    """The earlier turns that this turn links to."""
+    question_edges: list[int] = field(default_factory=list)
+    paths: list[list[int]] = field(default_factory=list)
+
+
+@dataclass
+class Dialogue:
+    dialogue_id: str
+    caption: Words
+    summary: Words
+    turns: list[Turn] = field(default_factory=list)
+    video: Features = field(default_factory=dict)
+
+    def answered_turns(self) -> list[int]:
+        return [n for n, turn in enumerate(self.turns, start=1) if turn.answer is not None]
+
+    def texts(self) -> list[Words]:
+        spoken = (words for turn in self.turns for words in (turn.question, turn.answer or []))
+        return [self.caption, self.summary, *spoken]
+
+
+def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list[Dialogue]:
+    """From the sorted tables of one split."""
+    dialogues = {
+        row["dialogue_id"]: Dialogue(
+            row["dialogue_id"],
+            caption=split_words(row["caption"] or "") if captions != "none" else [],
+            summary=split_words(row["summary"] or "") if captions == "caption_and_summary" else [],
+        )
+        for row in tables["dialogues"].to_pylist()
+    }
+    for row in tables["turns"].to_pylist():
+        answer = None if row["answer"] is None else split_words(row["answer"])
+        dialogues[row["dialogue_id"]].turns.append(Turn(split_words(row["question"]), answer))
+    for row in tables["edges"].to_pylist():
+        turn = dialogues[row["dialogue_id"]].turns[row["source"] - 1]
+        turn.edges.append(row["target"])
+        if row["from_question"]:
+            turn.question_edges.append(row["target"])
+    for name in tables.keys() & {"paths", "oracle_paths"}:
+        for row in tables[name].to_pylist():
+            dialogues[row["dialogue_id"]].turns[row["turn"] - 1].paths.append(row["path"])
+    return list(dialogues.values())
+
+
+def scrambled(dialogue_id: str) -> bytes:
+    """A sort key that mixes dialogues, the same way whatever the seed."""
+    return hashlib.sha256(dialogue_id.encode()).digest()

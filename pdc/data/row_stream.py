@@ -1,0 +1,51 @@
+"""A split's rows for training, with only a few of its shards in memory at a time."""
+
+import math
+import random
+from collections.abc import Iterable, Iterator, Sequence
+
+from dialogcore.text.vocabulary import Vocabulary
+from pdc.data.batching import Row, group_rows, training_rows
+from pdc.data.dialogues import Dialogue, scrambled
+from pdc.model.decoders.prompts import Prompter
+
+Shards = Sequence[Iterable[Dialogue]]
+"""Each shard gives its dialogues anew whenever it is iterated."""
+
+SHARDS_HELD = 8
+
+
+class RowStream:
+    def __init__(self, shards: Shards, vocabulary: Vocabulary, prompter: Prompter | None) -> None:
+        self._shards, self._vocabulary, self._prompter = shards, vocabulary, prompter
+        self._all_rows = self._rows_of(shards) if len(shards) <= SHARDS_HELD else None
+        cut = [row.tokens_cut > 0 for rows in self._windows(None) for row in rows]
+        self.row_count, self.rows_cut = len(cut), sum(cut)
+
+    def batch_count(self, size: int) -> int:
+        return math.ceil(self.row_count / size)
+
+    def groups(self, size: int, draw: random.Random | None) -> Iterator[list[Row]]:
+        """Every row once, in `batch_count` groups. `draw` varies their members and order."""
+        waiting: list[Row] = []
+        unseen = self.row_count
+        for rows in self._windows(draw):
+            unseen -= len(rows)
+            waiting += rows
+            # Rows that don't fill a batch wait for the next window.
+            ready = len(waiting) - (len(waiting) % size if unseen else 0)
+            yield from group_rows(waiting[:ready], size, draw)
+            del waiting[:ready], rows
+
+    def _windows(self, draw: random.Random | None) -> Iterator[list[Row]]:
+        if self._all_rows is not None:
+            yield self._all_rows
+            return
+        shards = draw.sample(self._shards, len(self._shards)) if draw else self._shards
+        for start in range(0, len(shards), SHARDS_HELD):
+            yield self._rows_of(shards[start : start + SHARDS_HELD])
+
+    def _rows_of(self, shards: Shards) -> list[Row]:
+        dialogues = [dialogue for shard in shards for dialogue in shard]
+        dialogues.sort(key=lambda dialogue: scrambled(dialogue.dialogue_id))
+        return training_rows(dialogues, self._vocabulary, self._prompter)

@@ -1,0 +1,79 @@
+"""Answers and paths on validation data, where settings are to be chosen."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+from typing import Any
+
+import polars as pl
+
+from dialogcore.storage.tables import read_shards
+from pdc.config import SearchConfig
+from pdc.data.dialogues import scrambled
+from pdc.data.splits import Shard, narrowed
+from pdc.graph.paths import answered_turns
+from pdc.inference.answering import answer_rows
+from pdc.inference.reranking import Reranker
+from pdc.model.folder import SavedModel
+
+MAX_TURNS = 2000
+
+
+def validate(
+    model: SavedModel, shards: list[Shard], search: SearchConfig, reranker: Reranker | None
+) -> list[dict[str, Any]]:
+    """A record for each answered turn, of as many whole dialogues as reach MAX_TURNS."""
+    rows: list = []
+    first = sorted((name for shard in shards for name in shard.ids), key=scrambled)[:MAX_TURNS]
+    dialogues = [dialogue for shard in narrowed(shards, set(first)) for dialogue in shard]
+    for dialogue in sorted(dialogues, key=lambda dialogue: scrambled(dialogue.dialogue_id)):
+        if len(rows) < MAX_TURNS:
+            rows += [row for n in dialogue.answered_turns() for row in model.rows(dialogue, [n])]
+    answers = {
+        (answered.row.dialogue.dialogue_id, answered.path[0]): answered
+        for answered in answer_rows(model, rows, search, reranker=reranker)
+    }
+    ids, records = {dialogue_id for dialogue_id, _ in answers}, []
+    for shard in shards:
+        turns, links, edges = (
+            pl.DataFrame(read_shards(shard.tables, name, [shard.name])).filter(
+                pl.col("dialogue_id").is_in(ids)
+            )
+            for name in ("turns", "links", "edges")
+        )
+        for (_, video, number), _, covers in answered_turns(
+            turns, links, edges, model.graph["semantics"]
+        ):
+            answered = answers[video, number]
+            turn = answered.row.dialogue.turns[number - 1]
+            covered, best = (
+                reduce(or_, (covers.get(step, 0) for step in path)).bit_count()
+                for path in (answered.path, turn.paths[0])
+            )
+            records.append(
+                {
+                    "dialogue_id": video,
+                    "turn": number,
+                    "answer": answered.text,
+                    "reference": " ".join(turn.answer or []),
+                    "path": answered.path,
+                    "exact": answered.path in turn.paths,
+                    "covered": covered,
+                    "best_covered": best,
+                }
+            )
+    return records
+
+
+def path_accuracy(records: Sequence[dict[str, Any]]) -> dict[str, float | None]:
+    """Many turns have nothing to cover, so the exact match is also given without them."""
+    with_path = [record for record in records if record["best_covered"]]
+
+    def share(part: int, whole: int) -> float | None:
+        return part / whole if whole else None
+
+    return {
+        "exact_match": share(sum(record["exact"] for record in records), len(records)),
+        "exact_match_with_path": share(sum(r["exact"] for r in with_path), len(with_path)),
+        "coverage": share(*(sum(r[key] for r in with_path) for key in ("covered", "best_covered"))),
+    }

@@ -1,0 +1,1 @@
+"""Resolving pronouns to earlier nouns."""

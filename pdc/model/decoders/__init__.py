@@ -1,0 +1,1 @@
+"""The decoders that write the answer."""

@@ -1,0 +1,163 @@
+"""The MTN-style decoder (Le et al., 2019): each layer attends to every source in turn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from dialogcore.text.vocabulary import END
+from pdc.config import ModelConfig
+from pdc.model.attention import Attention, FeedForward, Memory, module_list, own_turn_mask
+from pdc.model.context import Context
+from pdc.model.decoders.protocol import Steps
+from pdc.model.inputs import Batch
+
+_Choice = Callable[[Tensor], Tensor]
+
+
+@dataclass
+class _Sources:
+    """What the decoder reads, projected once for all of an answer's words."""
+
+    keys_values: list[list[Tensor]]
+    """By layer, then by source."""
+    masks: list[Tensor]
+    copy_keys: Tensor | None
+    copy_mask: Tensor
+    copy_words: Tensor
+
+    def of_rows(self, rows: Tensor) -> "_Sources":
+        return _Sources(
+            [[source[:, rows] for source in layer] for layer in self.keys_values],
+            [mask[rows] for mask in self.masks],
+            None if self.copy_keys is None else self.copy_keys[rows],
+            self.copy_mask[rows],
+            self.copy_words[rows],
+        )
+
+
+class _Layer(nn.Module):
+    def __init__(self, config: ModelConfig, sources: int) -> None:
+        super().__init__()
+        self.to_answer = Attention(config)
+        self.to_sources = module_list(Attention(config) for _ in range(sources))
+        self.feed_forward = FeedForward(config)
+
+    def forward(self, x: Tensor, keys_values: list[Tensor], masks: list[Tensor]) -> Tensor:
+        """Everything after self-attention, which differs with and without a cache."""
+        for attention, source, mask in zip(self.to_sources, keys_values, masks, strict=True):
+            x = attention.read(x, source, mask)
+        return self.feed_forward(x)
+
+
+class MtnDecoder(nn.Module):
+    def __init__(self, config: ModelConfig, vocabulary_size: int, further_sources: int) -> None:
+        super().__init__()
+        # History, caption and question come first.
+        sources = 3 + further_sources
+        self.layers = module_list(_Layer(config, sources) for _ in range(config.decoder_layers))
+        self.norm = nn.LayerNorm(config.width)
+        self.word_bias = nn.Parameter(torch.zeros(vocabulary_size))
+        self.copier = _Copier(config.width) if config.copy_words else None
+
+    def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
+        """Log probabilities [words, vocabulary] after each real word of `batch.answers`."""
+        answers = batch.answers
+        sources = self.prepare(batch, context, propagated, answers.turns)
+        x, mask = (
+            context.embed(answers.words, answers.positions),
+            own_turn_mask(answers.turns, True),
+        )
+        for layer, keys_values in zip(self.layers, sources.keys_values, strict=True):
+            x = layer(layer.to_answer.to_itself(x, mask), keys_values, sources.masks)
+        return self.log_probabilities(x, sources, context, answers.unpadded)
+
+    def start(
+        self, batch: Batch, context: Context, propagated: list[Memory], answers: int, words: int
+    ) -> Steps:
+        sources = self.prepare(batch, context, propagated, batch.targets)
+        return _CachedSteps(self, context, sources, len(batch.targets) * answers, words)
+
+    def prepare(
+        self, batch: Batch, context: Context, propagated: list[Memory], turns: Tensor
+    ) -> _Sources:
+        """`turns` [B, L] or [B, 1] gives the target turn of each word to be decoded."""
+        memories = [context.history, context.caption, context.question, *context.video, *propagated]
+        copyable = Memory.joined([context.caption, context.question])
+        return _Sources(
+            keys_values=[
+                [a.project(m.states) for a, m in zip(layer.to_sources, memories, strict=True)]
+                for layer in self.layers
+            ],
+            masks=[memory.mask(turns) for memory in memories],
+            copy_keys=self.copier.key(copyable.states) if self.copier else None,
+            copy_mask=copyable.mask(turns)[:, 0],
+            copy_words=torch.cat([batch.caption.words, batch.questions.words], dim=1),
+        )
+
+    def log_probabilities(
+        self, x: Tensor, sources: _Sources, context: Context, wanted: _Choice = lambda every: every
+    ) -> Tensor:
+        """[B, L, vocabulary], or the `wanted` of them. The output layer shares the embeddings."""
+        states, table = self.norm(x), context.embed.table.weight
+        logits = nn.functional.linear(wanted(states), table, self.word_bias).float()
+        if self.copier:
+            return self.copier(states, logits, sources, wanted)
+        return logits.log_softmax(-1)
+
+
+class _CachedSteps:
+    """A dialogue's answers share its sources, and each has its own keys and values."""
+
+    end = END
+
+    def __init__(
+        self, decoder: MtnDecoder, context: Context, sources: _Sources, answers: int, words: int
+    ) -> None:
+        self.decoder, self.context, self.sources, self.position = decoder, context, sources, 0
+        keys_values = sources.keys_values[0][0]
+        _, _, heads, _, size = keys_values.shape
+        self.cache = keys_values.new_empty(words, len(decoder.layers), 2, answers, heads, size)
+
+    def advance(self, words: Tensor) -> Tensor:
+        x = self.context.embed(words, torch.full_like(words, self.position))
+        shape, cache = x.shape, self.cache[: self.position + 1]
+        for index, layer in enumerate(self.decoder.layers):
+            attention, x = layer.to_answer, x.reshape(-1, 1, shape[-1])
+            cache[-1, index] = attention.project(attention.norm(x))[..., 0, :]
+            x = attention.read(x, cache[:, index].movedim(0, -2), mask=None)
+            x = layer(x.view(shape), self.sources.keys_values[index], self.sources.masks)
+        self.position += 1
+        log_p = self.decoder.log_probabilities(x, self.sources, self.context)
+        # Markers are never said.
+        log_p[..., :END] = -torch.inf
+        return log_p
+
+    def follow(self, parents: Tensor) -> None:
+        firsts = torch.arange(len(parents), device=parents.device)[:, None] * parents.size(1)
+        cache = self.cache[: self.position]
+        cache[:] = cache.index_select(3, (firsts + parents).flatten())
+
+    def keep(self, rows: Tensor) -> None:
+        by_dialogue = self.cache.unflatten(3, (len(self.sources.copy_words), -1))
+        self.cache = by_dialogue.index_select(3, rows).flatten(3, 4)
+        self.sources = self.sources.of_rows(rows)
+
+
+class _Copier(nn.Module):
+    """Lets a word be drawn from the caption or the question instead of the vocabulary."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query, self.key = nn.Linear(width, width), nn.Linear(width, width, bias=False)
+        self.gate = nn.Linear(width, 1)
+
+    def forward(self, states: Tensor, logits: Tensor, sources: _Sources, wanted: _Choice) -> Tensor:
+        assert sources.copy_keys is not None
+        scores = self.query(states) @ sources.copy_keys.mT / states.size(-1) ** 0.5
+        weights = scores.float().masked_fill(~sources.copy_mask, -torch.inf).softmax(-1)
+        copying = self.gate(wanted(states)).float().sigmoid()
+        words, weights = wanted(sources.copy_words[:, None].expand_as(weights)), wanted(weights)
+        mixed = (logits.softmax(-1) * (1 - copying)).scatter_add_(-1, words, weights * copying)
+        return mixed.add_(1e-12).log()

@@ -1,0 +1,101 @@
+"""A dialogue in GPT-2's own tokens, and loading GPT-2 itself."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dialogcore.runtime.hugging_face import loading
+from dialogcore.text.cleanup import mend, split_words
+from pdc.data.dialogues import Dialogue, Words
+
+# Of GPT-2's 1,024 positions, 128 are kept for the answer.
+_ANSWER_SHARE = 1 / 8
+
+
+@dataclass
+class Prompt:
+    """What GPT-2 reads for some turns of a dialogue."""
+
+    parts: list[tuple[int, list[int]]]
+    """Runs of tokens, each with the first turn that may see it."""
+    answers: dict[int, list[int]]
+    """For each target turn, from the token that opens its answer to the one that ends it."""
+    tokens_cut: int = 0
+
+
+class Prompter:
+    def __init__(self, name: str | Path) -> None:
+        from transformers import AutoConfig, AutoTokenizer
+
+        self.name = name
+        with self._loading():
+            self.config = AutoConfig.from_pretrained(name)
+            if self.config.model_type != "gpt2":
+                raise ValueError(f"it is a {self.config.model_type} model")
+            self.tokenizer = AutoTokenizer.from_pretrained(name)
+            opening = self.tokenizer.encode("\nA:", add_special_tokens=False)
+            if not opening or self.tokenizer.eos_token_id is None:
+                raise ValueError("it has no tokenizer with an end-of-text token")
+        self.after_question, self.opening = opening[:-1], opening[-1]
+        self.config.eos_token_id = self.tokenizer.eos_token_id
+        self.room = int(self.config.n_positions * (1 - _ANSWER_SHARE))
+        # The same function in one kernel, and no dropout where it would rule out fused attention.
+        if self.config.activation_function == "gelu_new":
+            self.config.activation_function = "gelu_pytorch_tanh"
+        self.config.attn_pdrop = 0.0
+
+    def network(self, pretrained: bool) -> Any:
+        from transformers import GPT2Model
+
+        if not pretrained:
+            return GPT2Model(self.config)
+        with self._loading():
+            return GPT2Model.from_pretrained(self.name, config=self.config, dtype="float32").train()
+
+    def _loading(self) -> AbstractContextManager[None]:
+        return loading(self.name, "pdc.model.pretrained", "a GPT-2 checkpoint")
+
+    def save(self, folder: Path) -> None:
+        self.config.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return " ".join(split_words(self.tokenizer.decode(tokens)))
+
+    def prompts(self, dialogue: Dialogue, targets: Sequence[int]) -> list[Prompt]:
+        """One for all the targets whose history fits, and one for each of the others."""
+        turns = dialogue.turns[: max(targets)]
+        texts = [
+            f"{_typed(dialogue.caption)}\n{_typed(dialogue.summary)}".strip(),
+            *(f"\nQ: {_typed(turn.question)}" for turn in turns),
+            *(f" {_typed(turn.answer or [])}".rstrip() for turn in turns),
+        ]
+        caption, *spoken = self.tokenizer(texts, add_special_tokens=False)["input_ids"]
+        questions, answers = (
+            spoken[: len(turns)],
+            [[self.opening, *a] for a in spoken[len(turns) :]],
+        )
+        parts = [(1, caption)]
+        for number, (question, before) in enumerate(zip(questions, [[], *answers], strict=False)):
+            parts.append((number + 1, before + question + self.after_question))
+        end = self.config.eos_token_id
+        fitting: dict[int, list[int]] = {}
+        cut = []
+        for target in targets:
+            answer = {target: [*answers[target - 1], end]}
+            history = [token for _, tokens in parts[1 : target + 1] for token in tokens]
+            if (excess := len(caption) + len(history) - self.room) <= 0:
+                fitting |= answer
+                continue
+            # The caption keeps up to half of the room, and the latest turns get the rest.
+            kept = caption[: max(self.room // 2, self.room - len(history))]
+            kept += history[len(kept) - self.room :]
+            cut.append(Prompt([(1, kept)], answer, excess))
+        return [Prompt(parts[: max(fitting) + 1], fitting), *cut] if fitting else cut
+
+
+def _typed(words: Words) -> str:
+    """GPT-2 has seen "isn't", and never the release's "isn 't"."""
+    return mend(" ".join(words)).text

@@ -1,0 +1,76 @@
+"""Examples to batches, with each distinct utterance once in a batch."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dialogcore.runtime.devices import send
+from stm.data.examples import Example
+from stm.model.inputs import Pairs, Sequences
+
+_BATCHES_SORTED_TOGETHER = 50
+
+
+class Texts(Protocol):
+    """A corpus's texts, in the form that a network reads."""
+
+    lengths: np.ndarray
+    cut: int
+    """How many were longer than `max_words`."""
+
+    def take(self, numbers: np.ndarray) -> Sequences: ...
+
+
+@dataclass
+class Batch:
+    pairs: Pairs
+    candidates: Sequences
+    right: Tensor
+    """[examples, most options]"""
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(self.pairs.to(device), self.candidates.to(device), send(self.right, device))
+
+
+def pad(rows: Sequence[np.ndarray], filler: int = -1) -> Tensor:
+    table = np.full((len(rows), max(map(len, rows))), filler)
+    for row, values in zip(table, rows, strict=True):
+        row[: len(values)] = values
+    return torch.from_numpy(table)
+
+
+def make_pairs(examples: Sequence[Example], texts: Texts, candidates: np.ndarray) -> Pairs:
+    """`candidates` are the sorted text numbers that the options will point into."""
+    messages = np.unique(np.concatenate([example.context for example in examples]))
+    return Pairs(
+        texts.take(messages),
+        pad([messages.searchsorted(example.context) for example in examples]),
+        pad([candidates.searchsorted(example.options) for example in examples]),
+    )
+
+
+def collate(examples: Sequence[Example], texts: Texts) -> Batch:
+    candidates = np.unique(np.concatenate([example.options for example in examples]))
+    right = pad([example.right for example in examples if example.right is not None], 0)
+    return Batch(make_pairs(examples, texts, candidates), texts.take(candidates), right > 0)
+
+
+def context_size(example: Example, texts: Texts) -> int:
+    """Its columns in a sheet of cubes. Batches whose examples agree in this have little padding."""
+    return int((texts.lengths[example.context] + 2).sum())
+
+
+def group_examples(
+    examples: Sequence[Example], texts: Texts, size: int, draw: random.Random
+) -> list[list[Example]]:
+    shuffled, groups = draw.sample(examples, len(examples)), []
+    for start in range(0, len(shuffled), size * _BATCHES_SORTED_TOGETHER):
+        part = shuffled[start : start + size * _BATCHES_SORTED_TOGETHER]
+        part.sort(key=lambda example: context_size(example, texts))
+        groups += [part[first : first + size] for first in range(0, len(part), size)]
+    return draw.sample(groups, len(groups))

@@ -1,0 +1,144 @@
+"""Examples as the models need them, from the tables. Each distinct text is held once."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from dialogcore.errors import TurnpathError
+from dialogcore.storage.tables import list_shards, read_shards, read_table
+from stm.config import ModelConfig
+from stm.data.linked_turns import Edges, choose_turns, edges_by_example
+
+EXAMPLE_TABLES = ("dialogues", "turns", "options")
+TRAINING_TABLES = (*EXAMPLE_TABLES, "candidates")
+
+
+@dataclass
+class Example:
+    id: str
+    conversation: int
+    """The same for all examples that were cut from one conversation."""
+    context: np.ndarray
+    """Text numbers, the latest turn first."""
+    options: np.ndarray
+    """Text numbers of the candidates."""
+    right: np.ndarray | None
+    """For each option, whether it is right. None if that is not known."""
+    edges: Edges = field(default_factory=dict)
+
+
+@dataclass
+class Corpus:
+    texts: list[str]
+    examples: list[Example]
+
+    def as_read(self, config: ModelConfig) -> "Corpus":
+        """With only those turns of each context that a model reads."""
+
+        def cut(e: Example) -> Example:
+            turns = choose_turns(len(e.context), e.edges, config)
+            return replace(e, context=e.context[np.negative(turns)], edges={})
+
+        return self.part(list(map(cut, self.examples)))
+
+    def part(self, examples: Sequence[Example]) -> "Corpus":
+        """These examples, and only the texts that they use."""
+        used = np.zeros(len(self.texts), bool)
+        for example in examples:
+            used[example.context] = used[example.options] = True
+        new = np.cumsum(used, dtype=np.int32) - 1
+        return Corpus(
+            [self.texts[number] for number in np.flatnonzero(used)],
+            [replace(e, context=new[e.context], options=new[e.options]) for e in examples],
+        )
+
+
+def read_shard(tables: Path, name: str, graphs: Path | None = None) -> dict[str, pa.Table]:
+    """`graphs` is the tables folder of the conversations, for a model that reads linked turns."""
+    shard = {table: read_shards(tables, table, [name]) for table in EXAMPLE_TABLES}
+    return shard | ({"edges": read_shards(graphs, "edges", [name])} if graphs else {})
+
+
+def read_corpus(tables: Path, split: str, graphs: Path | None = None) -> Corpus:
+    shards = (read_shard(tables, name, graphs) for name in list_shards(tables, "turns", split))
+    return to_corpus(shards, read_table(tables, "candidates", split))
+
+
+def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) -> Corpus:
+    """`candidates` are those of the whole split. Examples keep the order of their rows."""
+    texts = candidates.sort_by("candidate")["text"].to_pylist()
+    numbers = {text: number for number, text in enumerate(texts)}
+    examples = []
+    for shard in shards:
+        options = shard["options"]
+        offered = options["candidate"].to_numpy()
+        known = options["correct"].is_valid().to_numpy()
+        correct = options["correct"].fill_null(False).to_numpy()
+        messages = shard["turns"]["question"].to_pylist()
+        edges = edges_by_example(shard)
+        for name, turns, rows in zip(
+            shard["dialogues"]["dialogue_id"].to_pylist(),
+            _runs(shard["turns"], "turn", 1),
+            _runs(options, "option", 0),
+            strict=True,
+        ):
+            context = [numbers.setdefault(text, len(numbers)) for text in messages[turns]]
+            examples.append(
+                Example(
+                    name,
+                    conversation_key(messages[turns]),
+                    np.array(context[::-1], np.int32),
+                    offered[rows],
+                    correct[rows] if known[rows.start] else None,
+                    edges[name],
+                )
+            )
+    return Corpus(list(numbers), examples)
+
+
+def _runs(table: pa.Table, counter: str, first: int) -> list[slice]:
+    """Each example's rows."""
+    starts = np.flatnonzero(table[counter].to_numpy() == first).tolist()
+    return list(map(slice, starts, [*starts[1:], len(table)]))
+
+
+def conversation_key(messages: Sequence[str]) -> int:
+    """The files don't name conversations, but the examples of one start alike."""
+    return int.from_bytes(hashlib.sha256(repr(list(messages[:2])).encode()).digest()[:7])
+
+
+def training_data(
+    tables: Path, train: str, valid: str | None, held_out_share: float, graphs: Path | None = None
+) -> tuple[Corpus, Corpus]:
+    """With no validation split, whole conversations are held out from training."""
+    training = _with_answers(tables, train, graphs)
+    if valid:
+        return training, _with_answers(tables, valid, graphs)
+    conversations = sorted({example.conversation for example in training.examples})
+    if len(conversations) < 2:
+        raise TurnpathError(
+            f"{tables}: split {train} has one conversation, too few to hold some out. Add more, "
+            "or name a validation split."
+        )
+    count = min(max(round(held_out_share * len(conversations)), 1), len(conversations) - 1)
+    held = set(conversations[:count])
+    return (
+        training.part([e for e in training.examples if e.conversation not in held]),
+        training.part([e for e in training.examples if e.conversation in held]),
+    )
+
+
+def _with_answers(tables: Path, split: str, graphs: Path | None) -> Corpus:
+    corpus = read_corpus(tables, split, graphs)
+    for example in corpus.examples:
+        if example.right is None:
+            raise TurnpathError(
+                f"{tables}: split {split}: example {example.id} has no "
+                "options-for-correct-answers, which training and validation need. Add them to "
+                "its file."
+            )
+    return corpus

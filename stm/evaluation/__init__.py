@@ -1,0 +1,1 @@
+"""Scoring rankings as the NOESIS challenge did."""

@@ -1,0 +1,115 @@
+"""Reading the right answers of a test set: the challenge's TSV, or a NOESIS file that has them."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from dialogcore.errors import TurnpathError, first_few
+from dialogcore.readers.json_input import MAX_FILE_BYTES
+from dialogcore.readers.noesis import read_examples
+from dialogcore.storage.schemas import NONE
+
+_SEPARATORS = "\t;,|"
+_HEADER = re.compile(r"(example[\W_]*)?(id)?", re.IGNORECASE)
+
+
+@dataclass
+class Answer:
+    place: str
+    ids: list[str]
+
+    def among(self, candidates: Collection[str]) -> dict[str, str | None]:
+        """Each id as the candidates spell it, or None. The challenge's scorer ignores its case."""
+        by_capitals = {name.upper(): name for name in candidates}
+        return {
+            name: name if name in candidates else by_capitals.get(name.upper()) for name in self.ids
+        }
+
+    def require_among(self, candidates: Collection[str], example: str, fix: str) -> None:
+        for name, found in self.among(candidates).items():
+            if found is None and name != NONE:
+                raise TurnpathError(
+                    f"{self.place}: the right answer {name} of example {example} is not among {fix}"
+                )
+
+
+def read_answers(path: Path) -> dict[str, Answer]:
+    is_json = ".json" in Path(path.name.lower()).suffixes[-2:] and path.suffix.lower() != ".tsv"
+    answers: dict[str, Answer] = {}
+    for place, example, ids in _from_examples(path) if is_json else _from_lines(path):
+        if example in answers:
+            raise TurnpathError(
+                f"{place}: example {example} already stands at {answers[example].place}. Keep "
+                "one line, with commas between several right answers."
+            )
+        ids = list(dict.fromkeys(NONE if name.upper() == NONE else name for name in ids))
+        if NONE in ids and len(ids) > 1:
+            raise TurnpathError(f"{place}: example {example} has {NONE} and an answer. Keep one.")
+        answers[example] = Answer(place, ids)
+    if not answers:
+        raise TurnpathError(
+            f"{path}: has no answers. Expected lines of an example id, a tab, and candidate ids."
+        )
+    return answers
+
+
+def require_same_examples(
+    answers: Mapping[str, Answer], examples: Collection[str], source: Path, other: Path
+) -> None:
+    """`source` is the answers' file, and `other` that of the examples."""
+    if left_out := [example for example in answers if example not in examples]:
+        raise TurnpathError(
+            f"{other}: leaves out {len(left_out):,} of the {len(answers):,} examples of {source}: "
+            f"{first_few(left_out)}. Give files of the same test set, with every example."
+        )
+    if unknown := [example for example in examples if example not in answers]:
+        raise TurnpathError(
+            f"{source}: has no answer for {len(unknown):,} examples of {other}: "
+            f"{first_few(unknown)}. Give files of the same test set, with every example."
+        )
+
+
+def _from_examples(path: Path) -> Iterator[tuple[str, str, list[str]]]:
+    for position, example in enumerate(read_examples(path)):
+        place = f"{path}: [{position}]"
+        if example.right_ids is None:
+            raise TurnpathError(
+                f"{place}: example {example.id} has no options-for-correct-answers. Give the "
+                "test set's answers TSV."
+            )
+        yield place, example.id, sorted(example.right_ids) or [NONE]
+
+
+def _from_lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise TurnpathError(f"{path}: is over the limit of {MAX_FILE_BYTES // 2**20} MiB.")
+    # Only the ids are used, so a stray byte in an answer's text does no harm.
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise TurnpathError(f"{path}: is not UTF-8 text. Save it as UTF-8, tab-separated.")
+    lines = text.split("\n")
+    last = next((line for line in reversed(lines) if line.strip(_SEPARATORS + ' "')), "")
+    separator = "\t" if "\t" in last else next((c for c in last if c in _SEPARATORS), "\t")
+    started = False
+    for number, line in enumerate(lines, start=1):
+        place = f"{path}: line {number}"
+        # A line at a time, because the challenge's texts hold quotes that never close.
+        fields = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
+        example, listed, *texts = [field.strip() for field in fields] + ["", ""]
+        is_heading = not started and (not listed or _HEADER.fullmatch(example))
+        if is_heading or not any((example, listed, *texts)):
+            continue
+        started = True
+        if not example or not listed.strip(", "):
+            raise TurnpathError(
+                f"{place}: has no example id and candidate id. Write both, with a tab between; "
+                f"the candidate is {NONE} if none is right."
+            )
+        if separator == "," and sum(map(bool, texts)) > 1:
+            raise TurnpathError(
+                f"{place}: commas part both the columns and the candidate ids, so the right "
+                "answers can't be told from the text. Save the file tab-separated."
+            )
+        yield place, example, [name.strip() for name in listed.split(",") if name.strip()]

@@ -1,0 +1,65 @@
+"""Scoring a submission in the challenge's form against the right answers."""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field, FiniteFloat
+
+from dialogcore.errors import TurnpathError
+from dialogcore.readers.json_input import Id, Record
+from dialogcore.readers.json_stream import stream_records
+from dialogcore.storage.schemas import NONE
+from stm.evaluation.answers import Answer, read_answers, require_same_examples
+from stm.evaluation.metrics import example_scores, mean_scores
+
+
+class _Entry(Record):
+    id: Id = Field(alias="candidate-id")
+    confidence: FiniteFloat
+
+
+class _Ranking(Record):
+    id: Id = Field(alias="example-id")
+    entries: list[_Entry] = Field(alias="candidate-ranking", min_length=1)
+
+
+def score_submission(submission: Path, answers: Path, partial: bool = False) -> dict[str, float]:
+    return mean_scores(list(scores_by_example(submission, answers, partial).values()))
+
+
+def scores_by_example(
+    submission: Path, answers_file: Path, partial: bool = False
+) -> dict[str, list[float]]:
+    """With `partial`, a right answer that a ranking leaves out is a miss and no mistake."""
+    answers = read_answers(answers_file)
+    expected = '[{"example-id", "candidate-ranking": [{"candidate-id", "confidence"}]}]'
+    positions: dict[str, int] = {}
+    scores = {}
+    for position, ranking in enumerate(stream_records(submission, _Ranking, expected)):
+        place = f"{submission}: [{position}] (example {ranking.id})"
+        if positions.setdefault(ranking.id, position) != position:
+            raise TurnpathError(
+                f"{place}: this example id already stands at [{positions[ranking.id]}]. Keep one."
+            )
+        if ranking.id in answers:
+            scores[ranking.id] = _score(ranking, answers[ranking.id], place, partial)
+    require_same_examples(answers, positions, answers_file, submission)
+    return scores
+
+
+def _score(ranking: _Ranking, answer: Answer, place: str, partial: bool) -> list[float]:
+    confidences: dict[str, float] = {}
+    for entry in ranking.entries:
+        name = NONE if entry.id.upper() == NONE else entry.id
+        if name in confidences:
+            raise TurnpathError(f"{place}: candidate {name} is ranked twice. Keep one.")
+        confidences[name] = entry.confidence
+    if not partial:
+        fix = (
+            f"the candidates ranked in {place}. If the submission holds only each example's best "
+            "candidates, add --partial to count this as a miss."
+        )
+        answer.require_among(confidences, ranking.id, fix)
+    found = list(answer.among(confidences).values())
+    right = np.array([name in found for name in confidences])
+    return example_scores(np.array(list(confidences.values())), right, found.count(None))

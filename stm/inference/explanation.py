@@ -1,0 +1,116 @@
+"""What the page shows of one example: its cubes as heat maps (Figures 4 and 5)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from stm.data.batching import make_pairs
+from stm.data.examples import Example
+from stm.data.linked_turns import choose_turns, edges_by_example
+from stm.data.words import words_of
+from stm.inference.ranking import rank_tables
+from stm.model.folder import Model
+from stm.model.spatio_temporal import STM
+
+TEMPLATE = Path(__file__).with_suffix(".html")
+
+
+@dataclass
+class CandidateView:
+    title: str
+    verdict: str
+    id: str
+    text: str
+    rank: int
+    score: float
+    words: list[str] = field(default_factory=list)
+    shades: list[list[list[list[int]]]] = field(default_factory=list)
+    """From 0 to 100, by layer, candidate word, turn and that turn's word."""
+
+
+@dataclass
+class ExampleView:
+    split: str
+    dialogue_id: str
+    messages: list[dict[str, Any]]
+    turns: list[int]
+    """Those that the model reads."""
+    turn_words: list[list[str]]
+    option_count: int
+    candidates: list[CandidateView]
+
+
+def view_example(
+    model: Model, candidates: pa.Table, example: Mapping[str, pa.Table]
+) -> ExampleView:
+    """`example` holds one example's rows, and `candidates` those of its split."""
+    messages = example["turns"].to_pylist()
+    split, name, config = messages[0]["split"], messages[0]["dialogue_id"], model.network.config
+    turns = choose_turns(len(messages), edges_by_example(example)[name], config)[::-1]
+    context = [messages[turn - 1]["question"] for turn in turns]
+    shown = _two_candidates(model, candidates, example)
+    cubes = matching_cubes(model, context, [candidate.text for candidate in shown])
+    turn_words = [_words(model, text) for text in context]
+    strongest = cubes.max(axis=(0, 1, 2, 3)).clip(1e-9)
+    shades = np.moveaxis((100 * cubes.clip(0) / strongest).round().astype(int), -1, 1)
+    for candidate, layers in zip(shown, shades, strict=True):
+        candidate.words = _words(model, candidate.text)
+        candidate.shades = [
+            [
+                [turn[: len(words)].tolist() for turn, words in zip(row, turn_words, strict=True)]
+                for row in layer[: len(candidate.words)]
+            ]
+            for layer in layers
+        ]
+    return ExampleView(split, name, messages, turns, turn_words, len(example["options"]), shown)
+
+
+def _two_candidates(
+    model: Model, candidates: pa.Table, example: Mapping[str, pa.Table]
+) -> list[CandidateView]:
+    """The best right one and the best wrong one or, if no answers are given, the best two."""
+    (ranking,), _ = rank_tables([model], candidates, example)
+    options = {row["candidate_id"]: row for row in example["options"].to_pylist()}
+    ranked = [entry for entry in ranking["candidate-ranking"] if entry["candidate-id"] in options]
+    texts = candidates.sort_by("candidate")["text"]
+    chosen: dict[str, CandidateView] = {}
+    for rank, entry in enumerate(ranked, start=1):
+        option = options[entry["candidate-id"]]
+        verdict = {True: "right", False: "wrong", None: ""}[option["correct"]]
+        unjudged = "Best candidate" if rank == 1 else "Second candidate"
+        title = {"right": "Right candidate", "wrong": "Best wrong candidate", "": unjudged}[verdict]
+        if title not in chosen:
+            name, text = option["candidate_id"], texts[option["candidate"]].as_py()
+            chosen[title] = CandidateView(title, verdict, name, text, rank, entry["confidence"])
+    return sorted(chosen.values(), key=lambda candidate: candidate.verdict)
+
+
+@torch.no_grad()
+def matching_cubes(model: Model, context: Sequence[str], candidates: Sequence[str]) -> np.ndarray:
+    """[candidates, their words, turns from the earliest, a turn's words, layers], padded with 0."""
+    network = model.network
+    assert isinstance(network, STM)
+    turns, options = np.split(np.arange(len(context) + len(candidates)), [len(context)])
+    with TemporaryDirectory() as scratch:
+        texts = model.read([*context, *candidates], Path(scratch, "features"))
+        pairs = make_pairs([Example("", 0, turns, options, None)], texts, options)
+        encoded = network.encode_candidates(texts.take(options).to(network.device))
+    cubes = network.cubes(pairs.to(network.device), encoded)
+    words, turn_words = (int(texts.lengths[part].max()) for part in (options, turns))
+    return cubes.dense(words, len(context), turn_words).cpu().numpy()
+
+
+def _words(model: Model, text: str) -> list[str]:
+    """As the network reads them."""
+    if model.encoder:
+        (ids,), _ = model.encoder.tokenize([text])
+        words = model.encoder.tokenizer.convert_ids_to_tokens(ids)
+    else:
+        words = words_of(text)
+    return words[: model.network.config.max_words]

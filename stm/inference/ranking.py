@@ -1,0 +1,93 @@
+"""From a model and an example file's tables to the challenge's submission."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dialogcore.runtime.blame import blaming_dialogue
+from dialogcore.runtime.devices import choose_device
+from dialogcore.storage.files import published_file
+from dialogcore.storage.schemas import NONE
+from dialogcore.storage.tables import read_table, shard_split
+from stm.data.examples import Corpus, read_shard, to_corpus
+from stm.inference.scores import score_examples
+from stm.model.folder import Model, load_models
+
+Ranking = dict[str, Any]
+Ranked = tuple[list[Ranking], Mapping[str, int]]
+"""Rankings in file order, and counts of them and of what was left unread."""
+
+
+def load_and_rank(name: str, tables: Path, model: Path, graphs: Path) -> Ranked:
+    members = load_models(model)
+    linked = any(member.network.config.linked_turns for member in members)
+    shard = read_shard(tables, name, graphs if linked else None)
+    return rank_tables(members, read_table(tables, "candidates", shard_split(name)), shard)
+
+
+def rank_tables(
+    members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa.Table]
+) -> Ranked:
+    """For members that read linked turns, the shard needs the `edges` of its conversations."""
+    return blaming_dialogue(partial(_rank, members, candidates), shard)
+
+
+def ensemble_scores(
+    members: Sequence[Model], whole: Corpus
+) -> tuple[list[list[float]], Counter[str]]:
+    """Each example's scores, and counts of what was left unread. An ensemble's are their mean."""
+    by_member, counts = [], Counter[str]()
+    for model in members:
+        config = model.network.config
+        corpus = whole.as_read(config)
+        with TemporaryDirectory() as scratch:
+            texts = model.read(corpus.texts, Path(scratch, "features"))
+            network = model.network.to(choose_device())
+            by_member.append(score_examples(network, corpus.examples, texts))
+        long = sum(len(example.context) > config.max_turns for example in whole.examples)
+        counts |= Counter(contexts_cut_to_max_turns=long, texts_cut_to_max_words=texts.cut)
+    # NONE is last, and stays only if every member offers it.
+    shared = ([row[: min(map(len, rows))] for row in rows] for rows in zip(*by_member, strict=True))
+    return [np.array(rows, np.float64).mean(axis=0).tolist() for rows in shared], counts
+
+
+def _rank(members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa.Table]) -> Ranked:
+    corpus = to_corpus([shard], candidates)
+    scores, counts = ensemble_scores(members, corpus)
+    ids = iter(shard["options"]["candidate_id"].to_pylist())
+    rankings = []
+    for example, mean in zip(corpus.examples, scores, strict=True):
+        named = dict(zip([*(next(ids) for _ in example.options), NONE], mean, strict=False))
+        ranked = sorted(named.items(), key=lambda item: (-item[1], item[0]))
+        rankings.append(
+            {
+                "example-id": _as_in_the_challenge(example.id),
+                "candidate-ranking": [{"candidate-id": n, "confidence": s} for n, s in ranked],
+            }
+        )
+    in_file_order = np.argsort(shard["dialogues"]["position"].to_numpy())
+    return [rankings[index] for index in in_file_order], Counter(
+        rankings_out=len(rankings)
+    ) + counts
+
+
+def _as_in_the_challenge(example: str) -> int | str:
+    """Its example ids are numbers. Any other id stays text."""
+    return int(example) if example.isdecimal() and str(int(example)) == example else example
+
+
+def write_submission(path: Path, shards: Iterable[Ranked]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    with published_file(path) as draft, draft.open("w", encoding="utf-8") as out:
+        for rankings, shard_counts in shards:
+            out.write((",\n" if counts else "[\n") + ",\n".join(map(json.dumps, rankings)))
+            counts.update(shard_counts)
+        out.write("\n]\n")
+    return counts

@@ -1,0 +1,79 @@
+"""A network's scores for whole examples, for validation and ranking alike."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from stm.data.batching import Texts, context_size, make_pairs
+from stm.data.examples import Example
+from stm.model.inputs import Sequences
+from stm.model.ranker import Ranker
+
+# These bound memory, and have no say in the scores.
+_CANDIDATES_KEPT = 4_000
+_CANDIDATES_PER_BATCH = 500
+_PAIRS_PER_BATCH = 200
+
+
+@torch.no_grad()
+def score_examples(network: Ranker, examples: Sequence[Example], texts: Texts) -> list[np.ndarray]:
+    """Each example's score for every option, and last for NONE if the network offers it."""
+    device = network.device
+    scores = []
+    for block, candidates in _blocks(examples):
+        encoded = Sequences.concatenate(
+            [
+                network.encode_candidates(texts.take(part).to(device))
+                for part in _parts(candidates, _CANDIDATES_PER_BATCH)
+            ]
+        )
+        # A text is scored once, so that two options with that text tie exactly.
+        distinct = [np.unique(example.options) for example in block]
+        found: list[list[np.ndarray]] = [[] for _ in block]
+        for batch in _batches(block, distinct, texts):
+            pieces = [piece for _, piece in batch]
+            flat = network(make_pairs(pieces, texts, candidates).to(device), encoded).cpu()
+            for (index, _), part in zip(
+                batch, flat.split([len(piece.options) for piece in pieces]), strict=True
+            ):
+                found[index].append(part.numpy())
+        for example, options, parts in zip(block, distinct, found, strict=True):
+            row = np.concatenate(parts)[options.searchsorted(example.options)]
+            if network.sizes.offers_none:
+                count = torch.tensor(len(example.options))
+                row = np.append(row, network.none_score(count).item())
+            scores.append(row)
+    return scores
+
+
+def _parts(numbers: np.ndarray, size: int) -> list[np.ndarray]:
+    return [numbers[start : start + size] for start in range(0, len(numbers), size)]
+
+
+def _blocks(examples: Sequence[Example]) -> Iterator[tuple[list[Example], np.ndarray]]:
+    """Runs of examples whose distinct candidates fit in memory once encoded."""
+    block: list[Example] = []
+    candidates: set[int] = set()
+    for number, example in enumerate(examples, start=1):
+        block.append(example)
+        candidates.update(example.options.tolist())
+        if len(candidates) >= _CANDIDATES_KEPT or number == len(examples):
+            yield block, np.array(sorted(candidates))
+            block, candidates = [], set()
+
+
+def _batches(
+    block: Sequence[Example], distinct: Sequence[np.ndarray], texts: Texts
+) -> Iterator[list[tuple[int, Example]]]:
+    batch: list[tuple[int, Example]] = []
+    pairs = 0
+    for index in sorted(range(len(block)), key=lambda index: context_size(block[index], texts)):
+        for options in _parts(distinct[index], _PAIRS_PER_BATCH):
+            if pairs + len(options) > _PAIRS_PER_BATCH:
+                yield batch
+                batch, pairs = [], 0
+            batch.append((index, replace(block[index], options=options)))
+            pairs += len(options)
+    yield batch

@@ -1,0 +1,1 @@
+"""The models that the STM paper compares with, and TF-IDF."""

@@ -1,0 +1,73 @@
+"""Lightning's DDP on two CPU processes, against one process.
+
+Sizes are odd, so that shares differ and some are empty. Dropout would differ, so it is off.
+"""
+
+import multiprocessing
+import os
+import socket
+from dataclasses import replace
+
+import pytest
+import torch
+
+import pdc.training
+import stm.training
+from dialogcore.errors import TurnpathError
+from dialogcore.runtime.devices import replica_count
+from pdc.config import ModelConfig, TrainingConfig
+from stm import config
+from tests.pdc.support import random_dialogue
+from tests.stm.support import no_vectors, planted, small_config
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:::lightning"),
+    pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="needs two cores"),
+]
+
+
+def train_pdc(folder, on_epoch):
+    dialogues = [random_dialogue(seed) for seed in range(14)]
+    for dialogue in dialogues:
+        for number, turn in enumerate(dialogue.turns, start=1):
+            turn.paths += [[number, earlier] for earlier in turn.question_edges]
+    model = ModelConfig(width=16, heads=2, min_word_count=1, dropout=0, path_dropout=0)
+    settings = TrainingConfig(epochs=2, dialogues_per_batch=3)
+    return pdc.training.train([dialogues[:7]], [dialogues[7:]], model, settings, folder, on_epoch)
+
+
+def train_stm(folder, on_epoch):
+    settings = config.TrainingConfig(epochs=2, examples_per_batch=3, negatives=2)
+    model = replace(small_config("none"), dropout=0)
+    corpora = planted(10, 0), planted(7, 1)
+    return stm.training.train(*corpora, model, settings, no_vectors, folder, on_epoch)
+
+
+@pytest.mark.parametrize("train", [train_pdc, train_stm])
+def test_two_replicas_give_the_losses_and_scores_of_one(train, tmp_path, monkeypatch):
+    """An example that was scored twice, or not at all, would shift these means."""
+    monkeypatch.setenv("TURNPATH_DEVICE", "cpu")
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
+    one, two = [], []
+    alone = train(tmp_path / "one", one.append).network.state_dict()
+    monkeypatch.setenv("TURNPATH_REPLICAS", "2")
+
+    def hear(epoch):
+        two.append(epoch)
+        children.append(len(multiprocessing.active_children()))
+
+    children = []
+    together = train(tmp_path / "two", hear).network.state_dict()
+    assert children[0] == 2
+    assert len(one) == 2
+    # Adam makes full steps of rounding noise where a weight has little say in the loss.
+    assert two == [pytest.approx(epoch, rel=1e-3) for epoch in one]
+    close = [torch.allclose(alone[name], together[name], atol=3e-4) for name in alone]
+    assert sum(close) > 0.7 * len(close)
+
+
+@pytest.mark.parametrize("asked", ["0", "two", "100000"])
+def test_a_bad_count_of_replicas_is_refused(monkeypatch, asked):
+    monkeypatch.setenv("TURNPATH_REPLICAS", asked)
+    with pytest.raises(TurnpathError, match=f"TURNPATH_REPLICAS is '{asked}'"):
+        replica_count(torch.device("cpu"))

@@ -1,0 +1,87 @@
+import shutil
+
+import pytest
+
+from dialogcore.errors import TurnpathError
+from tests.support import ROOT, SAMPLE, run
+from turnpath.flows.corpora.noesis import find_noesis
+from turnpath.flows.workspace.init import init_workspace, render_params
+from turnpath.flows.workspace.params import load_params
+
+
+def test_init_copies_the_one_pipeline_and_keeps_users_files(tmp_path):
+    (tmp_path / ".gitignore").write_text("notes.txt")
+    assert init_workspace(tmp_path, "sample", None) == []
+    assert (tmp_path / "dvc.yaml").read_bytes() == (ROOT / "dvc.yaml").read_bytes()
+    assert (tmp_path / ".gitignore").read_text().startswith("notes.txt\n")
+    assert "analytics = false" in (tmp_path / ".dvc/config").read_text()
+    with pytest.raises(TurnpathError, match="already exists"):
+        init_workspace(tmp_path, "sample", None)
+
+    (tmp_path / "params.yaml").write_text(render_params("sample", {}))
+    assert run("dvc", "repro", cwd=tmp_path).stdout.count("Running stage") == 1
+
+
+def test_without_a_training_file_it_trains_on_validation_and_says_so(tmp_path):
+    data = tmp_path / "my data"
+    shutil.copytree(SAMPLE, data, ignore=shutil.ignore_patterns("train*", "*multiref*"))
+    notes = init_workspace(tmp_path / "w", "cpu", data)
+    assert "train on the validation file" in notes[1]
+    assert "dstc7 will be answered but not scored" in notes[0]
+    avsd = load_params(tmp_path / "w/params.yaml").avsd
+    assert (avsd.train, avsd.valid, avsd.tests, avsd.references) == ("valid", None, ["dstc7"], {})
+    assert avsd.files["valid"] == data / "valid_set4DSTC7-AVSD.json"
+
+
+def test_features_may_lie_apart_from_the_dialogues(tmp_path):
+    for name in ("I3D rgb", "I3D rgb_testset"):
+        shutil.copytree(SAMPLE / "sound_testset", tmp_path / "features" / name)
+    with pytest.raises(TurnpathError, match="Give the folder that holds the streams' folders"):
+        init_workspace(tmp_path / "w", "cpu", SAMPLE, features=tmp_path / "features/I3D rgb")
+    notes = init_workspace(tmp_path / "w", "cpu", SAMPLE, features=tmp_path / "features")
+    assert notes == ["PDC will read these streams of features: i3d_rgb."]
+    found = load_params(tmp_path / "w/params.yaml").avsd.features
+    assert found["i3d_rgb_testset"] == tmp_path / "features/I3D rgb_testset"
+
+
+@pytest.mark.parametrize(
+    ("folder", "message"), [(None, "Add --avsd"), (".", "nothing to train on"), ("x", "no folder")]
+)
+def test_init_refuses_before_it_writes(tmp_path, folder, message):
+    with pytest.raises(TurnpathError, match=message):
+        init_workspace(tmp_path / "w", "cpu", folder and tmp_path / folder)
+    assert not (tmp_path / "w").exists()
+
+
+def folder_of(path, names):
+    for name in names.split():
+        (path / name).touch()
+    return path
+
+
+def test_a_workspace_with_only_noesis_files_under_their_official_names(tmp_path):
+    names = " ".join(
+        f"ubuntu_{role}_subtask_{task}.{'tsv' if role == 'responses' else 'json'}"
+        for role in ("train", "dev", "test", "responses")
+        for task in (1, 4)
+    )
+    (note,) = init_workspace(tmp_path / "w", "paper", noesis=folder_of(tmp_path, names))
+    assert "Using ubuntu-1" in note
+    params = load_params(tmp_path / "w/params.yaml")
+    assert (params.corpora.turns, params.corpora.pdc) == (["noesis"], [])
+    assert params.noesis.files["valid"].name == "ubuntu_dev_subtask_1.json"
+    assert params.noesis.answers == {"test": tmp_path / "ubuntu_responses_subtask_1.tsv"}
+
+
+def test_advising_has_two_test_sets_and_a_choice_of_tasks(tmp_path):
+    names = (
+        "advising.scenario-1.train.json.gz advising.scenario-3.train.json "
+        "advising.scenario-1.test.case1.json Advising.scenario-1.test.case2.json "
+        "advising_responses_subtask_1_case_1.tsv"
+    )
+    with pytest.raises(TurnpathError, match=r"advising-1, advising-3\. Choose with --noesis-task"):
+        find_noesis(folder_of(tmp_path, names), tmp_path)
+    section, notes = find_noesis(tmp_path, tmp_path, "Advising-1")
+    assert sorted(section["tests"]) == ["test-case1", "test-case2"]
+    assert (list(section["answers"]), section["valid"]) == (["test-case1"], None)
+    assert "test-case2 will be ranked but not scored" in notes[0]

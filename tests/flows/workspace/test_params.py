@@ -1,0 +1,85 @@
+import pytest
+
+from dialogcore.errors import TurnpathError
+from pdc.config import ModelConfig, SearchConfig, TrainingConfig
+from pdc.graph.settings import GraphSettings
+from stm import config as stm_config
+from tests.support import ROOT, SAMPLE
+from turnpath.flows.corpora.avsd import find_avsd
+from turnpath.flows.corpora.noesis import find_noesis
+from turnpath.flows.workspace.init import SAMPLE_FOLDER, render_params
+from turnpath.flows.workspace.params import PdcParams, load_params
+from turnpath.flows.workspace.presets import PRESETS
+
+DATA = {
+    "avsd": find_avsd(SAMPLE, SAMPLE_FOLDER / "avsd")[0],
+    "noesis": find_noesis(SAMPLE.with_name("noesis"), SAMPLE_FOLDER / "noesis")[0],
+}
+CPU = render_params("cpu", DATA)
+
+
+def load(tmp_path, text):
+    (tmp_path / "params.yaml").write_text(text)
+    return load_params(tmp_path / "params.yaml")
+
+
+def test_the_cpu_preset_is_the_codes_defaults(tmp_path):
+    params = load(tmp_path, CPU)
+    assert params.graph == GraphSettings()
+    assert params.pdc == PdcParams(
+        model=ModelConfig(), training=TrainingConfig(), search=SearchConfig()
+    )
+    assert params.stm.model == stm_config.ModelConfig()
+    assert params.stm.training == stm_config.TrainingConfig()
+
+
+def test_presets_are_valid_and_differ(tmp_path):
+    presets = [load(tmp_path, render_params(name, DATA)) for name in PRESETS]
+    assert len({p.pdc.model for p in presets}) == len({p.stm.model for p in presets}) == 3
+
+
+def test_params_as_typed_on_windows(tmp_path):
+    typed = "\ufeff" + CPU.replace("learning_rate: 0.002", "learning_rate: 2e-3")
+    assert "2e-3" in typed
+    assert load(tmp_path, typed.replace("\n", "\r\n")) == load(tmp_path, CPU)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("threshold:", "treshold:", "graph.treshold: unknown param. Did you mean 'threshold'"),
+        ("learning_rate:", "Learning-Rate:", "training.Learning-Rate: .* mean 'learning_rate'"),
+        ("graph:", "Graph:", "Graph: unknown param. Did you mean 'graph'"),
+        ("name: stm", "name: esim", "stm.model.name: .*'dual_lstm'"),
+        ("protocol:", "protocl:", "avsd.references.dstc7.protocl: .* mean 'protocol'"),
+        ("threshold: 0.75", "threshold: 75", "graph.threshold: .*must be from 0 to 1"),
+        ("threshold: 0.75", "threshold: 0,75", "graph.threshold: .*number.*'0,75'"),
+        ("width: 128", "width: 126", "pdc.model.width: .*multiple of heads"),
+        ("resolver: auto", "resolver: best", "graph.resolver: .*'auto', 'rules' or 'neural'"),
+    ],
+)
+def test_faults_name_line_key_and_cause(tmp_path, old, new, message):
+    line = CPU[: CPU.index(old)].count("\n") + 1
+    with pytest.raises(TurnpathError, match=f"params.yaml: line {line}: .*{message}"):
+        load(tmp_path, CPU.replace(old, new, 1))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("train: train\n", "train: dstc7\n", "'dstc7' stands twice"),
+        ("train: train\n", "train: trian\n", "'trian' is not in files. Did you mean 'train'"),
+        ("    dstc7: data", "    a;b: data", "avsd.files.a;b"),
+        ("turns: [avsd, noesis]", "turns: [avsd]", "noesis in stm, so turns needs it too"),
+        ("linked_turns: 0", "linked_turns: 2", "corpora.graphs needs conversations"),
+        ("linked_turns: 0", "linked_turns: 9", "linked_turns is 9, but must be from 0 to 8"),
+        ("max_ties: 64", "max_ties: 64\n  max_ties: 65", "duplicate key"),
+    ],
+)
+def test_inconsistent_params(tmp_path, old, new, message):
+    with pytest.raises(TurnpathError, match=message):
+        load(tmp_path, CPU.replace(old, new))
+
+
+def test_the_checkout_has_the_sample_preset():
+    assert (ROOT / "params.yaml").read_text() == render_params("sample", DATA)

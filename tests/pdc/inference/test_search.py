@@ -1,0 +1,112 @@
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.plain_pdc import beam_search, next_word_scorer
+from dialogcore.text.vocabulary import END
+from pdc.config import SearchConfig
+from pdc.data.batching import collate, make_rows
+from pdc.inference.search import decode
+from tests.pdc.support import VOCABULARY, random_dialogue, random_network
+
+SEEDS = st.integers(0, 10_000)
+
+
+def plain_beam_search(network, row, config, prompter):
+    return beam_search(network, row, config, prompter.config.eos_token_id if prompter else END)
+
+
+def last_turns(seed, prompter=None):
+    dialogues = [random_dialogue(seed + offset) for offset in range(3)]
+    return [make_rows(d, [len(d.turns)], VOCABULARY, prompter)[0] for d in dialogues]
+
+
+def apt_to_end(network, prompter):
+    with torch.no_grad():
+        if prompter:
+            gpt2 = network.decoder.gpt2
+            gpt2.ln_f.bias += 4 * gpt2.wte.weight[prompter.config.eos_token_id]
+        else:
+            network.decoder.word_bias[END] += 2
+    return network
+
+
+@settings(max_examples=8)
+@given(SEEDS, st.sampled_from([1, 3]), st.sampled_from([0, 1]), st.booleans())
+def test_cached_batched_decoding_equals_plain_decoding(prompter, seed, beam_size, penalty, extras):
+    network = apt_to_end(random_network(seed, prompter=prompter, copy_words=extras), prompter)
+    rows = last_turns(seed, prompter)
+    config = SearchConfig(beam_size, max_words=5, length_penalty=penalty, consensus=2 * extras)
+    expected = [plain_beam_search(network, row, config, prompter) for row in rows]
+    assert [found.beams for found in decode(network, collate(rows), config)] == expected
+
+
+def test_dialogues_that_end_early_leave_the_batch_and_change_no_other(prompter, monkeypatch):
+    network = apt_to_end(random_network(prompter=prompter), prompter)
+    rows = [row for seed in range(0, 30, 3) for row in last_turns(seed, prompter)]
+    config, sizes, start = SearchConfig(1, max_words=8, consensus=1), [], network.decoder.start
+    alone = [decode(network, collate([row]), config)[0] for row in rows]
+
+    def watched_start(*arguments):
+        steps = start(*arguments)
+        advance = steps.advance
+        steps.advance = lambda words: sizes.append(len(words)) or advance(words)
+        return steps
+
+    monkeypatch.setattr(network.decoder, "start", watched_start)
+    assert decode(network, collate(rows), config) == alone
+    assert sizes[0] == len(rows) > sizes[-1]
+
+
+def test_beam_may_be_wider_than_the_vocabulary():
+    network, rows, config = random_network(), last_turns(0), SearchConfig(40, max_words=1)
+    expected = [plain_beam_search(network, row, config, None) for row in rows]
+    assert [found.beams for found in decode(network, collate(rows), config)] == expected
+
+
+def test_samples_follow_the_model_and_ignore_the_batch(prompter):
+    network = apt_to_end(random_network(prompter=prompter), prompter)
+    rows, config = last_turns(0, prompter), SearchConfig(2, max_words=4, consensus=200)
+    together = decode(network, collate(rows), config)
+    assert together == [decode(network, collate([row]), config)[0] for row in rows]
+    assert len({len(sample) for sample in together[0].samples}) > 1
+
+    log_p = next_word_scorer(network, rows[0])([]).clone()
+    log_p[prompter.config.eos_token_id if prompter else slice(END + 1)] = -torch.inf
+    top, words = log_p.topk(10)
+    counts = Counter(sample[0] for sample in together[0].samples)
+    assert counts.keys() <= set(words.tolist())
+    shares = [counts[word] / 200 for word in words.tolist()]
+    assert shares == pytest.approx(top.softmax(0).tolist(), abs=0.08)
+
+
+def test_true_paths_are_followed_only_when_asked():
+    network, dialogue = random_network(), random_dialogue(0, turns=5)
+    dialogue.turns[4].question_edges, dialogue.turns[4].paths = [], [[5, 1]]
+    batch = collate(make_rows(dialogue, [5], VOCABULARY))
+    assert decode(network, batch, SearchConfig())[0].path == [5]
+    assert decode(network, batch, SearchConfig(), oracle=True)[0].path == [5, 1]
+
+
+@settings(max_examples=10)
+@given(SEEDS)
+def test_a_wide_path_beam_finds_the_likeliest_of_all_paths(seed):
+    network, dialogue = random_network(seed), random_dialogue(seed, turns=5)
+    batch = collate(make_rows(dialogue, [5], VOCABULARY))
+    context = network.encode(batch)
+
+    def paths_from(path, steps):
+        yield path
+        for step in steps:
+            yield from paths_from([*path, step], dialogue.turns[step - 1].edges)
+
+    def loss(path):
+        following = replace(batch, paths=torch.tensor([[path]]))
+        return network.path_generator.losses(following, context).sum()
+
+    best = min(paths_from([5], dialogue.turns[4].question_edges), key=loss)
+    assert decode(network, batch, SearchConfig(1, 1, path_beam_size=16))[0].path == best

@@ -1,0 +1,71 @@
+import json
+
+import numpy as np
+import pytest
+
+from dialogcore.errors import TurnpathError
+from dialogcore.readers import noesis
+from stm.data.examples import read_corpus, training_data
+from stm.model.folder import save_models
+from tests.noesis_files import example, write_json, write_tables
+from tests.stm.support import scores_of, small_config, untrained
+from turnpath.api.ranking import join_models, rank_file
+
+ENTRIES = [
+    example(10, ["w1 w2", "w3"], ["w3", "w4 w1", "w3"], None),
+    example("007", ["w5"] * 12, ["w5 " * 60, ""], None),
+    example(9, ["w3", "w1 w2"], ["w4 w1", "w3"], None),
+]
+
+
+def confidences(model, entries, tmp_path):
+    counts = rank_file(model, write_json(tmp_path / "in.json", entries), tmp_path / "out.json")
+    rankings = json.loads((tmp_path / "out.json").read_text())
+    assert [r["example-id"] for r in rankings] == [entry["example-id"] for entry in entries]
+    rows = [
+        [(c["candidate-id"], c["confidence"]) for c in r["candidate-ranking"]] for r in rankings
+    ]
+    assert all(row == sorted(row, key=lambda item: -item[1]) for row in rows)
+    return np.array([score for row in rows for _, score in sorted(row)]), counts
+
+
+def test_rank_gives_the_scores_of_validation_for_any_shard_size(
+    encoder_folder, tmp_path, monkeypatch
+):
+    model = untrained(small_config(encoder_folder))
+    save_models([model], tmp_path / "model")
+    write_tables(tmp_path, "test", *ENTRIES)
+    corpus = read_corpus(tmp_path, "test")
+    scores = dict(
+        zip((e.id for e in corpus.examples), scores_of(model, corpus, tmp_path), strict=True)
+    )
+    expected = np.concatenate([scores[str(entry["example-id"])] for entry in ENTRIES])
+    for size in (1, 750):
+        monkeypatch.setattr(noesis, "SHARD_EXAMPLES", size)
+        ranked, counts = confidences(tmp_path / "model", ENTRIES, tmp_path)
+        np.testing.assert_allclose(ranked, expected, atol=1e-5)
+        assert ranked[0] == ranked[2]
+        assert (counts["contexts_cut_to_max_turns"], counts["texts_cut_to_max_words"]) == (1, 1)
+
+
+def test_an_ensemble_averages_its_members(encoder_folder, tmp_path):
+    folders = [tmp_path / name for name in ("lstm", "pretrained")]
+    for folder in folders:
+        save_models([untrained(small_config(encoder_folder, encoder=folder.name))], folder)
+    join_models(folders, tmp_path / "both")
+    *members, both = (confidences(f, ENTRIES, tmp_path)[0] for f in [*folders, tmp_path / "both"])
+    np.testing.assert_allclose(both, np.mean(members, axis=0))
+
+
+def test_whole_conversations_are_held_out(tmp_path):
+    entries = [example(n, [f"topic {n // 3}", "hello", f"more {n}"]) for n in range(30)]
+    write_tables(tmp_path, "train", *entries)
+    parts = training_data(tmp_path, "train", None, 0.2)
+    kept, held = ({int(e.id) // 3 for e in part.examples} for part in parts)
+    assert (len(kept), len(held), kept & held) == (8, 2, set())
+
+
+def test_training_needs_answers(tmp_path):
+    write_tables(tmp_path, "train", example(1), example(2, right=None))
+    with pytest.raises(TurnpathError, match="example 2 has no options-for-correct-answers"):
+        training_data(tmp_path, "train", None, 0.2)

@@ -1,0 +1,118 @@
+"""Answering with a PDC model: graphs built as they were for training, then last questions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from dialogcore.errors import TurnpathError
+from dialogcore.runtime.progress import with_progress
+from dialogcore.transcripts import Transcript, to_shards
+from pdc.config import SearchConfig
+from pdc.data.dialogues import Features
+from pdc.data.features import feature_folders, find_videos, list_folder, stream_of
+from pdc.graph.settings import GraphSettings
+from pdc.graph.steps import UP_TO_EDGES, build_in_memory
+from pdc.inference.answering import Answers, answer_tables
+from pdc.inference.reranking import Reranker
+from pdc.model.folder import SavedModel, load_model
+from stm.inference.reranking import score_texts
+from stm.model.folder import load_models
+from turnpath.api.given import SPLIT, Dialogues, read_given
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    path: list[int]
+    """The predicted reasoning path, which starts with the turn that was answered."""
+
+
+class Answerer:
+    """From `load_answerer`."""
+
+    def __init__(self, model: SavedModel, reranker: Reranker | None) -> None:
+        self._model, self._reranker = model, reranker
+
+    def answer(
+        self,
+        dialogues: Dialogues,
+        search: SearchConfig | None = None,
+        *,
+        features: str | Path | None = None,
+        no_video: bool = False,
+    ) -> dict[str, Answer]:
+        """Each dialogue's last question, whether or not its answer is given."""
+        folder = feature_folder(self._model, features, no_video)
+        found = answer_dialogues(
+            self._model, read_given(dialogues), search or SearchConfig(), folder, self._reranker
+        )
+        entries = (found[position] for position in sorted(found))
+        return {
+            entry["image_id"]: Answer(turn["answer"], turn["path"])
+            for entry in entries
+            for turn in entry["dialog"]
+        }
+
+
+def load_answerer(folder: str | Path, *, reranker: str | Path | None = None) -> Answerer:
+    """A PDC model, such as `models/pdc`, and any STM model that is to choose among its answers."""
+    return Answerer(load_model(Path(folder)), load_reranker(reranker))
+
+
+def answer_dialogues(
+    model: SavedModel,
+    dialogues: Sequence[Transcript],
+    search: SearchConfig,
+    features: Path | None,
+    reranker: Reranker | None = None,
+) -> Answers:
+    """With no `features` folder, a model that learned from video gets a blank one."""
+    videos = _videos({dialogue.id for dialogue in dialogues}, model.network.video_widths, features)
+    shards = list(to_shards(list(map(_up_to_last_question, dialogues)), SPLIT))
+    settings = GraphSettings.from_stored(model.graph)
+    answers: Answers = {}
+    for shard in with_progress(shards, len(shards), "answering"):
+        tables = build_in_memory(shard, settings, UP_TO_EDGES)
+        answers |= answer_tables(model, tables, search, videos, reranker)
+    return answers
+
+
+def feature_folder(model: SavedModel, features: str | Path | None, no_video: bool) -> Path | None:
+    if model.network.video_widths and not features and not no_video:
+        raise TurnpathError(
+            f"The model was trained with features ({', '.join(model.network.video_widths)}). Give "
+            "`features`, the folder of those folders, or answer from the text with `no_video`."
+        )
+    return Path(features) if features and not no_video else None
+
+
+def load_reranker(folder: str | Path | None) -> Reranker | None:
+    return partial(score_texts, load_models(Path(folder))) if folder else None
+
+
+def _up_to_last_question(dialogue: Transcript) -> Transcript:
+    """An assistant's further messages are turns without a question."""
+    asked = [
+        n for n, turn in enumerate(dialogue.turns, start=1) if turn.question or not turn.answer
+    ]
+    return replace(dialogue, turns=dialogue.turns[: max(asked, default=None)])
+
+
+def _videos(ids: set[str], widths: Mapping[str, int], root: Path | None) -> Mapping[str, Features]:
+    if not root or not widths:
+        return {video: {stream: np.zeros((1, n)) for stream, n in widths.items()} for video in ids}
+    folders = {
+        key: (folder, list_folder(folder, ids))
+        for key, folder in feature_folders(root).items()
+        if stream_of(key) in widths
+    }
+    try:
+        return find_videos(folders, ids, widths)
+    except TurnpathError as error:
+        raise TurnpathError(
+            f"{error}\nThe streams' folders were looked for in {root.absolute()}. Name another "
+            "place with --features, or answer from the text alone with --no-video."
+        ) from None

@@ -1,0 +1,111 @@
+"""Tables in a folder or in memory, by dialogue."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogcore.errors import TurnpathError, first_few, suggest
+from dialogcore.storage.schemas import GRAPH_TABLES, TABLES
+from dialogcore.storage.tables import list_shards, read_table, shard_split
+from dialogcore.transcripts import Transcript, to_shards
+from pdc.graph.settings import GraphSettings
+from pdc.graph.turn_graph import TurnGraph, graph_at
+
+if TYPE_CHECKING:
+    from turnpath.api.given import Dialogues
+
+
+class Tables:
+    """From `open_tables` or `build_graphs`. A split's table is read once, when first needed."""
+
+    def __init__(self, splits: list[str], load: Callable[[str, str], pa.Table]) -> None:
+        self.splits = splits
+        self._load = load
+        self._read: dict[tuple[str, str], tuple[pa.Table, dict[str, slice]]] = {}
+
+    def table(self, name: str, split: str | None = None) -> pa.Table:
+        return pa.concat_tables(self._indexed(name, one)[0] for one in self._chosen(split))
+
+    def dialogue_ids(self, split: str | None = None) -> list[str]:
+        """In the order of their files."""
+        tables = (self.table("dialogues", one).sort_by("position") for one in self._chosen(split))
+        return [name for table in tables for name in table["dialogue_id"].to_pylist()]
+
+    def rows(self, name: str, dialogue_id: str, split: str | None = None) -> list[dict[str, Any]]:
+        """One dialogue's rows of a table. `split` is needed if its id stands in several."""
+        table, places = self._indexed(name, self._split_of(dialogue_id, split))
+        return table[places.get(dialogue_id, slice(0))].to_pylist()
+
+    def graph(
+        self, dialogue_id: str, turn: int | None = None, split: str | None = None
+    ) -> TurnGraph:
+        """The graph and paths at a turn, by default the last."""
+        turns, edges, paths = (
+            self.rows(n, dialogue_id, split) for n in ("turns", "edges", "paths")
+        )
+        if turn is not None and not 1 <= turn <= len(turns):
+            raise TurnpathError(
+                f"Dialogue {dialogue_id} has no turn {turn}. Choose from 1 to {len(turns)}."
+            )
+        return graph_at(turn or len(turns), turns, edges, paths)
+
+    def _chosen(self, split: str | None) -> list[str]:
+        if split is not None and split not in self.splits:
+            raise TurnpathError(f"There is no split '{split}'. {suggest(split, self.splits)}")
+        return self.splits if split is None else [split]
+
+    def _split_of(self, dialogue_id: str, split: str | None) -> str:
+        found = [s for s in self._chosen(split) if dialogue_id in self._indexed("dialogues", s)[1]]
+        if not found:
+            known = first_few(list(map(repr, self.dialogue_ids(split))))
+            raise TurnpathError(f"There is no dialogue {dialogue_id!r}. The ids are {known}.")
+        if len(found) > 1:
+            raise TurnpathError(
+                f"Dialogue {dialogue_id} stands in the splits {' and '.join(found)}. Name one."
+            )
+        return found[0]
+
+    def _indexed(self, name: str, split: str) -> tuple[pa.Table, dict[str, slice]]:
+        if name not in TABLES:
+            raise TurnpathError(f"There is no table '{name}'. {suggest(name, TABLES)}")
+        if (name, split) not in self._read:
+            table = self._load(name, split)
+            # A dialogue's rows are adjacent, and value_counts keeps the order of first appearance.
+            runs = pc.value_counts(table["dialogue_id"])
+            ends = list(accumulate(runs.field("counts").to_pylist()))
+            places = zip(
+                runs.field("values").to_pylist(), map(slice, [0, *ends], ends), strict=True
+            )
+            self._read[name, split] = table, dict(places)
+        return self._read[name, split]
+
+
+def open_tables(folder: str | Path) -> Tables:
+    """A folder that `turnpath graphs` wrote, or one such as a workspace's `tables/avsd`."""
+    splits = dict.fromkeys(map(shard_split, list_shards(Path(folder), "turns")))
+    return Tables(list(splits), partial(read_table, Path(folder).absolute()))
+
+
+def build_graphs(dialogues: "Dialogues", settings: GraphSettings | None = None) -> Tables:
+    """The tables of `turnpath graphs`, built in this process. Their one split is "given"."""
+    from turnpath.api.given import SPLIT, read_given
+
+    return build_tables(read_given(dialogues), SPLIT, settings or GraphSettings())
+
+
+def build_tables(dialogues: Sequence[Transcript], split: str, settings: GraphSettings) -> Tables:
+    from pdc.graph.steps import build_in_memory
+
+    shards = [build_in_memory(shard, settings) for shard in to_shards(dialogues, split)]
+
+    def load(name: str, split: str) -> pa.Table:
+        if name not in GRAPH_TABLES:
+            raise TurnpathError(f"Graphs have no table '{name}'. {suggest(name, GRAPH_TABLES)}")
+        return pa.concat_tables(shard[name] for shard in shards)
+
+    return Tables([split], load)

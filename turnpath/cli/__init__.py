@@ -1,0 +1,30 @@
+"""The command line. Each command imports what it needs, so that `--help` answers at once."""
+
+import os
+import sys
+from pathlib import Path
+
+import typer
+
+from dialogcore.errors import TurnpathError
+from turnpath.cli import answers, explain, graphs, rankings, workspace
+
+app = typer.Typer(
+    help="Dialogues to semantic graphs and reasoning paths in Parquet, and models trained on them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for commands in (workspace, graphs, answers, rankings, explain):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app()
+    except TurnpathError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        # A full disk, a folder without write rights, a file where a folder should be.
+        sys.exit(f"Error: {error.filename or Path.cwd()}: {error.strerror or error}.")

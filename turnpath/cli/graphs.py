@@ -1,0 +1,51 @@
+"""The command that builds graph tables from dialogue files."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from pdc.graph.settings import GraphSettings
+from turnpath.cli.options import Workers, checked, print_counts
+
+app = typer.Typer()
+Resolver = StrEnum("Resolver", ["auto", "rules", "neural"])
+Semantics = StrEnum("Semantics", ["compositional", "global", "full"])
+
+
+@app.command()
+def graphs(
+    files: Annotated[list[Path], Argument(metavar="FILE...")],
+    out: Annotated[Path, Option(help="The folder for the tables.")],
+    threshold: Annotated[float, Option(help="The least cosine that links.")] = (
+        GraphSettings.threshold
+    ),
+    resolver: Annotated[Resolver, Option(case_sensitive=False)] = Resolver.auto,
+    spacy_model: str = GraphSettings.spacy_model,
+    vectors: Annotated[str | None, Option(help="A word2vec or GloVe file.")] = None,
+    max_ties: int = GraphSettings.max_ties,
+    semantics: Annotated[Semantics, Option(case_sensitive=False)] = Semantics.compositional,
+    global_threshold: float = GraphSettings.global_threshold,
+    encoder: Annotated[str | None, Option(help="Compare sub-nodes in context, by this.")] = None,
+    encoder_threshold: float = GraphSettings.encoder_threshold,
+    workers: Workers = None,
+) -> None:
+    """Build every table for some dialogue files. Each file's stem names its split."""
+    from turnpath.commands.graphs import write_graphs
+
+    settings = checked(
+        GraphSettings,
+        spacy_model=spacy_model,
+        resolver=resolver.value,
+        vectors=vectors,
+        threshold=threshold,
+        max_ties=max_ties,
+        semantics=semantics.value,
+        global_threshold=global_threshold,
+        encoder=encoder,
+        encoder_threshold=encoder_threshold,
+    )
+    print_counts(write_graphs(files, out, settings, workers))
+    print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.chosen_resolver()})")

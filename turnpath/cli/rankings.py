@@ -1,0 +1,53 @@
+"""The commands that rank with STM and score the rankings."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from turnpath.cli.options import AsJson, print_counts
+
+app = typer.Typer()
+
+
+@app.command()
+def rank(
+    model: Path,
+    file: Path,
+    out: Annotated[Path, Option(help="The submission to write.")],
+) -> None:
+    """Rank the candidates of each example in a NOESIS file."""
+    from turnpath.commands.rank import rank_file
+
+    print_counts(rank_file(model, file, out))
+    print(f"Submission: {out.absolute()}")
+
+
+@app.command()
+def score_ranking(
+    submission: Path,
+    answers: Annotated[Path, Option(help="The answers TSV, or a NOESIS file with answers.")],
+    partial: Annotated[
+        bool, Option("--partial", help="Count a right answer that is not ranked as a miss.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score a submission as the NOESIS challenge did."""
+    from stm.evaluation.metrics import describe_ranking
+    from stm.evaluation.submissions import score_submission
+
+    scores = score_submission(submission, answers, partial)
+    print(json.dumps(scores) if as_json else describe_ranking(scores))
+
+
+@app.command()
+def ensemble(
+    models: Annotated[list[Path], Argument(metavar="MODEL...")],
+    out: Annotated[Path, Option(help="The new model's folder.")],
+) -> None:
+    """Join trained ranking models into one that averages their scores."""
+    from turnpath.commands.rank import join_models
+
+    print(f"Wrote an ensemble of {join_models(models, out)} to {out}")

@@ -1,0 +1,104 @@
+"""The commands that make, run and report on a workspace."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from turnpath.cli.options import Workers
+
+app = typer.Typer()
+Preset = StrEnum("Preset", ["sample", "cpu", "paper"])
+Corpus = StrEnum("Corpus", ["avsd"])
+Table = StrEnum("Table", ["stm-1", "stm-turns", "pdc-4", "pdc-5", "pdc-6", "pdc-extras"])
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    preset: Annotated[Preset, Option(case_sensitive=False)] = Preset.sample,
+    avsd: Annotated[Path | None, Option(help="A folder of the official AVSD files.")] = None,
+    noesis: Annotated[Path | None, Option(help="A folder of NOESIS files.")] = None,
+    noesis_task: Annotated[
+        str | None, Option(help="Which of that folder's tasks, such as advising-1.")
+    ] = None,
+    features: Annotated[
+        Path | None, Option(help="The folder of the feature folders, if not the AVSD folder.")
+    ] = None,
+) -> None:
+    """Make a workspace, in which `dvc repro` runs the pipeline."""
+    from turnpath.flows.workspace.init import init_workspace
+
+    for note in init_workspace(folder, preset.value, avsd, noesis, noesis_task, features):
+        print(note)
+    print(f"Made a workspace with the {preset.value} preset in {folder}. Run `dvc repro` there.")
+
+
+@app.command()
+def fetch(
+    corpus: Annotated[Corpus, Argument(case_sensitive=False)],
+    out: Annotated[Path, Option(help="The folder for the files.")],
+    mirror: Annotated[str | None, Option(help="A URL that holds the same files by name.")] = None,
+) -> None:
+    """Download the public AVSD dialogues and references, pinned and checked."""
+    from dialogcore.readers import downloads
+
+    for line in downloads.fetch(downloads.AVSD, out, mirror):
+        print(line, flush=True)
+    print(downloads.AVSD_CREDIT)
+
+
+@app.command()
+def run(stage: Annotated[str | None, Argument()] = None, workers: Workers = None) -> None:
+    """Run `dvc repro` as one Prefect flow, with a child flow for each stage."""
+    from turnpath.flows.runtime.launch import run_pipeline
+
+    if not run_pipeline(stage, workers):
+        raise typer.Exit(1)
+    report()
+
+
+@app.command()
+def ui(port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 0) -> None:
+    """Serve the Prefect UI on loopback, with this workspace's past and live runs."""
+    from turnpath.flows.runtime.launch import serve_ui
+
+    serve_ui(port)
+
+
+@app.command()
+def report() -> None:
+    """Print this workspace's scores, and where its tables and models are."""
+    from turnpath.flows.workspace.summary import summarise
+
+    print(summarise())
+
+
+@app.command()
+def table(
+    name: Annotated[Table, Argument(case_sensitive=False)],
+    rows: Annotated[list[str] | None, Argument(help="Default: all.")] = None,
+    workers: Workers = None,
+) -> None:
+    """Train and score the rows of a paper's table on this workspace's data."""
+    if name.value.startswith("pdc"):
+        from turnpath.flows.experiments import pdc_table
+
+        text = pdc_table.build_table(name.value, rows or [], workers)
+    else:
+        from turnpath.flows.experiments import stm_table
+
+        text = stm_table.build_table(name.value, rows or [], workers)
+    if text is None:
+        raise typer.Exit(1)
+    print(text)
+
+
+@app.command(hidden=True)
+def stage(name: str, item: Annotated[str, Argument()] = "") -> None:
+    """Run one stage. dvc.yaml calls this."""
+    from turnpath.flows.runtime.launch import run_stage
+
+    run_stage(name, item)

@@ -1,0 +1,31 @@
+"""`turnpath answer`: from a dialogue file to a result file."""
+
+from collections import Counter
+from pathlib import Path
+
+from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.storage.files import write_json
+from pdc.config import SearchConfig
+from pdc.inference.answering import result_file
+from pdc.model.folder import load_model
+from turnpath.api.answering import answer_dialogues, load_reranker
+from turnpath.commands.out_file import check_out_file
+
+
+def answer_file(
+    folder: Path,
+    file: Path,
+    out: Path,
+    search: SearchConfig,
+    features: Path | None,
+    reranker: Path | None,
+) -> Counter[str]:
+    check_out_file(out, file, folder, reranker)
+    counts: Counter[str] = Counter()
+    dialogues, model = read_dialogue_file(file, counts), load_model(folder)
+    answers = answer_dialogues(model, dialogues, search, features, load_reranker(reranker))
+    blank = model.network.video_widths and not features
+    remarks = {"video": "blank, though trained with video"} if blank else {}
+    remarks |= {"reranker": "stm"} if reranker else {}
+    write_json(out, result_file(model, search, answers, **remarks))
+    return counts + Counter(answers_out=len(answers))

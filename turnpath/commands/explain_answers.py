@@ -1,0 +1,68 @@
+"""`turnpath explain` for graphs and paths, and for a PDC model's own path and answer."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.reports.pages import write_page
+from dialogcore.storage.schemas import GRAPH_TABLES
+from dialogcore.transcripts import Transcript, Turn
+from pdc.config import SearchConfig
+from pdc.graph.settings import GraphSettings
+from pdc.inference.explanation import TEMPLATE, TurnView, view_turn
+from turnpath.api.tables import Tables, build_tables, open_tables
+from turnpath.commands.selection import Choice
+
+
+def explain_graphs(source: Path, choice: Choice, turn: int | None, out: Path) -> None:
+    if source.is_dir():
+        tables = open_tables(source)
+        split, names = choice.in_tables(tables)
+    else:
+        split, dialogues = _read(source, choice)
+        tables, names = build_tables(dialogues, split, GraphSettings()), [d.id for d in dialogues]
+    write_page(TEMPLATE, out, views=[_view(tables, split, name, turn) for name in names])
+
+
+def explain_answers(
+    source: Path, choice: Choice, turn: int | None, out: Path, folder: Path, features: Path | None
+) -> None:
+    # These bring in torch, which a page from tables alone does without.
+    from pdc.model.folder import load_model
+    from turnpath.api.answering import answer_dialogues
+
+    (split, dialogues), model = _read(source, choice), load_model(folder)
+    # Stored graphs may have other settings than those that the model was trained with.
+    tables = build_tables(dialogues, split, GraphSettings.from_stored(model.graph))
+    for dialogue in dialogues:
+        # A turn that isn't there is refused before any answering.
+        tables.graph(dialogue.id, turn, split)
+    so_far = [replace(dialogue, turns=dialogue.turns[:turn]) for dialogue in dialogues]
+    views = []
+    for _, entry in sorted(answer_dialogues(model, so_far, SearchConfig(), features).items()):
+        (answered,) = entry["dialog"]
+        view = _view(tables, split, entry["image_id"], answered["turn"])
+        views.append(
+            replace(view, predicted_path=answered["path"], predicted_answer=answered["answer"])
+        )
+    write_page(TEMPLATE, out, views=views)
+
+
+def _view(tables: Tables, split: str, name: str, turn: int | None) -> TurnView:
+    rows = {table: tables.rows(table, name, split) for table in GRAPH_TABLES}
+    return view_turn(rows, tables.graph(name, turn, split))
+
+
+def _read(source: Path, choice: Choice) -> tuple[str, Sequence[Transcript]]:
+    if not source.is_dir():
+        every = {dialogue.id: dialogue for dialogue in read_dialogue_file(source, Counter())}
+        return source.stem, [every[name] for name in choice.among(list(every), source)]
+    tables, dialogues = open_tables(source), []
+    split, names = choice.in_tables(tables)
+    for name in names:
+        (head,), turns = (tables.rows(table, name, split) for table in ("dialogues", "turns"))
+        said = [Turn(row["question"], row["answer"], row["speaker"]) for row in turns]
+        dialogues.append(Transcript(name, said, head["caption"], head["summary"]))
+    return split, dialogues

@@ -1,0 +1,43 @@
+"""`turnpath rank` and `turnpath ensemble`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from dialogcore.errors import TurnpathError
+from dialogcore.readers.noesis import read_examples, to_shards
+from dialogcore.runtime.progress import with_progress
+from dialogcore.storage.tables import list_shards, read_table, write_split
+from stm.data.examples import read_shard
+from stm.inference.ranking import rank_tables, write_submission
+from stm.model.folder import load_models, save_models
+from turnpath.api.given import SPLIT
+from turnpath.api.ranking import graph_settings, with_edges
+from turnpath.commands.out_file import check_out_file
+
+
+def rank_file(folder: Path, file: Path, out: Path) -> Counter[str]:
+    check_out_file(out, file, folder)
+    members = load_models(folder)
+    # Through tables, as in training. A fault late in the file then shows before any ranking.
+    with TemporaryDirectory() as scratch:
+        tables = Path(scratch)
+        write_split(to_shards(read_examples(file), SPLIT), SPLIT, tables)
+        names, candidates = list_shards(tables, "turns"), read_table(tables, "candidates")
+        shards = (with_edges(members, read_shard(tables, name)) for name in names)
+        ranked = (rank_tables(members, candidates, shard) for shard in shards)
+        return write_submission(out, with_progress(ranked, len(names), "ranking"))
+
+
+def join_models(folders: Sequence[Path], out: Path) -> int:
+    if out.exists():
+        raise TurnpathError(f"--out {out}: already exists. Name a new folder.")
+    members = [model for folder in folders for model in load_models(folder)]
+    if len(graph_settings(members)) > 1:
+        raise TurnpathError(
+            "These models choose their turns by graphs of different settings, and an ensemble "
+            "builds one graph. Join models that were trained with the same `graph` params."
+        )
+    save_models(members, out)
+    return len(members)
