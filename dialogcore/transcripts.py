@@ -25,6 +25,8 @@ class Transcript:
     turns: list[Turn] = field(default_factory=list)
     caption: str | None = None
     summary: str | None = None
+    group: str | None = None
+    """Shared by dialogues that must stay in one split, such as the branches of one tree."""
 
 
 def disclosed(answer: str | None) -> str | None:
@@ -38,7 +40,7 @@ def to_shards(dialogues: Sequence[Transcript], split: str) -> Iterator[dict[str,
     ordered = sorted(enumerate(dialogues), key=lambda item: item[1].id)
     for position, dialogue in ordered:
         key = (split, dialogue.id)
-        heads.append((*key, position, dialogue.caption, dialogue.summary, None))
+        heads.append((*key, position, dialogue.caption, dialogue.summary, None, dialogue.group))
         for number, turn in enumerate(dialogue.turns, start=1):
             turns.append((*key, number, turn.question, turn.answer, turn.speaker))
         if len(turns) >= SHARD_TURNS or position == ordered[-1][0]:

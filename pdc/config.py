@@ -58,6 +58,8 @@ class TrainingConfig:
     decoder_path: Literal["ground_truth", "generated"] = "generated"
     held_out_share: float = 0.08
     seed: int = 0
+    start_from: str | None = None
+    """The folder of a trained model to fine-tune."""
 
     def __post_init__(self) -> None:
         require_between("epochs", self.epochs, 1)

@@ -17,6 +17,7 @@ from pdc.config import ModelConfig, TrainingConfig
 from pdc.data.batching import Row, collate, with_drawn_paths
 from pdc.data.row_stream import RowStream, Shards
 from pdc.model.decoders.prompts import Prompter
+from pdc.model.folder import SavedModel
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC
 
@@ -30,6 +31,10 @@ class Trained:
     best: Epoch
     turns_cut: int
     """Training turns whose history was longer than GPT-2 reads."""
+
+    def as_saved(self, graph: dict[str, Any], training: dict[str, Any]) -> SavedModel:
+        """`graph` holds the settings of its tables, and `training` says how it was trained."""
+        return SavedModel(self.network, self.vocabulary, graph, training, self.prompter)
 
 
 def train(

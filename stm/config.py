@@ -44,6 +44,8 @@ class TrainingConfig:
     negatives: int | None = 7
     held_out_share: float = 0.05
     seed: int = 0
+    start_from: str | None = None
+    """The folder of a trained model to fine-tune."""
 
     def __post_init__(self) -> None:
         for name in ("epochs", "patience", "examples_per_batch"):

@@ -9,6 +9,9 @@ from dialogcore.errors import TurnpathError
 from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text, read_json
 from dialogcore.transcripts import UNDISCLOSED, Transcript, Turn, disclosed
 
+# Every dialogue is about a video, so these would link any turn to any other.
+STOP_WORDS = ("clip", "video")
+
 
 class _Turn(Record):
     question: Text

@@ -7,12 +7,20 @@ from dialogcore.errors import TurnpathError
 from dialogcore.readers import avsd
 from dialogcore.readers.chat import read_chats
 from dialogcore.readers.json_input import json_lines
+from dialogcore.readers.options import ReadOptions
 from dialogcore.readers.rows import gather_rows
 from dialogcore.readers.sheets import Sheet, read_csv, read_parquet
 from dialogcore.transcripts import Transcript
 
 
-def read_dialogue_file(path: Path, counts: Counter[str]) -> list[Transcript]:
+def stop_words_of(path: Path) -> tuple[str, ...]:
+    """Give the nouns that a file's corpus leaves out of its graphs by default."""
+    return avsd.STOP_WORDS if path.suffix.lower() == ".json" else ()
+
+
+def read_dialogue_file(
+    path: Path, counts: Counter[str], options: ReadOptions | None = None
+) -> list[Transcript]:
     """`counts` gets what was left out or read in a way that the user may not expect."""
     match path.suffix.lower():
         case ".json":

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from dialogcore.errors import TurnpathError
 
 MAX_FILE_BYTES = 512 * 2**20
-MAX_TURNS = 500
+MAX_TURNS = 10_000
 MAX_CHARACTERS = 20_000
 
 Text = Annotated[str, StringConstraints(max_length=MAX_CHARACTERS)]

@@ -33,19 +33,22 @@ def _table(order: str, nullable: str = "", **columns: pa.DataType) -> TableSpec:
 TABLES = {
     "dialogues": _table(
         order="",
-        nullable="caption summary profile",
+        nullable="caption summary profile group",
         position=_INT,
         caption=_TEXT,
         summary=_TEXT,
         profile=_TEXT,
+        group=_TEXT,
     ),
     "turns": _table(
         order="turn",
-        nullable="answer speaker",
+        nullable="answer speaker reply_to timestamp",
         turn=_INT,
         question=_TEXT,
         answer=_TEXT,
         speaker=_TEXT,
+        reply_to=_TEXT,
+        timestamp=_TEXT,
     ),
     "candidates": _table(order="candidate", candidate=_INT, text=_TEXT),
     "options": _table(
@@ -73,6 +76,7 @@ TABLES = {
     ),
     "mentions": _table(
         order="turn role token",
+        nullable="confidence",
         turn=_INT,
         role=_TEXT,
         token=_INT,
@@ -85,6 +89,7 @@ TABLES = {
         antecedent_head=_TEXT,
         antecedent_lemma=_TEXT,
         resolver=_TEXT,
+        confidence=_FLOAT,
     ),
     "subnodes": _table(
         order="subnode",
@@ -120,6 +125,7 @@ TABLES = {
         tie=_INT,
         path=pa.list_(pa.field("element", _INT)),
         covered=_INT,
+        exact=pa.bool_(),
     ),
 }
 CANDIDATE_TABLES = ("candidates", "options")

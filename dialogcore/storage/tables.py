@@ -14,8 +14,10 @@ from dialogcore.errors import TurnpathError, require_known_format
 from dialogcore.storage.files import published_file
 from dialogcore.storage.schemas import TABLES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _METADATA_KEY = b"turnpath"
+# Format 1 lacks some columns. They are null, but for `exact`: its path search never stopped early.
+_MISSING_VALUES = {"exact": True}
 
 
 def shard_name(split: str, number: int) -> str:
@@ -42,9 +44,22 @@ def list_shards(folder: Path, table: str, split: str | None = None) -> list[str]
 
 
 def from_rows(table: str, rows: Sequence[Sequence[Any]]) -> pa.Table:
-    """Rows list their values in the order of the table's schema."""
+    """Rows list their values in the schema's order. Optional columns at the end may be left out."""
     schema = TABLES[table].schema
-    return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
+    if not rows:
+        return schema.empty_table()
+    columns = list(zip(*rows, strict=True))
+    return _with_every_column(
+        table, pa.table(columns, schema=pa.schema(list(schema)[: len(columns)]))
+    )
+
+
+def _with_every_column(table: str, rows: pa.Table) -> pa.Table:
+    for field in TABLES[table].schema:
+        if field.name not in rows.column_names:
+            value = pa.scalar(_MISSING_VALUES.get(field.name), field.type)
+            rows = rows.append_column(field, pa.repeat(value, len(rows)))
+    return rows
 
 
 def conform(table: str, rows: pa.Table) -> pa.Table:
@@ -96,7 +111,7 @@ def read_shards(folder: Path, table: str, shards: Iterable[str]) -> pa.Table:
     for shard in shards:
         path = shard_path(folder, table, shard)
         read_settings(path)
-        parts.append(pq.ParquetFile(path).read())
+        parts.append(_with_every_column(table, pq.ParquetFile(path).read()))
     return pa.concat_tables(parts)
 
 

@@ -7,7 +7,7 @@ from dialogcore.storage.files import write_json
 from dialogcore.storage.tables import graph_record
 from pdc.data.dialogues import TRAINING_TABLES
 from pdc.data.splits import training_data
-from pdc.model.folder import SavedModel, save_model
+from pdc.model.folder import save_model
 from pdc.training import train
 from turnpath.flows.runtime.reporting import report_figures, tell
 from turnpath.flows.runtime.resume import work_folder
@@ -48,7 +48,7 @@ def run(stage: str, corpus: str) -> None:
             tell(f"{trained.turns_cut:,} turns had a longer history than GPT-2 reads.")
         graph = graph_record(tables)
         record = asdict(config) | {"trained_on": trained_on, "best": trained.best}
-        saved = SavedModel(trained.network, trained.vocabulary, graph, record, trained.prompter)
+        saved = trained.as_saved(graph, record)
         save_model(saved, layout.PDC_MODEL)
         write_json(layout.METRICS / "pdc" / "metrics.json", trained.best)
         report_figures("best epoch", trained.best)

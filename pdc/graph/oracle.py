@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dialogcore.storage.tables import conform, read_shards, write_shard
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import build_in_memory
+from pdc.graph.steps import UP_TO_PATHS, build_in_memory
 
 
 def oracle_paths(turns: pa.Table, answers: Mapping[str, str], settings: GraphSettings) -> pa.Table:
@@ -19,7 +19,9 @@ def oracle_paths(turns: pa.Table, answers: Mapping[str, str], settings: GraphSet
     told = pl.DataFrame(turns).with_columns(
         answer=pl.when(is_last).then(reference).otherwise("answer")
     )
-    paths = build_in_memory({"turns": conform("turns", told.to_arrow())}, settings)["paths"]
+    paths = build_in_memory({"turns": conform("turns", told.to_arrow())}, settings, UP_TO_PATHS)[
+        "paths"
+    ]
     return pl.DataFrame(paths).filter(is_last).to_arrow()
 
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, fields
-from importlib.util import find_spec
 from typing import Any, Literal, Self, get_args
 
 from dialogcore.errors import require_between
+from pdc.graph.coreference.defaults import MIN_CONFIDENCE, best_resolver
 
 # Rounding keeps the last bits of a matrix product, which vary with its shape, out of the tables.
 SIMILARITY_DECIMALS = 4
@@ -14,7 +14,7 @@ SIMILARITY_DECIMALS = 4
 @dataclass(frozen=True)
 class GraphSettings:
     spacy_model: str = "en_core_web_lg"
-    resolver: Literal["auto", "rules", "neural"] = "auto"
+    resolver: Literal["auto", "ranker", "rules", "neural"] = "auto"
     vectors: str | None = None
     threshold: float = 0.75
     max_ties: int = 64
@@ -22,13 +22,19 @@ class GraphSettings:
     global_threshold: float = 0.9
     encoder: str | None = None
     encoder_threshold: float = 0.5
+    min_confidence: float = MIN_CONFIDENCE
+    stop_words: tuple[str, ...] | None = None
+    """With None, those of the corpus."""
+    max_relevant: int = 10
+    relevance_encoder: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("threshold", "global_threshold", "encoder_threshold"):
+        for name in ("threshold", "global_threshold", "encoder_threshold", "min_confidence"):
             require_between(name, getattr(self, name), 0, 1)
         for name in ("resolver", "semantics"):
             if getattr(self, name) not in (choices := get_args(self.__annotations__[name])):
                 raise ValueError(f"{name} must be one of {', '.join(choices)}")
+        require_between("max_relevant", self.max_relevant, 1, 1000)
         require_between("max_ties", self.max_ties, 64)
         if self.encoder and self.semantics == "global":
             raise ValueError("encoder compares phrases, which global graphs lack. Unset it")
@@ -36,12 +42,10 @@ class GraphSettings:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:
         """From the record of a table or a model, which holds versions too."""
-        return cls(**{key.name: stored[key.name] for key in fields(cls)})
+        return cls(**{key.name: stored[key.name] for key in fields(cls) if key.name in stored})
 
     def chosen_resolver(self) -> str:
-        if self.resolver != "auto":
-            return self.resolver
-        return "neural" if find_spec("coreferee_model_en") else "rules"
+        return best_resolver(self.spacy_model) if self.resolver == "auto" else self.resolver
 
 
 @dataclass

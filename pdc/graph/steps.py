@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import polars as pl
@@ -16,18 +17,27 @@ from pdc.graph.settings import GraphSettings, StepResult
 
 @dataclass(frozen=True)
 class Step:
+    module: str
+    function: str
+    """Takes the tables that the step reads, by name, and `settings`. Gives a `StepResult`."""
     reads: tuple[str, ...]
     writes: tuple[str, ...]
 
 
+# A step's module is imported only when it runs, because its libraries take seconds to load.
 STEPS = {
-    "tokens": Step(reads=("turns",), writes=("tokens",)),
-    "mentions": Step(reads=("tokens",), writes=("mentions",)),
-    "subnodes": Step(reads=("tokens", "mentions"), writes=("subnodes",)),
-    "links": Step(reads=("turns", "tokens", "subnodes"), writes=("links", "edges")),
-    "paths": Step(reads=("turns", "links", "edges"), writes=("paths",)),
+    "tokens": Step("pdc.graph.parsing", "parse_turns", ("turns",), ("tokens",)),
+    "mentions": Step(
+        "pdc.graph.coreference.mentions", "resolve_pronouns", ("tokens",), ("mentions",)
+    ),
+    "subnodes": Step("pdc.graph.subnodes", "find_subnodes", ("tokens", "mentions"), ("subnodes",)),
+    "links": Step(
+        "pdc.graph.links", "link_subnodes", ("turns", "tokens", "subnodes"), ("links", "edges")
+    ),
+    "paths": Step("pdc.graph.paths", "find_paths", ("turns", "links", "edges"), ("paths",)),
 }
-UP_TO_EDGES = tuple(step for step in STEPS if step != "paths")
+UP_TO_EDGES = ("tokens", "mentions", "subnodes", "links")
+UP_TO_PATHS = (*UP_TO_EDGES, "paths")
 
 
 def run_step(step: str, tables: Mapping[str, pa.Table], settings: GraphSettings) -> StepResult:
@@ -37,28 +47,8 @@ def run_step(step: str, tables: Mapping[str, pa.Table], settings: GraphSettings)
 
 def _apply(step: str, settings: GraphSettings, tables: Mapping[str, pa.Table]) -> StepResult:
     given = {name: pl.DataFrame(rows) for name, rows in tables.items()}
-    # Each step imports its own libraries, which take seconds to load.
-    match step:
-        case "tokens":
-            from pdc.graph.parsing import parse_turns
-
-            return parse_turns(given["turns"], settings)
-        case "mentions":
-            from pdc.graph.coreference.mentions import resolve_pronouns
-
-            return resolve_pronouns(given["tokens"], settings)
-        case "subnodes":
-            from pdc.graph.subnodes import find_subnodes
-
-            return find_subnodes(given["tokens"], given["mentions"], settings)
-        case "links":
-            from pdc.graph.links import link_subnodes
-
-            return link_subnodes(given["turns"], given["tokens"], given["subnodes"], settings)
-        case _:
-            from pdc.graph.paths import find_paths
-
-            return find_paths(given["turns"], given["links"], given["edges"], settings)
+    function = getattr(import_module(STEPS[step].module), STEPS[step].function)
+    return function(**given, settings=settings)
 
 
 def build_in_memory(

@@ -9,14 +9,16 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from dialogcore.readers.options import ReadOptions
 from pdc.config import SearchConfig
-from turnpath.cli.options import AsJson, Features, NoVideo, checked, print_counts
+from turnpath.cli.options import AsJson, Features, NoVideo, checked, print_counts, with_read_flags
 
 app = typer.Typer()
 Protocol = StrEnum("Protocol", ["dstc7", "dstc8"])
 
 
 @app.command()
+@with_read_flags
 def answer(
     model: Path,
     file: Path,
@@ -32,6 +34,8 @@ def answer(
     reranker_weight: float = SearchConfig.reranker_weight,
     features: Features = None,
     no_video: NoVideo = False,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Answer each dialogue's last question, and give the reasoning path taken."""
     search = checked(
@@ -46,7 +50,7 @@ def answer(
     from turnpath.commands.answer import answer_file
 
     videos = None if no_video else features or file.parent
-    print_counts(answer_file(model, file, out, search, videos, reranker))
+    print_counts(answer_file(model, file, out, search, videos, reranker, reading))
     print(f"Answers: {out.absolute()}")
 
 

@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from turnpath.cli.options import Features, NoVideo
+from dialogcore.readers.options import ReadOptions
+from turnpath.cli.options import Features, NoVideo, with_read_flags
 
 app = typer.Typer()
 
 
 @app.command()
+@with_read_flags
 def explain(
     source: Annotated[Path, Argument(help="A tables folder, or a dialogue or NOESIS file.")],
     out: Annotated[Path, Option(help="The HTML page to write.")],
@@ -24,10 +26,12 @@ def explain(
     answers: Annotated[Path | None, Option(help="For STM: the test set's answers.")] = None,
     features: Features = None,
     no_video: NoVideo = False,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Write one offline page: a dialogue's graph and paths, PDC's answer, or STM's heat maps."""
     from turnpath.commands.explain import explain_dialogues
 
     videos = None if no_video else features or source.parent
-    explain_dialogues(source, out, model, dialogue or [], split, turn, answers, videos)
+    explain_dialogues(source, out, model, dialogue or [], split, turn, answers, videos, reading)
     print(f"Page: {out.absolute()}")

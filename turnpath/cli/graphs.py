@@ -7,15 +7,17 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from dialogcore.readers.options import ReadOptions
 from pdc.graph.settings import GraphSettings
-from turnpath.cli.options import Workers, checked, print_counts
+from turnpath.cli.options import Workers, checked, print_counts, with_read_flags
 
 app = typer.Typer()
-Resolver = StrEnum("Resolver", ["auto", "rules", "neural"])
+Resolver = StrEnum("Resolver", ["auto", "ranker", "rules", "neural"])
 Semantics = StrEnum("Semantics", ["compositional", "global", "full"])
 
 
 @app.command()
+@with_read_flags
 def graphs(
     files: Annotated[list[Path], Argument(metavar="FILE...")],
     out: Annotated[Path, Option(help="The folder for the tables.")],
@@ -30,7 +32,18 @@ def graphs(
     global_threshold: float = GraphSettings.global_threshold,
     encoder: Annotated[str | None, Option(help="Compare sub-nodes in context, by this.")] = None,
     encoder_threshold: float = GraphSettings.encoder_threshold,
+    min_confidence: Annotated[
+        float, Option(help="Less certain pronouns stay unresolved.")
+    ] = GraphSettings.min_confidence,
+    max_relevant: Annotated[
+        int, Option(help="Rows of `relevance` for each turn.")
+    ] = GraphSettings.max_relevant,
+    relevance_encoder: Annotated[
+        str | None, Option(help="A sentence encoder for `relevance`.")
+    ] = None,
     workers: Workers = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Build every table for some dialogue files. Each file's stem names its split."""
     from turnpath.commands.graphs import write_graphs
@@ -46,6 +59,9 @@ def graphs(
         global_threshold=global_threshold,
         encoder=encoder,
         encoder_threshold=encoder_threshold,
+        min_confidence=min_confidence,
+        max_relevant=max_relevant,
+        relevance_encoder=relevance_encoder,
     )
-    print_counts(write_graphs(files, out, settings, workers))
+    print_counts(write_graphs(files, out, settings, workers, reading))
     print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.chosen_resolver()})")

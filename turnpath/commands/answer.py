@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.readers.options import ReadOptions
 from dialogcore.storage.files import write_json
 from pdc.config import SearchConfig
 from pdc.inference.answering import result_file
@@ -19,10 +20,11 @@ def answer_file(
     search: SearchConfig,
     features: Path | None,
     reranker: Path | None,
+    reading: ReadOptions,
 ) -> Counter[str]:
     check_out_file(out, file, folder, reranker)
     counts: Counter[str] = Counter()
-    dialogues, model = read_dialogue_file(file, counts), load_model(folder)
+    dialogues, model = read_dialogue_file(file, counts, reading), load_model(folder)
     answers = answer_dialogues(model, dialogues, search, features, load_reranker(reranker))
     blank = model.network.video_widths and not features
     remarks = {"video": "blank, though trained with video"} if blank else {}

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError
+from dialogcore.readers.options import ReadOptions
 from turnpath.commands.out_file import check_out_file
 from turnpath.commands.selection import Choice
 
@@ -16,6 +17,7 @@ def explain_dialogues(
     turn: int | None,
     answers: Path | None,
     features: Path | None,
+    reading: ReadOptions | None = None,
 ) -> None:
     check_out_file(out, source, model, answers)
     choice = Choice(names, split)
@@ -31,9 +33,9 @@ def explain_dialogues(
     from turnpath.commands.explain_answers import explain_answers, explain_graphs
 
     if model:
-        explain_answers(source, choice, turn, out, model, features)
+        explain_answers(source, choice, turn, out, model, features, reading)
     else:
-        explain_graphs(source, choice, turn, out)
+        explain_graphs(source, choice, turn, out, reading)
 
 
 def _is_stm(model: Path) -> bool:

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.readers.options import ReadOptions
 from dialogcore.runtime.progress import with_progress
 from dialogcore.runtime.workers import worker_count, worker_pool
 from dialogcore.storage.dataset_card import CARD, is_own_card, write_card
@@ -22,7 +23,11 @@ from pdc.graph.steps import STEPS, build_shard
 
 
 def write_graphs(
-    files: Sequence[Path], out: Path, settings: GraphSettings, workers: int | None
+    files: Sequence[Path],
+    out: Path,
+    settings: GraphSettings,
+    workers: int | None,
+    reading: ReadOptions,
 ) -> Counter[str]:
     splits: dict[str, Path] = {}
     for file in files:
@@ -36,7 +41,9 @@ def write_graphs(
         counts: Counter[str] = Counter()
         for split, file in splits.items():
             counts.update(
-                write_split(to_shards(read_dialogue_file(file, counts), split), split, draft)
+                write_split(
+                    to_shards(read_dialogue_file(file, counts, reading), split), split, draft
+                )
             )
         shards = list_shards(draft, "turns")
         with worker_pool(worker_count(len(shards), workers)) as pool:
