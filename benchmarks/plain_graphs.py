@@ -32,7 +32,7 @@ class AlgorithmOne:
     def __init__(self, settings: GraphSettings) -> None:
         self.nlp = load_spacy(settings.spacy_model, exclude=["ner"])
         self.vectors, self.threshold = spacy_vectors(settings.spacy_model), settings.threshold
-        self.resolver = SalienceResolver()
+        self.resolver, self.settings = SalienceResolver(), settings
 
     def at_last_turn(self, turns: Sequence[tuple[str, str]]) -> Graph:
         last, subnodes = len(turns), self._subnodes(self._parse(turns))
@@ -77,7 +77,7 @@ class AlgorithmOne:
         return [
             _Subnode(words[0].turn, words[0].role, lemma, self._direction(lemma.split()))
             for words in utterances
-            for lemma in dict.fromkeys(phrase.lemma for *_, phrase in phrases_of(words, resolved))
+            for lemma in (phrase.lemma for *_, phrase in phrases_of(words, resolved, self.settings))
         ]
 
     def _direction(self, words: list[str]) -> np.ndarray | None:

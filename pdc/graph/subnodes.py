@@ -1,7 +1,7 @@
 """tokens, mentions -> subnodes: each tree pruned, and merged into entities, actions, attributes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
@@ -29,7 +29,6 @@ _PLACE_ADVERBS = frozenset({
 def find_subnodes(
     tokens: pl.DataFrame, mentions: pl.DataFrame, settings: GraphSettings
 ) -> StepResult:
-    phrases = _whole_utterance if settings.semantics == "global" else phrases_of
     columns = [*DIALOGUE_KEY, "turn", "role", "token", "antecedent_text", "antecedent_lemma"]
     antecedents = {row[:5]: Phrase(*row[5:]) for row in mentions.select(columns).iter_rows()}
     counts: Counter[str] = Counter()
@@ -39,30 +38,46 @@ def find_subnodes(
         for words in utterances:
             place = (*key, words[0].turn, words[0].role)
             resolved = {word: antecedents.get((*place, word.token)) for word in words}
-            seen = set()
-            for head, kind, phrase in phrases(words, resolved):
-                # Coverage counts distinct sub-nodes, so "he ... his" is one.
-                if phrase.lemma in seen:
-                    counts["phrases_repeated_in_utterance"] += 1
-                    continue
-                seen.add(phrase.lemma)
+            phrases = phrases_of(words, resolved, settings, counts)
+            for head, kind, phrase in phrases:
                 number = len(rows) - first_row
                 rows.append((*place, number, phrase.text, kind, phrase.lemma, head.token))
-            counts["utterances_pruned_whole"] += not seen
+            counts["utterances_pruned_whole"] += not phrases
     used = {"semantics": settings.semantics}
     return StepResult({"subnodes": from_rows("subnodes", rows)}, counts, used)
 
 
+def phrases_of(
+    words: Utterance,
+    resolved: Mapping[Word, Phrase | None],
+    settings: GraphSettings,
+    counts: Counter[str] | None = None,
+) -> list[tuple[Word, str, Phrase]]:
+    """Give the head word, kind and phrase of each of an utterance's distinct sub-nodes.
+
+    `resolved` has the antecedents of its pronouns. What is left out is added to `counts`.
+    """
+    find = _whole_utterance if settings.semantics == "global" else _merged_phrases
+    distinct: dict[str, tuple[Word, str, Phrase]] = {}
+    for head, kind, phrase in find(words, resolved):
+        # Coverage counts distinct sub-nodes, so "he ... his" is one.
+        if phrase.lemma not in distinct:
+            distinct[phrase.lemma] = head, kind, phrase
+        elif counts is not None:
+            counts["phrases_repeated_in_utterance"] += 1
+    return list(distinct.values())
+
+
 def _whole_utterance(
-    words: Utterance, resolved: dict[Word, Phrase | None]
+    words: Utterance, resolved: Mapping[Word, Phrase | None]
 ) -> Iterator[tuple[Word, str, Phrase]]:
-    texts = [(resolved[word] or word).text for word in words]
+    texts = [(resolved.get(word) or word).text for word in words]
     spelled = (text.lower() for text in texts if any(map(str.isalnum, text)))
     yield words[0], "utterance", Phrase(" ".join(texts), " ".join(spelled))
 
 
-def phrases_of(
-    words: Utterance, resolved: dict[Word, Phrase | None]
+def _merged_phrases(
+    words: Utterance, resolved: Mapping[Word, Phrase | None]
 ) -> Iterator[tuple[Word, str, Phrase]]:
     entities = {
         word: noun_phrase(word)
@@ -72,7 +87,7 @@ def phrases_of(
     attributes = {word: _with_shades(word) for word in words if _is_attribute(word)}
     merged = {word for phrase in (*entities.values(), *attributes.values()) for word in phrase[1:]}
     for word in words:
-        if antecedent := resolved[word]:
+        if antecedent := resolved.get(word):
             if antecedent.lemma not in _EMPTY_NOUNS:
                 yield word, "entity", antecedent
         elif word in merged or not any(character.isalnum() for character in word.text):
