@@ -130,4 +130,6 @@ TABLES = {
 }
 CANDIDATE_TABLES = ("candidates", "options")
 GRAPH_TABLES = tuple(table for table in TABLES if table not in CANDIDATE_TABLES)
+PAPER_TABLES = tuple(table for table in GRAPH_TABLES if table != "relevance")
+"""The graph tables that a folder of any format has. Format 1 has no `relevance`."""
 TABLES["oracle_paths"] = TABLES["paths"]
