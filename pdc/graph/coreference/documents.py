@@ -1,4 +1,4 @@
-"""Stored parses as spaCy documents again, which is what coreferee reads."""
+"""Stored parses as spaCy documents again, which is what coreferee's neural model reads."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,44 @@ from spacy.vocab import Vocab
 
 from pdc.graph.trees import Utterance, Word
 
-# Stands between utterances, so that no rule reads across into the next one.
-_BREAK = Word(0, "", 0, "\n", "\n", "SPACE", "ROOT", 0, "_SP", "", 0)
+# coreferee recurses along a sentence's lists, and its time grows with the square of their length.
+LONGEST_SENTENCE = 80
 
 
-def to_doc(vocab: Vocab, utterances: Sequence[Utterance]) -> tuple[Doc, list[Word]]:
-    """One document for the utterances, and the stored word behind each of its tokens."""
-    words = [word for utterance in utterances for word in (*utterance, _BREAK)]
+def split_sentences(utterance: Utterance) -> list[list[Word]]:
+    """Give an utterance's sentences, with any very long one cut into pieces."""
+    # A sentence goes on for as long as an arc spans the gap between two words.
+    reach = list(range(len(utterance)))
+    for word in utterance:
+        left, right = sorted((word.token, word.head))
+        reach[left] = max(reach[left], right)
+    sentences: list[list[Word]] = []
+    end = -1
+    for word in utterance:
+        if word.token > end or len(sentences[-1]) == LONGEST_SENTENCE:
+            sentences.append([])
+        sentences[-1].append(word)
+        end = max(end, reach[word.token])
+    return sentences
+
+
+def to_doc(vocab: Vocab, sentences: Sequence[list[Word]]) -> tuple[Doc, list[Word]]:
+    """Give one document for the sentences, and the stored word behind each of its tokens."""
+    words: list[Word] = []
+    heads: list[int] = []
+    deps: list[str] = []
+    for sentence in sentences:
+        shift, inside = (
+            len(words) - sentence[0].token,
+            range(sentence[0].token, sentence[-1].token + 1),
+        )
+        # In a piece of a sentence, words whose heads were cut off hang from the first of them.
+        root = next(word for word in sentence if word.head == word.token or word.head not in inside)
+        for word in sentence:
+            kept = word.head in inside and word.head != word.token
+            heads.append(shift + (word.head if kept else root.token))
+            deps.append(word.dep if kept else "ROOT" if word is root else "dep")
+        words += sentence
     doc = Doc(
         vocab,
         words=[word.text for word in words],
@@ -21,7 +52,7 @@ def to_doc(vocab: Vocab, utterances: Sequence[Utterance]) -> tuple[Doc, list[Wor
         pos=[word.pos for word in words],
         tags=[word.tag for word in words],
         morphs=[word.morph for word in words],
-        deps=[word.dep for word in words],
-        heads=[index + word.head - word.token for index, word in enumerate(words)],
+        deps=deps,
+        heads=heads,
     )
     return doc, words

@@ -1,6 +1,8 @@
 """Telling a dummy "it" ("it looks like rain") from one that names a thing."""
 
-from spacy.tokens import Token
+from collections.abc import Sequence
+
+from pdc.graph.coreference.tokens import Token
 
 _IMPRESSIONS = {"appear", "feel", "look", "seem", "sound"}
 _WEATHER = {"depend", "drizzle", "matter", "rain", "sleet", "snow"}
@@ -15,12 +17,13 @@ _JUDGEMENTS = {
 _CLAUSES = {"advcl", "ccomp", "csubj", "xcomp"}
 
 
-def is_dummy(it: Token) -> bool:
+def is_dummy(it: Token, earlier_words: Sequence[str] = ()) -> bool:
     """coreferee's own test rejects every "it seems to be ...", and misses "it looks like ..."."""
-    before = [token.lower_ for token in it.doc[max(it.i - 3, 0) : it.i]]
+    before = [*earlier_words, *(token.lower_ for token in it.doc[max(it.i - 3, 0) : it.i])][-3:]
     if it.lower_ == "its":
         # Not followed by its noun, "its" is "it's" as people type it, and the parse is no guide.
-        return it.nbor().pos_ not in ("NOUN", "ADJ") or it.nbor().lemma_ in _JUDGEMENTS
+        after = it.doc[min(it.i + 1, len(it.doc) - 1)]
+        return after.pos_ not in ("NOUN", "ADJ") or after.lemma_ in _JUDGEMENTS
     if it.lower_ != "it":
         return False
     if _closes_a_list(it, before):
@@ -68,7 +71,7 @@ def _introduces(be: Token) -> bool:
             return True
         if child.dep_ == "acomp":
             return child.lemma_ in _JUDGEMENTS and (
-                has_clause or child.n_rights > 0 or child.lemma_ != "clear"
+                has_clause or bool(child.rights) or child.lemma_ != "clear"
             )
         if child.dep_ == "attr":
             picked_out = any(

@@ -1,44 +1,46 @@
 """tokens -> mentions: pronouns resolved to nouns, from left to right."""
 
 from collections import Counter
-from functools import cache
 
 import polars as pl
 
 from dialogcore.runtime.sources import package_version
 from dialogcore.storage.tables import from_rows
-from pdc.graph.coreference.neural import NeuralResolver
-from pdc.graph.coreference.salience import SalienceResolver, is_third_person
+from pdc.graph.coreference.neural import NeuralDiscourse
+from pdc.graph.coreference.resolution import Discourse, Resolution, is_third_person
+from pdc.graph.coreference.salience import SalienceDiscourse
 from pdc.graph.settings import GraphSettings, StepResult
-from pdc.graph.trees import Phrase, dialogue_trees, noun_phrase
+from pdc.graph.trees import dialogue_trees
+
+__all__ = ["Discourse", "Resolution", "resolve_pronouns", "start_dialogue"]
 
 
-@cache
-def _resolver(name: str, spacy_model: str) -> NeuralResolver | SalienceResolver:
-    return NeuralResolver(spacy_model) if name == "neural" else SalienceResolver()
+def start_dialogue(settings: GraphSettings) -> Discourse:
+    """Give the chosen resolver's empty discourse, to `add` one dialogue's utterances to."""
+    if settings.chosen_resolver() == "neural":
+        return NeuralDiscourse(settings.spacy_model)
+    return SalienceDiscourse()
 
 
 def resolve_pronouns(tokens: pl.DataFrame, settings: GraphSettings) -> StepResult:
-    resolver = _resolver(settings.chosen_resolver(), settings.spacy_model)
+    resolver = settings.chosen_resolver()
     counts: Counter[str] = Counter()
     rows = []
     pronouns = 0
     for key, utterances in dialogue_trees(tokens):
         pronouns += sum(is_third_person(word) for words in utterances for word in words)
-        for pronoun, nouns in resolver.resolve(utterances, counts):
-            head = nouns[0]
-            phrases = [Phrase.of(noun_phrase(noun)) for noun in nouns]
+        discourse = start_dialogue(settings)
+        for found in discourse.resolve(utterances):
+            pronoun, head, phrase = found.pronoun, found.nouns[0], found.phrase
             rows.append((
                 *key,
                 *(pronoun.turn, pronoun.role, pronoun.token, pronoun.start, pronoun.text),
-                *(head.turn, head.role, head.token),
-                " and ".join(phrase.text for phrase in phrases),
-                head.text,
-                " ".join(phrase.lemma for phrase in phrases),
-                resolver.name,
+                *(head.turn, head.role, head.token, phrase.text, head.text, phrase.lemma),
+                *(resolver, found.confidence),
             ))  # fmt: skip
+        counts.update(discourse.counts)
     counts["pronouns_dummy_or_without_antecedent"] = pronouns - len(rows)
-    used = {"resolver": resolver.name, "coreferee_version": package_version("coreferee")}
-    if resolver.name == "neural":
+    used = {"resolver": resolver, "coreferee_version": package_version("coreferee")}
+    if resolver == "neural":
         used["coreferee_model_version"] = package_version("coreferee-model-en")
     return StepResult({"mentions": from_rows("mentions", rows)}, counts, used)

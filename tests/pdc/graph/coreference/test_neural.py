@@ -21,7 +21,7 @@ from thinc.api import Adam, SequenceCategoricalCrossentropy, fix_random_seed
 from dialogcore.errors import TurnpathError
 from dialogcore.text.spacy_model import load_spacy
 from pdc.graph.coreference.mentions import resolve_pronouns
-from pdc.graph.coreference.neural import NeuralResolver
+from pdc.graph.coreference.neural import load_annotator
 from pdc.graph.settings import GraphSettings
 from tests.support import entry, rows_of, tables_of
 
@@ -62,6 +62,7 @@ def weights(tmp_path_factory):
 def installed(weights, monkeypatch):
     monkeypatch.syspath_prepend(weights)
     yield
+    load_annotator.cache_clear()
     for name in [name for name in sys.modules if name.startswith("coreferee_model_")]:
         del sys.modules[name]
 
@@ -91,4 +92,4 @@ def test_failures_are_counted(installed, monkeypatch):
 def test_without_weights_auto_takes_rules_and_neural_is_refused():
     assert AUTO.chosen_resolver() == "rules"
     with pytest.raises(TurnpathError, match="coreferee install en"):
-        NeuralResolver(AUTO.spacy_model)
+        load_annotator(AUTO.spacy_model)
