@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from benchmarks.plain_graphs import AlgorithmOne, Graph
 from benchmarks.timing import ROUNDS, Race, race, require_equal, timed
-from dialogcore.readers.avsd import read_dialogues
+from dialogcore.readers.avsd import STOP_WORDS, read_dialogues
 from dialogcore.text.spacy_model import load_spacy
 from dialogcore.transcripts import Transcript, to_shards
 from pdc.data.dialogues import gather_dialogues
@@ -20,7 +20,7 @@ from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
 
 _SLICE = 100
-_SETTINGS = GraphSettings(resolver="rules")
+_SETTINGS = GraphSettings(resolver="rules", stop_words=STOP_WORDS)
 
 
 def run_command(*command: str | Path, cwd: Path | None = None) -> None:

@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import groupby, permutations
 
 import numpy as np
 from gensim.matutils import unitvec
 
-from dialogcore.text.cleanup import mend, sentence_case
+from dialogcore.storage.schemas import ROLES
 from dialogcore.text.spacy_model import load_spacy
 from dialogcore.text.vectors import spacy_vectors
-from pdc.graph.coreference.salience import SalienceResolver
+from pdc.graph.coreference.mentions import start_dialogue
+from pdc.graph.parsing import token_rows
 from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings
 from pdc.graph.subnodes import phrases_of
-from pdc.graph.trees import Phrase, Utterance, Word, noun_phrase
+from pdc.graph.trees import Utterance, Word
 
 Graph = tuple[set[tuple[int, int]], list[list[int]]]
 """The edges at a turn, as (later, earlier), and that turn's tied paths."""
@@ -32,7 +33,7 @@ class AlgorithmOne:
     def __init__(self, settings: GraphSettings) -> None:
         self.nlp = load_spacy(settings.spacy_model, exclude=["ner"])
         self.vectors, self.threshold = spacy_vectors(settings.spacy_model), settings.threshold
-        self.resolver, self.settings = SalienceResolver(), settings
+        self.settings = settings
 
     def at_last_turn(self, turns: Sequence[tuple[str, str]]) -> Graph:
         last, subnodes = len(turns), self._subnodes(self._parse(turns))
@@ -52,28 +53,21 @@ class AlgorithmOne:
         return edges, every_path_search(last, steps, covers)[0]
 
     def _parse(self, turns: Sequence[tuple[str, str]]) -> list[Utterance]:
-        texts = [mend(text).text for turn in turns for text in turn]
-        utterances = []
-        for index, doc in enumerate(self.nlp.pipe(map(sentence_case, texts))):
-            place = (index // 2 + 1, ("question", "answer")[index % 2])
-            words = [
-                Word(
-                    *(*place, t.i, texts[index][t.idx : t.idx + len(t)], t.lemma_, t.pos_),
-                    *(t.dep_, t.head.i, t.tag_, str(t.morph), t.idx),
-                )
-                for t in doc
-            ]
+        texts = [text for turn in turns for text in turn]
+        rows = token_rows(self.nlp, texts, self.settings.rules_version, Counter())
+        utterances = [
+            [Word(index // 2 + 1, ROLES[index % 2], *row[1:-1]) for row in tokens]
+            for index, tokens in groupby(rows, key=lambda row: row[0])
+        ]
+        for words in utterances:
             for word in words:
                 if word.head != word.token:
                     words[word.head].children.append(word)
-            utterances += [words] if words else []
         return utterances
 
     def _subnodes(self, utterances: list[Utterance]) -> list[_Subnode]:
-        resolved: dict[Word, Phrase | None] = {w: None for words in utterances for w in words}
-        for pronoun, nouns in self.resolver.resolve(utterances, Counter()):
-            lemmas = (Phrase.of(noun_phrase(noun)).lemma for noun in nouns)
-            resolved[pronoun] = Phrase(pronoun.text, " ".join(lemmas))
+        resolutions = start_dialogue(self.settings).resolve(utterances)
+        resolved = {found.pronoun: found.phrase for found in resolutions}
         return [
             _Subnode(words[0].turn, words[0].role, lemma, self._direction(lemma.split()))
             for words in utterances

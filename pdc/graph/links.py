@@ -9,7 +9,9 @@ from gensim.models import KeyedVectors
 from dialogcore.storage.schemas import DIALOGUE_KEY
 from dialogcore.text.vectors import file_vectors, spacy_vectors
 from pdc.graph.global_graph import link_turns
-from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings, StepResult
+from pdc.graph.limits import require_short_enough
+from pdc.graph.settings import GraphSettings, StepResult
+from pdc.graph.similar_pairs import similar_pairs
 
 _USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_threshold")
 
@@ -17,7 +19,12 @@ _USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_thresho
 def link_subnodes(
     turns: pl.DataFrame, tokens: pl.DataFrame, subnodes: pl.DataFrame, settings: GraphSettings
 ) -> StepResult:
+    """Give the `links` and `edges` of sorted tables."""
+    require_short_enough(turns, settings.semantics)
+    is_bounded = settings.rules_version > 1 and settings.semantics != "global"
+    max_links = settings.max_links if is_bounded else None
     used = {name: getattr(settings, name) for name in _USED}
+    used |= {"max_links": max_links, "rules_version": settings.rules_version}
     if settings.semantics == "global":
         tables = link_turns(subnodes, _word_vectors(settings), settings.global_threshold)
         return StepResult(tables, settings=used)
@@ -27,11 +34,15 @@ def link_subnodes(
         from pdc.graph.contextual import contextual_directions
 
         directions = contextual_directions(subnodes, tokens, settings.encoder)
+        vector_rows = np.arange(len(subnodes))
     else:
-        directions = _directions(lemmas.tolist(), _word_vectors(settings))[phrases]
+        directions, vector_rows = _directions(lemmas.tolist(), _word_vectors(settings)), phrases
     threshold = settings.encoder_threshold if settings.encoder else settings.threshold
-    sources, targets, similarities = _similar_rows(subnodes, phrases, directions, threshold)
-    later, earlier = subnodes[sources], subnodes[targets]
+    sources, targets, similarities, cut = similar_pairs(
+        subnodes, phrases, vector_rows, directions, threshold, max_links
+    )
+    later = subnodes.select(*DIALOGUE_KEY, "subnode", "turn", "role")[sources]
+    earlier = subnodes.select("subnode", "turn")[targets]
     links = later.select(
         *DIALOGUE_KEY,
         source_subnode="subnode",
@@ -41,8 +52,10 @@ def link_subnodes(
         source_role="role",
         target_turn=earlier["turn"],
     )
-    edges = _every_pair(turns) if settings.semantics == "full" else _edges(links)
-    counts = Counter(subnodes_without_vector=int((~directions.any(axis=1)).sum()))
+    is_full = settings.semantics == "full"
+    edges = _every_pair(turns) if is_full else _edges(links, turns, settings.rules_version)
+    without_vector = int((~directions.any(axis=1))[vector_rows].sum())
+    counts = Counter(subnodes_without_vector=without_vector, links_past_max_links=cut)
     return StepResult({"links": links.to_arrow(), "edges": edges.to_arrow()}, counts, used)
 
 
@@ -64,33 +77,23 @@ def _directions(lemmas: list[str], vectors: KeyedVectors) -> np.ndarray:
     return np.divide(directions, lengths, out=directions, where=lengths > 0)
 
 
-def _similar_rows(
-    subnodes: pl.DataFrame, phrases: np.ndarray, directions: np.ndarray, threshold: float
-) -> list[np.ndarray]:
-    """Row numbers and similarity of each pair. A turn is compared with the rows before it."""
-    turns = (
-        subnodes.with_row_index("row")
-        .with_columns(first=pl.col("row").min().over(DIALOGUE_KEY))
-        .group_by("first", "turn", maintain_order=True)
-        .agg(start=pl.col("row").min(), end=pl.col("row").max() + 1)
-    )
-    found = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
-    for first, _, start, end in turns.iter_rows():
-        now, before = phrases[start:end], phrases[first:start]
-        cosines = (directions[start:end] @ directions[first:start].T).round(SIMILARITY_DECIMALS)
-        cosines[now[:, None] == before] = 1.0
-        sources, targets = np.nonzero((cosines >= threshold) & (cosines > 0))
-        found.append((sources + start, targets + first, cosines[sources, targets]))
-    return [np.concatenate(column) for column in zip(*found, strict=True)]
-
-
-def _edges(links: pl.DataFrame) -> pl.DataFrame:
+def _edges(links: pl.DataFrame, turns: pl.DataFrame, rules_version: int) -> pl.DataFrame:
     asked = pl.col("source_role") == "question"
     similarity = pl.col("similarity")
-    return links.group_by(*DIALOGUE_KEY, source="source_turn", target="target_turn").agg(
+    edges = links.group_by(*DIALOGUE_KEY, source="source_turn", target="target_turn").agg(
         similarity=pl.when(~asked.all()).then(similarity.max()),
         question_similarity=similarity.filter(asked).max(),
         from_question=asked.any(),
+    )
+    if rules_version == 1:
+        return edges
+    # A plain message is its whole turn. Only the turns so far may say that it is one.
+    answers_so_far = pl.col("answer").is_not_null().cum_sum().over(DIALOGUE_KEY)
+    plain = turns.select(*DIALOGUE_KEY, source="turn", plain=answers_so_far == 0)
+    return (
+        edges.join(plain, on=[*DIALOGUE_KEY, "source"])
+        .with_columns(similarity=pl.when("plain").then("question_similarity").otherwise(similarity))
+        .drop("plain")
     )
 
 

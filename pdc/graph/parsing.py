@@ -1,6 +1,7 @@
 """turns -> tokens: each distinct utterance is mended and parsed once, on its own."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import cast
 
@@ -12,11 +13,16 @@ from thinc.api import use_ops
 
 from dialogcore.storage.schemas import DIALOGUE_KEY, ROLES, TABLES
 from dialogcore.text.cleanup import mend, sentence_case
+from dialogcore.text.markup import prose_passages, whole_passage
 from dialogcore.text.spacy_model import load_spacy
 from pdc.graph.attribute_rules import MatcherByKind
+from pdc.graph.limits import require_short_enough
+from pdc.graph.parse_repair import repair_parse
 from pdc.graph.settings import GraphSettings, StepResult
 
 _TOKEN_COLUMNS = ["token", "text", "lemma", "pos", "dep", "head", "tag", "morph", "start", "end"]
+_DECLARED = pl.Schema(TABLES["tokens"].schema)
+_ROW_SCHEMA = {"utterance": pl.UInt32} | {name: _DECLARED[name] for name in _TOKEN_COLUMNS}
 
 
 @cache
@@ -31,37 +37,59 @@ def _parser(model: str) -> Language:
 
 
 def parse_turns(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
+    """Give the `tokens` of every question and answer, with offsets into the text as given."""
+    # `links` would refuse it too, but only after minutes of parsing.
+    require_short_enough(turns, settings.semantics)
     nlp = _parser(settings.spacy_model)
-    utterances = turns.unpivot(
+    said = turns.select(*DIALOGUE_KEY, "turn", *ROLES)
+    utterances = said.unpivot(
         list(ROLES), index=[*DIALOGUE_KEY, "turn"], variable_name="role", value_name="given"
     )
-    distinct = utterances["given"].drop_nulls().unique(maintain_order=True).to_list()
-    mended = [mend(given) for given in distinct]
-    docs = nlp.pipe(sentence_case(utterance.text) for utterance in mended)
-    rows = [
-        (
-            given,
-            token.i,
-            utterance.text[token.idx : token.idx + len(token)],
-            token.lemma_,
-            token.pos_,
-            token.dep_,
-            token.head.i,
-            token.tag_,
-            str(token.morph),
-            utterance.offsets[token.idx],
-            utterance.offsets[token.idx + len(token) - 1] + 1,
-        )
-        for given, utterance, doc in zip(distinct, mended, docs, strict=True)
-        for token in doc
-    ]
-    declared = pl.Schema(TABLES["tokens"].schema)
-    schema = {"given": pl.String} | {name: declared[name] for name in _TOKEN_COLUMNS}
-    tokens = utterances.join(pl.DataFrame(rows, schema, orient="row"), on="given")
+    distinct = utterances["given"].drop_nulls().unique(maintain_order=True)
     counts = Counter(
         utterances_parsed=len(distinct),
         answers_undisclosed=turns["answer"].null_count(),
         utterances_blank=int((utterances["given"].str.strip_chars() == "").sum()),
     )
-    used = {"spacy_model": settings.spacy_model, "spacy_model_version": nlp.meta["version"]}
+    rows = list(token_rows(nlp, distinct.to_list(), settings.rules_version, counts))
+    parsed = pl.DataFrame(rows, _ROW_SCHEMA, orient="row")
+    # Joining on the text itself would copy it for each of its tokens.
+    numbers = distinct.to_frame().with_row_index("utterance")
+    tokens = (
+        utterances.join(numbers, on="given", maintain_order="left")
+        .drop("given")
+        .join(parsed, on="utterance", maintain_order="left_right")
+        .drop("utterance")
+    )
+    used = {
+        "spacy_model": settings.spacy_model,
+        "spacy_model_version": nlp.meta["version"],
+        "rules_version": settings.rules_version,
+    }
     return StepResult({"tokens": tokens.to_arrow()}, counts, used)
+
+
+def token_rows(
+    nlp: Language, utterances: Sequence[str], rules_version: int, counts: Counter[str]
+) -> Iterator[tuple]:
+    """Give each token's utterance, by its index, and then its columns of `tokens`."""
+    split = whole_passage if rules_version == 1 else prose_passages
+    passages = (
+        (number, start, mend(text))
+        for number, given in enumerate(utterances)
+        for start, text in split(given, counts)
+    )
+    texts = ((sentence_case(passage[2].text), passage) for passage in passages)
+    lengths: Counter[int] = Counter()
+    for doc, (number, start, mended) in nlp.pipe(texts, as_tuples=True):
+        if rules_version > 1:
+            repair_parse(doc)
+        first = lengths[number]
+        lengths[number] += len(doc)
+        for token in doc:
+            begin, end = token.idx, token.idx + len(token)
+            yield (
+                *(number, first + token.i, mended.text[begin:end], token.lemma_, token.pos_),
+                *(token.dep_, first + token.head.i, token.tag_, str(token.morph)),
+                *(start + mended.offsets[begin], start + mended.offsets[end - 1] + 1),
+            )

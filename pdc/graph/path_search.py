@@ -1,87 +1,150 @@
-"""Breadth-first search for a turn's best paths, over (turn, covered sub-nodes) states.
+"""A* search for a turn's best paths, over (turn, covered sub-nodes) states, within a budget.
 
-Sets of answer sub-nodes are bit masks. Listing every path would cost 2^t.
+Listing every path would cost 2^t. Sets of turns and of the answer's sub-nodes are bit masks, and
+all states with one path length and one covered set are expanded together.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from heapq import heapify, heappop, heappush
 from itertools import islice
+from typing import NamedTuple
 
-MAX_STATES = 200_000
+from pdc.graph.path_bounds import Bounds, Graph, members
 
-_State = tuple[int, int]
-_Level = dict[_State, list[_State]]
-"""The states that paths of one length end in, each with the states that lead to it."""
+BUDGET = 30_000
+"""Operations on sets for each turn. A search that is still unfinished gets as many again."""
+_GREEDY_WIDTH = 64
 
 
-class SearchTooLargeError(Exception):
-    pass
+class BestPaths(NamedTuple):
+    paths: list[list[int]]
+    covered: int
+    exact: bool
+    """False if the budget ran out, so that a better path or further ties may exist."""
 
 
 def best_paths(
-    turn: int, steps: Mapping[int, Sequence[int]], covers: Mapping[int, int], max_ties: int
-) -> tuple[list[list[int]], int]:
-    """The shortest paths of the highest coverage, and that coverage.
+    turn: int, first_steps: Sequence[int], graph: Graph, covers: Mapping[int, int], max_ties: int
+) -> BestPaths:
+    """Give the shortest paths of the highest coverage, at most `max_ties` of them.
 
-    `steps[k]` lists the earlier turns that a path may take from turn k, and `covers[k]` is the
-    set of the answer's sub-nodes that link to turn k.
+    A path goes from `turn` to one of `first_steps`, and then along `graph`. `covers[k]` is the set
+    of the answer's sub-nodes that link to turn k.
     """
-    if not covers:
-        return [[turn]], 0
-    ahead, needed = _bounds(turn, steps, covers)
-    levels: list[_Level] = [{(turn, 0): []}]
-    shorter: dict[int, list[int]] = defaultdict(list)
-    best, best_length, states = 0, 1, 0
-    while levels[-1]:
-        level: _Level = defaultdict(list)
-        for state in levels[-1]:
-            if (state[1] | ahead[state[0]]).bit_count() < needed:
-                continue
-            for step in steps.get(state[0], ()):
-                covered = state[1] | covers.get(step, 0)
-                if (covered | ahead[step]).bit_count() >= needed:
-                    level[step, covered].append(state)
-            if states + len(level) > MAX_STATES:
-                raise SearchTooLargeError
-        # Only a strictly shorter path may displace a state. One of equal length could tie.
-        level = {
-            (step, covered): parents
-            for (step, covered), parents in level.items()
-            if not any(covered | other == other for other in shorter[step])
-        }
-        for step, covered in level:
-            shorter[step].append(covered)
-        levels.append(level)
-        states += len(level)
-        most = max((covered.bit_count() for _, covered in level), default=0)
-        if most > best:
-            best, best_length = most, len(levels)
-            needed = max(needed, best + 1)
-    ends = [state for state in levels[best_length - 1] if state[1].bit_count() == best]
-    paths = (path for end in ends for path in _paths_to(end, levels[:best_length]))
-    return sorted(islice(paths, max_ties), reverse=True), best
+    first = sum(1 << step for step in first_steps)
+    reachable = {k: covered for k, covered in covers.items() if graph.ancestors[k] & first}
+    if not any(reachable.values()):
+        return BestPaths([[turn]], 0, True)
+    search = _Search(graph, reachable, first)
+    if not (exact := search.run_to_optimum()):
+        search.run_greedily()
+    paths = ([turn, *path] for path in search.best_found())
+    return BestPaths(sorted(islice(paths, max_ties), reverse=True), search.best[0], exact)
 
 
-def _bounds(
-    turn: int, steps: Mapping[int, Sequence[int]], covers: Mapping[int, int]
-) -> tuple[list[int], int]:
-    """All that could still be covered after each turn, and a coverage that some path reaches."""
-    ahead, greedy = [0] * (turn + 1), [0] * (turn + 1)
-    for node in range(1, turn + 1):
-        own = covers.get(node, 0)
-        greedy[node] = own
-        for step in steps.get(node, ()):
-            ahead[node] |= ahead[step] | covers.get(step, 0)
-            if (own | greedy[step]).bit_count() > greedy[node].bit_count():
-                greedy[node] = own | greedy[step]
-    return ahead, max(greedy[turn].bit_count(), 1)
+class _Search:
+    def __init__(self, graph: Graph, covers: Mapping[int, int], first: int) -> None:
+        self.graph, self.covers, self.bounds = graph, covers, Bounds(graph, covers)
+        self.turns_by_cover: dict[int, int] = defaultdict(int)
+        for turn, covered in covers.items():
+            self.turns_by_cover[covered] |= 1 << turn
+        self.turns_by_cover[0] |= ~sum(self.turns_by_cover.values())
+        self.reached: dict[int, dict[int, int]] = defaultdict(dict)
+        """By covered set and number of steps, the turns that some path ends in."""
+        self.waiting: dict[tuple[int, int, int], int] = {}
+        """The turns to expand, by sub-nodes that are out of reach, steps and covered set."""
+        self.queue: list[tuple[int, int, int, int]] = []
+        self.best = (0, 0)
+        """The highest coverage so far, and less the fewest steps to it."""
+        self.work, self.is_greedy = 0, False
+        self._arrive(0, 1, 0, first)
 
+    def run_to_optimum(self) -> bool:
+        """Expand all that could beat or tie the best path. Give False if the budget ends first."""
+        while self.queue:
+            lost, length, *_ = self.queue[0]
+            if (self.bounds.coverable - lost, -length) < self.best:
+                break
+            if self.work + self.bounds.work > BUDGET:
+                return False
+            self._expand()
+        return True
 
-def _paths_to(end: _State, levels: list[_Level]) -> Iterator[list[int]]:
-    stack = [(end, [end[0]])]
-    while stack:
-        state, path = stack.pop()
-        if len(path) == len(levels):
-            yield path
-        for parent in reversed(levels[-len(path)][state]):
-            stack.append((parent, [parent[0], *path]))
+    def run_greedily(self) -> None:
+        """Expand what is nearest to its goal first, which ends sooner and proves nothing."""
+        self.is_greedy, limit = True, self.work + self.bounds.work + BUDGET
+        self.queue = [self._entry(*key) for key in self.waiting]
+        heapify(self.queue)
+        while self.queue and self.work + self.bounds.work < limit:
+            if self.bounds.coverable - self._expand(_GREEDY_WIDTH) <= self.best[0]:
+                return
+
+    def _entry(self, lost: int, steps: int, covered: int) -> tuple[int, int, int, int]:
+        left = self.bounds.steps_left(covered, lost)
+        return lost, left if self.is_greedy else steps + left, steps, covered
+
+    def _wait(self, lost: int, steps: int, covered: int, turns: int) -> None:
+        key = lost, steps, covered
+        if key not in self.waiting:
+            heappush(self.queue, self._entry(*key))
+        self.waiting[key] = self.waiting.get(key, 0) | turns
+
+    def _expand(self, width: int | None = None) -> int:
+        lost, _, steps, covered = heappop(self.queue)
+        turns = self.waiting.pop((lost, steps, covered))
+        hopeful = turns & self.bounds.losing_at_most(covered, lost)
+        if hopeful != turns:
+            self._wait(lost + 1, steps, covered, turns ^ hopeful)
+        if covered.bit_count() + lost < self.bounds.coverable:
+            following = 0
+            for turn in islice(members(hopeful), width):
+                following |= self.graph.steps[turn]
+                self.work += 1
+            self._arrive(lost, steps + 1, covered, following)
+        return lost
+
+    def _arrive(self, lost: int, steps: int, before: int, turns: int) -> None:
+        self.work += len(self.turns_by_cover) if turns else 1
+        for own, owners in self.turns_by_cover.items() if turns else ():
+            if new := turns & owners:
+                covered = before | own
+                by_steps = self.reached[covered]
+                # A state is dropped only if it was reached before, and in no more steps.
+                for other, seen in by_steps.items():
+                    if other <= steps:
+                        new &= ~seen
+                self.work += len(by_steps)
+                if new:
+                    by_steps[steps] = by_steps.get(steps, 0) | new
+                    self.best = max(self.best, (covered.bit_count(), -steps))
+                    self._wait(lost, steps, covered, new)
+
+    def best_found(self) -> Iterator[list[int]]:
+        """Give the best paths without their first turn, by walking back from their ends."""
+        most, length = self.best[0], -self.best[1]
+        levels: dict[int, dict[int, int]] = defaultdict(dict)
+        for covered, by_steps in self.reached.items():
+            for steps, turns in by_steps.items():
+                levels[steps][covered] = turns
+        parents: dict[tuple[int, int, int], list[int]] = {}
+
+        def extended(path: list[int], covered: int) -> Iterator[tuple[list[int], int]]:
+            level, own = levels[length - len(path)], self.covers.get(path[0], 0)
+            if (key := (len(path), covered, own)) not in parents:
+                parents[key] = [before for before in level if before | own == covered]
+            for before in parents[key]:
+                for turn in members(level[before] & self.graph.sources[path[0]]):
+                    yield [turn, *path], before
+
+        ends = (end for end in levels[length].items() if end[0].bit_count() == most)
+        stack: list[Iterator[tuple[list[int], int]]] = [
+            (([turn], covered) for covered, turns in ends for turn in members(turns))
+        ]
+        while stack:
+            if (found := next(stack[-1], None)) is None:
+                stack.pop()
+            elif len(found[0]) == length:
+                yield found[0]
+            else:
+                stack.append(extended(*found))

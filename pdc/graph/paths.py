@@ -1,101 +1,112 @@
-"""turns, links, edges -> paths: the ground-truth reasoning paths of each answered turn."""
+"""turns, links, edges -> paths: the ground-truth reasoning paths of each turn with a reply."""
 
-from collections import ChainMap, Counter, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import polars as pl
 
-from dialogcore.errors import TurnpathError
+from dialogcore.replies import replies
 from dialogcore.storage.schemas import DIALOGUE_KEY
 from dialogcore.storage.tables import from_rows
-from pdc.graph.path_search import MAX_STATES, SearchTooLargeError, best_paths
+from pdc.graph.path_bounds import Graph
+from pdc.graph.path_search import best_paths
 from pdc.graph.settings import GraphSettings, StepResult
 
-_TurnKey = tuple[str, str, int]
+_TURN = [*DIALOGUE_KEY, "turn"]
 
 
 class AnsweredTurn(NamedTuple):
-    key: _TurnKey
-    steps: Mapping[int, Sequence[int]]
-    """The graph at this turn: for each turn, the earlier ones that a path may take next."""
+    key: tuple[str, str, int]
+    steps: tuple[Sequence[int], Graph]
+    """The earlier turns that its question links to, and the edges that lead on from those."""
     covers: Mapping[int, int]
-    """For each earlier turn, a bit for each sub-node of the answer that it covers."""
+    """For each earlier turn, a bit for each sub-node of the reply that it covers."""
 
 
 def answered_turns(
-    turns: pl.DataFrame, links: pl.DataFrame, edges: pl.DataFrame, semantics: str
+    turns: pl.DataFrame,
+    links: pl.DataFrame,
+    edges: pl.DataFrame,
+    semantics: str,
+    rules_version: int = GraphSettings.rules_version,
 ) -> Iterator[AnsweredTurn]:
-    from_answers = links.filter(pl.col("source_role") == "answer")
-    linked = _likeness(from_answers) if semantics == "global" else _covers(from_answers)
-    steps, first_steps = _steps(edges), _steps(edges.filter("from_question"))
-    answered = turns.filter(pl.col("answer").is_not_null()).select(*DIALOGUE_KEY, "turn")
-    for split, dialogue_id, turn in answered.iter_rows():
-        key, dialogue = (split, dialogue_id, turn), (split, dialogue_id)
-        graph = ChainMap({turn: first_steps[dialogue].get(turn, [])}, steps[dialogue])
-        covers = _most_alike(turn, graph, linked[key]) if semantics == "global" else linked[key]
-        yield AnsweredTurn(key, graph, covers)
+    """Give each turn that has a reply, which among plain messages is the next message."""
+    replied = _replies(turns, rules_version)
+    from_replies = (
+        links.join(replied, on=[*DIALOGUE_KEY, "source_turn", "source_role"])
+        .filter(pl.col("target_turn") < pl.col("turn"), pl.col("similarity") > 0)
+        .group_by(_TURN)
+        .agg("target_turn", pl.col("source_subnode", "similarity").rank("dense"))
+    )
+    targets = edges.group_by(*DIALOGUE_KEY, turn="source").agg(
+        "target", first=pl.col("target").filter("from_question")
+    )
+    strength = "similarity" if semantics == "global" else "source_subnode"
+    rows = (
+        turns.select(_TURN)
+        .join(replied, on=_TURN, how="left", maintain_order="left")
+        .join(targets, on=_TURN, how="left", maintain_order="left")
+        .join(from_replies, on=_TURN, how="left", maintain_order="left")
+        .select(*_TURN, "target", "source_role", "first", "target_turn", strength)
+    )
+    for _, group in groupby(rows.iter_rows(), key=lambda row: row[:2]):
+        dialogue = list(group)
+        graph = Graph(dialogue[-1][2], {row[2]: row[3] or () for row in dialogue})
+        for split, dialogue_id, turn, _, role, first, linked, ranks in dialogue:
+            if role:
+                pairs = list(zip(linked or (), ranks or (), strict=True))
+                steps = first or [], graph
+                covers = _most_alike(*steps, pairs) if semantics == "global" else _covers(pairs)
+                yield AnsweredTurn((split, dialogue_id, turn), steps, covers)
 
 
 def find_paths(
     turns: pl.DataFrame, links: pl.DataFrame, edges: pl.DataFrame, settings: GraphSettings
 ) -> StepResult:
-    counts = Counter(turns_without_answer=turns["answer"].null_count(), turns_with_ties_cut=0)
+    """Give the `paths` of sorted tables, and count the turns that got none, or not all."""
+    counts = Counter(turns_without_answer=len(turns), turns_with_ties_cut=0, turns_not_exact=0)
     rows: list[tuple] = []
-    for key, steps, covers in answered_turns(turns, links, edges, settings.semantics):
-        split, dialogue_id, turn = key
-        try:
-            # One more than is kept shows whether any were cut.
-            paths, covered = best_paths(turn, steps, covers, settings.max_ties + 1)
-        except SearchTooLargeError:
-            raise TurnpathError(
-                f"split {split}, dialogue {dialogue_id}, turn {turn}: the answer links to so many "
-                f"turns in so many ways that the path search passes its limit of {MAX_STATES:,} "
-                "states. Raise graph.threshold, or split the dialogue."
-            ) from None
+    for key, steps, covers in answered_turns(
+        turns, links, edges, settings.semantics, settings.rules_version
+    ):
+        # One more than is kept shows whether any were cut.
+        paths, covered, exact = best_paths(key[2], *steps, covers, settings.max_ties + 1)
+        counts["turns_without_answer"] -= 1
         counts["turns_with_ties_cut"] += len(paths) > settings.max_ties
+        counts["turns_not_exact"] += not exact
         for tie, path in enumerate(paths[: settings.max_ties]):
-            rows.append((*key, tie, path, covered))
-    return StepResult({"paths": from_rows("paths", rows)}, counts, {"max_ties": settings.max_ties})
+            rows.append((*key, tie, path, covered, exact))
+    used = {name: getattr(settings, name) for name in ("max_ties", "semantics", "rules_version")}
+    return StepResult({"paths": from_rows("paths", rows)}, counts, used)
 
 
-def _steps(edges: pl.DataFrame) -> dict[tuple[str, str], dict[int, list[int]]]:
-    """For each dialogue and turn, the earlier turns that it has an edge to, nearest first."""
-    steps: dict[tuple[str, str], dict[int, list[int]]] = defaultdict(dict)
-    grouped = edges.group_by(*DIALOGUE_KEY, "source").agg(pl.col("target").sort(descending=True))
-    for split, dialogue_id, source, targets in grouped.iter_rows():
-        steps[split, dialogue_id][source] = targets
-    return steps
+def _replies(turns: pl.DataFrame, rules_version: int) -> pl.DataFrame:
+    """Give the turn and role in which each turn's reply stands."""
+    said = turns.select(*_TURN, "question", "answer")
+    texts = said["answer"] if rules_version == 1 else pl.Series(replies(said.to_arrow()), dtype=str)
+    is_next = pl.col("answer").is_null()
+    return said.filter(texts.is_not_null()).select(
+        *_TURN,
+        source_turn=pl.col("turn") + is_next,
+        source_role=pl.when(is_next).then(pl.lit("question")).otherwise(pl.lit("answer")),
+    )
 
 
-def _covers(links: pl.DataFrame) -> dict[_TurnKey, dict[int, int]]:
-    turn = [*DIALOGUE_KEY, "source_turn"]
-    bits = links.select(*turn, "target_turn", bit=pl.col("source_subnode").rank("dense").over(turn))
-    covers: dict[_TurnKey, dict[int, int]] = defaultdict(lambda: defaultdict(int))
-    for split, dialogue_id, source, target, bit in bits.iter_rows():
-        covers[split, dialogue_id, source][target] |= 1 << bit
+def _covers(links: Sequence[tuple[int, int]]) -> dict[int, int]:
+    covers: dict[int, int] = defaultdict(int)
+    # Sorted, because the order in which a search meets turns decides which ties it keeps.
+    for turn, subnode in sorted(links, reverse=True):
+        covers[turn] |= 1 << subnode
     return covers
 
 
-def _likeness(links: pl.DataFrame) -> dict[_TurnKey, dict[int, int]]:
-    """For each turn and earlier turn, how like the answer it is, as a rank."""
-    turn = [*DIALOGUE_KEY, "source_turn"]
-    ranks = links.filter(pl.col("similarity") > 0).select(
-        *turn, "target_turn", pl.col("similarity").rank("dense")
-    )
-    likeness: dict[_TurnKey, dict[int, int]] = defaultdict(dict)
-    for split, dialogue_id, source, target, rank in ranks.iter_rows():
-        likeness[split, dialogue_id, source][target] = rank
-    return likeness
-
-
 def _most_alike(
-    turn: int, steps: Mapping[int, Sequence[int]], likeness: Mapping[int, int]
+    first_steps: Sequence[int], graph: Graph, likeness: Sequence[tuple[int, int]]
 ) -> dict[int, int]:
     """In a global graph the whole answer is covered, by the reachable turn that is most like it."""
-    reached = {turn}
-    for node in range(turn, 1, -1):
-        reached.update(steps.get(node, ()) if node in reached else ())
-    ranks = {node: rank for node, rank in likeness.items() if node in reached}
+    first = sum(1 << step for step in first_steps)
+    ranks = {turn: rank for turn, rank in likeness if graph.ancestors[turn] & first}
     best = max(ranks.values(), default=0)
-    return {node: 1 for node, rank in ranks.items() if rank == best}
+    return {turn: 1 for turn, rank in sorted(ranks.items()) if rank == best}

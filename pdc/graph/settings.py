@@ -27,6 +27,10 @@ class GraphSettings:
     """With None, those of the corpus."""
     max_relevant: int = 10
     relevance_encoder: str | None = None
+    max_links: int | None = 64
+    """The most links that a sub-node keeps, from the turn after this one on. None keeps all."""
+    rules_version: int = 2
+    """1 builds the graphs of table format 1, on which older models were trained."""
 
     def __post_init__(self) -> None:
         for name in ("threshold", "global_threshold", "encoder_threshold", "min_confidence"):
@@ -36,12 +40,23 @@ class GraphSettings:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}")
         require_between("max_relevant", self.max_relevant, 1, 1000)
         require_between("max_ties", self.max_ties, 64)
+        require_between("rules_version", self.rules_version, 1, 2)
+        if self.max_links is not None:
+            require_between("max_links", self.max_links, 1)
+        if isinstance(self.stop_words, str):
+            raise ValueError("stop_words must be a list of words, not one string")
+        if self.stop_words is not None:
+            # JSON and YAML give a list, and settings must be hashable.
+            words = {word.strip().lower() for word in self.stop_words} - {""}
+            object.__setattr__(self, "stop_words", tuple(sorted(words)))
         if self.encoder and self.semantics == "global":
             raise ValueError("encoder compares phrases, which global graphs lack. Unset it")
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:
-        """From the record of a table or a model, which holds versions too."""
+        """Give the settings in the record of a table or a model, which holds versions too."""
+        if "rules_version" not in stored:
+            stored = {"rules_version": 1, "min_confidence": 0.0} | stored
         return cls(**{key.name: stored[key.name] for key in fields(cls) if key.name in stored})
 
     def chosen_resolver(self) -> str:

@@ -12,9 +12,11 @@ from pdc.graph.trees import EMPTY_ADJECTIVES, Phrase, Utterance, Word, dialogue_
 
 # Words about the asking and telling, not about the scene. They would join any turn to any other.
 _EMPTY_NOUNS = frozenset({
-    "bit", "clip", "kind", "lot", "one", "ones", "part", "point", "sort", "stuff", "thing", "time",
-    "type", "video", "way",
+    "bit", "kind", "lot", "one", "ones", "part", "point", "sort", "stuff", "thing", "time",
+    "type", "way",
 })  # fmt: skip
+# Version 1 of the rules took AVSD's stop words out of every corpus.
+_EMPTY_NOUNS_OF_VERSION_1 = _EMPTY_NOUNS | {"clip", "video"}
 _EMPTY_VERBS = frozenset({
     "appear", "be", "believe", "do", "guess", "happen", "have", "know", "let", "mean", "need",
     "see", "seem", "tell", "think", "try", "want",
@@ -43,7 +45,11 @@ def find_subnodes(
                 number = len(rows) - first_row
                 rows.append((*place, number, phrase.text, kind, phrase.lemma, head.token))
             counts["utterances_pruned_whole"] += not phrases
-    used = {"semantics": settings.semantics}
+    used = {
+        "semantics": settings.semantics,
+        "stop_words": list(settings.stop_words or ()),
+        "rules_version": settings.rules_version,
+    }
     return StepResult({"subnodes": from_rows("subnodes", rows)}, counts, used)
 
 
@@ -57,9 +63,10 @@ def phrases_of(
 
     `resolved` has the antecedents of its pronouns. What is left out is added to `counts`.
     """
-    find = _whole_utterance if settings.semantics == "global" else _merged_phrases
+    is_global = settings.semantics == "global"
+    found = _whole_utterance(words, resolved) if is_global else _phrases(words, resolved, settings)
     distinct: dict[str, tuple[Word, str, Phrase]] = {}
-    for head, kind, phrase in find(words, resolved):
+    for head, kind, phrase in found:
         # Coverage counts distinct sub-nodes, so "he ... his" is one.
         if phrase.lemma not in distinct:
             distinct[phrase.lemma] = head, kind, phrase
@@ -72,25 +79,29 @@ def _whole_utterance(
     words: Utterance, resolved: Mapping[Word, Phrase | None]
 ) -> Iterator[tuple[Word, str, Phrase]]:
     texts = [(resolved.get(word) or word).text for word in words]
-    spelled = (text.lower() for text in texts if any(map(str.isalnum, text)))
+    spelled = (text.lower() for text in texts if _is_spelled(text))
     yield words[0], "utterance", Phrase(" ".join(texts), " ".join(spelled))
 
 
-def _merged_phrases(
-    words: Utterance, resolved: Mapping[Word, Phrase | None]
+def _phrases(
+    words: Utterance, resolved: Mapping[Word, Phrase | None], settings: GraphSettings
 ) -> Iterator[tuple[Word, str, Phrase]]:
+    stop_words = frozenset(settings.stop_words or ())
+    empty_nouns = _EMPTY_NOUNS | stop_words
+    if settings.rules_version == 1:
+        empty_nouns, stop_words = _EMPTY_NOUNS_OF_VERSION_1 | stop_words, frozenset()
     entities = {
         word: noun_phrase(word)
         for word in words
-        if word.pos in ("NOUN", "PROPN") and word.lemma.lower() not in _EMPTY_NOUNS
+        if word.pos in ("NOUN", "PROPN") and word.lemma.lower() not in empty_nouns
     }
     attributes = {word: _with_shades(word) for word in words if _is_attribute(word)}
     merged = {word for phrase in (*entities.values(), *attributes.values()) for word in phrase[1:]}
     for word in words:
         if antecedent := resolved.get(word):
-            if antecedent.lemma not in _EMPTY_NOUNS:
+            if antecedent.lemma not in empty_nouns:
                 yield word, "entity", antecedent
-        elif word in merged or not any(character.isalnum() for character in word.text):
+        elif word in merged or word.lemma.lower() in stop_words or not _is_spelled(word.text):
             continue
         elif word in entities:
             yield word, "entity", Phrase.of(entities[word])
@@ -98,6 +109,10 @@ def _merged_phrases(
             yield word, "action", action
         elif word in attributes:
             yield word, "attribute", Phrase.of(attributes[word])
+
+
+def _is_spelled(text: str) -> bool:
+    return any(map(str.isalnum, text))
 
 
 def _with_shades(attribute: Word) -> list[Word]:

@@ -41,6 +41,16 @@ def graphs(
     relevance_encoder: Annotated[
         str | None, Option(help="A sentence encoder for `relevance`.")
     ] = None,
+    stop_words: Annotated[
+        str | None,
+        Option(help="Lemmas that make no sub-node, separated by commas. Default: the corpus's."),
+    ] = None,
+    max_links: Annotated[
+        int | None, Option(help="The most links that a sub-node of a long dialogue keeps.")
+    ] = GraphSettings.max_links,
+    rules_version: Annotated[
+        int, Option(help="1 builds the graphs of table format 1.")
+    ] = GraphSettings.rules_version,
     workers: Workers = None,
     *,
     reading: ReadOptions,
@@ -62,6 +72,9 @@ def graphs(
         min_confidence=min_confidence,
         max_relevant=max_relevant,
         relevance_encoder=relevance_encoder,
+        stop_words=None if stop_words is None else tuple(stop_words.split(",")),
+        max_links=max_links,
+        rules_version=rules_version,
     )
     print_counts(write_graphs(files, out, settings, workers, reading))
     print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.chosen_resolver()})")

@@ -3,20 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.readers.dialogue_files import read_dialogue_file, stop_words_of
 from dialogcore.readers.options import ReadOptions
 from dialogcore.runtime.progress import with_progress
 from dialogcore.runtime.workers import worker_count, worker_pool
 from dialogcore.storage.dataset_card import CARD, is_own_card, write_card
 from dialogcore.storage.files import publish_folder, remove_drafts, scratch_folder
 from dialogcore.storage.schemas import CANDIDATE_TABLES, GRAPH_TABLES
-from dialogcore.storage.tables import list_shards, read_settings, write_split
+from dialogcore.storage.tables import list_shards, read_settings, shard_split, write_split
 from dialogcore.transcripts import to_shards
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import STEPS, build_shard
@@ -47,7 +48,8 @@ def write_graphs(
             )
         shards = list_shards(draft, "turns")
         with worker_pool(worker_count(len(shards), workers)) as pool:
-            built = pool.map(partial(_build_all_steps, folder=draft, settings=settings), shards)
+            own = [_for_file(settings, splits[shard_split(shard)]) for shard in shards]
+            built = pool.map(partial(_build_all_steps, draft), shards, own)
             for shard_counts in with_progress(built, len(shards), "graphs"):
                 counts.update(shard_counts)
         write_card(draft)
@@ -56,7 +58,12 @@ def write_graphs(
     return counts
 
 
-def _build_all_steps(shard: str, folder: Path, settings: GraphSettings) -> Counter[str]:
+def _for_file(settings: GraphSettings, file: Path) -> GraphSettings:
+    is_set = settings.stop_words is not None
+    return settings if is_set else replace(settings, stop_words=stop_words_of(file))
+
+
+def _build_all_steps(folder: Path, shard: str, settings: GraphSettings) -> Counter[str]:
     counts: Counter[str] = Counter()
     for step in STEPS:
         step_counts = build_shard(step, shard, folder, folder, settings)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from dialogcore.readers.avsd import STOP_WORDS
 from dialogcore.storage.schemas import GRAPH_TABLES, TABLES
 from tests.support import RULES, entry, rows_of, tables_of
 
@@ -13,7 +14,8 @@ def test_subnodes_are_pruned_and_merged_phrases():
             "yes , i think he drops it and he is angry .",
         )
     ]
-    assert [(row["role"], row["kind"], row["text"]) for row in rows_of(turns, "subnodes")] == [
+    subnodes = rows_of(turns, "subnodes", settings=replace(RULES, stop_words=STOP_WORDS))
+    assert [(row["role"], row["kind"], row["text"]) for row in subnodes] == [
         ("question", "entity", "young man"),
         ("question", "action", "pick up"),
         ("question", "entity", "coffee cup"),

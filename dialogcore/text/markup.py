@@ -1,0 +1,91 @@
+"""The prose of a chat message: what is left without its code, URLs and Markdown marks.
+
+All that is left out becomes spaces, so offsets stay true. Markdown parsers give no inline offsets.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+# spaCy's tokenizer takes quadratic time in the length of text without a space.
+_LONGEST_RUN = 500
+_UNBROKEN = re.compile(rf"(?P<keep>(?<!\S)\S{{{_LONGEST_RUN}}})\S+")
+_SYMBOL = r"(?:[^\w\s]|_)"
+_VERY_MANY_SYMBOLS = re.compile(rf"(?P<keep>(?<!{_SYMBOL}){_SYMBOL}{{{_LONGEST_RUN}}}){_SYMBOL}+")
+_MANY_SYMBOLS = re.compile(rf"(?P<keep>{_SYMBOL}{{8}}){_SYMBOL}+")
+
+_FENCED_CODE = re.compile(
+    r"""
+      ^[ \t]*(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n .*? (?:(?P=fence)[`~]*[ \t\r]*$|\Z)
+    | ```(?:[^`]|`(?!``))++```
+    | <pre\b .*? (?:</pre>|\Z)
+    """,
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
+)
+_FORMULA = re.compile(r"\$\$[^$]++\$\$|\\\[(?:[^\\]|\\[^\[\]])++\\\]")
+_CODE_LINE = re.compile(
+    r"""^[ \t]*+(?:
+        .*\{ | [})\]]++[,;]?
+      | (?=.*(?:\w[(.]\S|=)).*;                        # a statement, not an item of a list
+      | [\w$.\[\]]++[ ][-+*/:]?=[ ]\S++(?![ ][a-zA-Z]).*
+      | [\w$.]++\(.*\)
+      | (?:def|class)[ ]\w++(?:\(.*\).*)?:
+    )[ \t\r]*$""",
+    re.VERBOSE | re.MULTILINE,
+)
+_INLINE_CODE = re.compile(r"(?<![\w`])`(?:(?P<keep>[\w.-]++(?: [\w.-]++){0,2})|[^\s`][^`\n]*+)`")
+_LINK = re.compile(r"!?\[(?P<keep>[^\[\]\n]*+)\]\((?:[^\s()]|\([^\s()]*+\))++(?: \"[^\"\n]*\")?\)")
+_URL = re.compile(r"<?\b(?:(?:https?|ftp)://|www\.)[^\s<>]*[^\s<>.,;:!?'\")\]]>?", re.IGNORECASE)
+_TAG = re.compile(r"</?(?:a|b|br|code|div|em|h\d|i|img|li|ol|p|span|strong|ul)(?: [^<>]*+)?/?>")
+_EMPHASIS = re.compile(r"(?<![\w*~])(?:[*_]++|~~)(?=\S)|(?<=[^\s*_])(?:[*_]++|~~)(?!\w)")
+_LINE_MARKS = re.compile(r"(?m)^[ \t]*+(?:(?:#{1,6}|>+|[-*+\u2022]|\d{1,3}[.)])[ \t]++)+")
+_TABLE_ROW = re.compile(r"(?m)^[ \t]*+\|.*")
+_RULE = re.compile(r"(?m)^[ \t|:]*+[-=*_]{3}[-=*_|: \t\r]*+$")
+
+_BREAK = "\u2029"
+# A line that starts in lower case goes on with a wrapped sentence.
+_PASSAGE = re.compile(rf"(?:[^\n{_BREAK}]++|\n(?=[ \t]*+[a-z])(?<!\n\n)(?<!\n\r\n))++")
+
+
+def prose_passages(given: str, counts: Counter[str]) -> Iterator[tuple[int, str]]:
+    """Give the offset and text of each paragraph, heading, list item and table cell.
+
+    What is left out is added to `counts`.
+    """
+    text, lines = given, "\n" in given.strip()
+
+    def leave_out(pattern: re.Pattern[str], reason: str = "", filler: str = " ") -> None:
+        nonlocal text
+        text, found = pattern.subn(partial(_blanked, filler=filler), text)
+        if reason and found:
+            counts[reason] += found
+
+    leave_out(_FENCED_CODE, "code_blocks_left_out", _BREAK)
+    leave_out(_UNBROKEN, "long_runs_shortened")
+    leave_out(_FORMULA, "formulas_left_out")
+    if lines:
+        leave_out(_CODE_LINE, "code_lines_left_out", _BREAK)
+        leave_out(_RULE, filler=_BREAK)
+        leave_out(_LINE_MARKS, filler=_BREAK)
+        text = _TABLE_ROW.sub(lambda row: row[0].replace("|", _BREAK), text)
+    leave_out(_LINK, "urls_left_out")
+    leave_out(_URL, "urls_left_out")
+    leave_out(_INLINE_CODE, "inline_code_unmarked_or_left_out")
+    leave_out(_TAG)
+    leave_out(_MANY_SYMBOLS, "long_runs_shortened")
+    leave_out(_EMPHASIS)
+    return ((found.start(), found[0]) for found in _PASSAGE.finditer(text) if found[0].strip())
+
+
+def whole_passage(given: str, counts: Counter[str]) -> Iterator[tuple[int, str]]:
+    """Give the text as one passage, less only the ends of runs that would stall the tokenizer."""
+    text, found = _VERY_MANY_SYMBOLS.subn(_blanked, given)
+    counts["long_runs_shortened"] += found
+    yield 0, text
+
+
+def _blanked(match: re.Match[str], filler: str = " ") -> str:
+    if (kept := match.groupdict().get("keep")) is None:
+        return filler * len(match[0])
+    return (filler * (match.start("keep") - match.start()) + kept).ljust(len(match[0]), filler)
