@@ -17,6 +17,8 @@ class Turn:
     question: str
     answer: str | None = None
     speaker: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    """The turn's further values in `turns`: `reply_to`, `timestamp` and the user's own."""
 
 
 @dataclass(slots=True)
@@ -27,6 +29,8 @@ class Transcript:
     summary: str | None = None
     group: str | None = None
     """Shared by dialogues that must stay in one split, such as the branches of one tree."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The user's own values for the whole dialogue, which `turns` repeats on each of its rows."""
 
 
 def disclosed(answer: str | None) -> str | None:
@@ -34,15 +38,31 @@ def disclosed(answer: str | None) -> str | None:
 
 
 def to_shards(dialogues: Sequence[Transcript], split: str) -> Iterator[dict[str, pa.Table]]:
-    """The `dialogues` and `turns` tables of each shard, in order of dialogue id."""
+    """Yield the `dialogues` and `turns` tables of each shard, in order of dialogue id."""
+    names = {name for d in dialogues for holder in (d, *d.turns) for name in holder.columns}
     heads: list[tuple] = []
     turns: list[tuple] = []
+    further: list[dict[str, str]] = []
     ordered = sorted(enumerate(dialogues), key=lambda item: item[1].id)
     for position, dialogue in ordered:
         key = (split, dialogue.id)
         heads.append((*key, position, dialogue.caption, dialogue.summary, None, dialogue.group))
         for number, turn in enumerate(dialogue.turns, start=1):
             turns.append((*key, number, turn.question, turn.answer, turn.speaker))
+            further.append(dialogue.columns | turn.columns)
         if len(turns) >= SHARD_TURNS or position == ordered[-1][0]:
-            yield {"dialogues": from_rows("dialogues", heads), "turns": from_rows("turns", turns)}
-            heads, turns = [], []
+            rows = _with_columns(from_rows("turns", turns), sorted(names), further)
+            yield {"dialogues": from_rows("dialogues", heads), "turns": rows}
+            heads, turns, further = [], [], []
+
+
+def _with_columns(
+    turns: pa.Table, names: Sequence[str], values: Sequence[dict[str, str]]
+) -> pa.Table:
+    for name in names:
+        column = pa.array([row.get(name) for row in values], pa.string())
+        if name in turns.column_names:
+            turns = turns.set_column(turns.column_names.index(name), name, column)
+        else:
+            turns = turns.append_column(name, column)
+    return turns

@@ -1,1 +1,1 @@
-"""One reader for each input format, and the JSON and CSV handling that they share."""
+"""One reader for each input format. `dialogue_files` lists those of dialogues."""

@@ -1,16 +1,30 @@
 """Reading AVSD dialogue files: DSTC7, DSTC8, and DSTC10's form without captions."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text, read_json
+from dialogcore.readers.common.fields import snake_case
+from dialogcore.readers.common.source import Source
+from dialogcore.readers.json_input import (
+    MAX_TURNS,
+    Id,
+    Record,
+    Text,
+    parse_json,
+    read_bytes,
+    validate,
+)
+from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import UNDISCLOSED, Transcript, Turn, disclosed
 
 # Every dialogue is about a video, so these would link any turn to any other.
 STOP_WORDS = ("clip", "video")
+_FORM = '{"dialogs": [{"image_id", "dialog": [{"question", "answer"}]}]}'
 
 
 class _Turn(Record):
@@ -30,30 +44,65 @@ class Dialogue(Record):
 
 
 class _File(Record):
-    dialogs: list[Dialogue] = Field(min_length=1)
+    dialogs: list[Any] = Field(min_length=1)
 
 
-def read_dialogues(path: Path) -> list[Transcript]:
-    expected = '{"dialogs": [{"image_id", "dialog": [{"question", "answer"}]}]}'
-    dialogues = read_json(path, _File, expected).dialogs
-    refuse_repeated_videos(path, "dialogs", [dialogue.image_id for dialogue in dialogues])
-    for position, dialogue in enumerate(dialogues):
-        # A last question may simply be open. Elsewhere a missing key is more likely a typo.
-        for index, turn in enumerate(dialogue.dialog):
-            is_open = index == len(dialogue.dialog) - 1 and not turn.model_extra
-            if "answer" not in turn.model_fields_set and not is_open:
-                raise TurnpathError(
-                    f"{path}: dialogs[{position}].dialog[{index}] (video {dialogue.image_id}): "
-                    f"the field 'answer' is missing. Add it, as \"{UNDISCLOSED}\" if unknown."
-                )
-    return [dialogue.transcript() for dialogue in dialogues]
+def matches(source: Source) -> bool:
+    """Tell an AVSD file by its `dialogs`, which have an `image_id` or a `dialog`."""
+    if source.options.named_fields() or not isinstance(source.document, dict):
+        return False
+    listed = next((v for k, v in source.document.items() if snake_case(k) == "dialogs"), None)
+    if not isinstance(listed, list):
+        return False
+    entries = [entry for entry in listed[:20] if isinstance(entry, dict)]
+    names = {snake_case(key) for entry in entries for key in entry}
+    return listed == [] or bool(names & {"image_id", "dialog"})
+
+
+def read(source: Source) -> list[Transcript]:
+    dialogues, first_seen = [], dict[str, int]()
+    for position, entry in enumerate(validate(source.path, source.document, _File, _FORM).dialogs):
+        try:
+            dialogue = _checked(source.path, entry, f"dialogs[{position}]")
+            _refuse_repeat(source.path, "dialogs", dialogue.image_id, position, first_seen)
+        except TurnpathError as error:
+            source.reject(str(error).removeprefix(f"{source.path}: "))
+        else:
+            dialogues.append(dialogue.transcript())
+    return dialogues
+
+
+def read_dialogues(path: Path, counts: Counter[str] | None = None) -> list[Transcript]:
+    """Read a file that must be AVSD's. With `counts`, broken characters are replaced."""
+    source = Source(path, ReadOptions(), Counter(), skip_hint="")
+    source.document = parse_json(path, read_bytes(path), counts)
+    return read(source)
+
+
+def _checked(path: Path, entry: Any, place: str) -> Dialogue:
+    dialogue = validate(path, entry, Dialogue, _FORM, place)
+    # A last question may simply be open. Elsewhere a missing key is more likely a typo.
+    for index, turn in enumerate(dialogue.dialog):
+        is_open = index == len(dialogue.dialog) - 1 and not turn.model_extra
+        if "answer" not in turn.model_fields_set and not is_open:
+            raise TurnpathError(
+                f"{path}: {place}.dialog[{index}] (video {dialogue.image_id}): the field 'answer' "
+                f'is missing. Add it, as "{UNDISCLOSED}" if unknown.'
+            )
+    return dialogue
 
 
 def refuse_repeated_videos(path: Path, field: str, videos: Sequence[str]) -> None:
     first_seen: dict[str, int] = {}
     for position, video in enumerate(videos):
-        if first_seen.setdefault(video, position) != position:
-            raise TurnpathError(
-                f"{path}: {field}[{position}]: video {video} already stands at "
-                f"{field}[{first_seen[video]}]. Keep one, or give each its own id."
-            )
+        _refuse_repeat(path, field, video, position, first_seen)
+
+
+def _refuse_repeat(
+    path: Path, field: str, video: str, position: int, first_seen: dict[str, int]
+) -> None:
+    if first_seen.setdefault(video, position) != position:
+        raise TurnpathError(
+            f"{path}: {field}[{position}]: video {video} already stands at "
+            f"{field}[{first_seen[video]}]. Keep one, or give each its own id."
+        )

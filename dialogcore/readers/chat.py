@@ -1,116 +1,102 @@
-"""Chat records, whose `messages` have a `role` and a `content`, and how messages form turns."""
+"""Chats: a record for each dialogue, with a list of its messages, as in OpenAI's format."""
 
-from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pydantic import AliasChoices, Field, model_validator
+from dialogcore.readers.common import fields
+from dialogcore.readers.common.columns import OF_DIALOGUE, own_values
+from dialogcore.readers.common.fields import as_fields, as_id, as_text, find, snake_case
+from dialogcore.readers.common.items import read_turn, refuse_unread_roles, sort_key
+from dialogcore.readers.common.messages import Message, find_layout, read_message
+from dialogcore.readers.common.pairing import Draft, to_transcripts
+from dialogcore.readers.common.source import BadRecord, Fields, Source
+from dialogcore.transcripts import Transcript
 
-from dialogcore.errors import TurnpathError
-from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text, validate
-from dialogcore.transcripts import Transcript, Turn, disclosed
-
-ID_NAMES = (
-    *("dialogue_id", "dialog_id", "conversation_id", "chat_id", "thread_id", "session_id"),
-    *("image_id", "video_id", "dialogue", "conversation", "id"),
-)
-_EXPECTED = '{"id", "messages": [{"role", "content"}]}'
-_ASKING = ("user", "human", "question", "customer")
-_ANSWERING = ("assistant", "answer", "bot", "gpt", "model", "ai", "agent")
-_INSTRUCTING = ("system", "developer")
-_TOOLS = ("tool", "function")
+_IDS = (*fields.DIALOGUE_IDS, "id", *fields.SHORT_IDS)
 
 
-class Message(Record):
-    role: Id
-    content: Text | None
-    name: Text | None = None
-    other_parts: int = 0
-
-    @model_validator(mode="before")
-    @classmethod
-    def _join_parts(cls, given: Any) -> Any:
-        """Content may be a list of parts, and a message that only calls a tool may have none."""
-        if not isinstance(given, dict):
-            return given
-        key = next((key for key in given if key.strip().lower() == "content"), "content")
-        if key not in given and given.keys() & {"tool_calls", "function_call"}:
-            return given | {key: None}
-        if not isinstance(parts := given.get(key), list):
-            return given
-        found = (part.get("text") if isinstance(part, dict) else part for part in parts)
-        texts = [text for text in found if isinstance(text, str)]
-        content = "\n".join(texts) if texts else None
-        return given | {key: content, "other_parts": len(parts) - len(texts)}
-
-    @property
-    def kind(self) -> str:
-        return self.role.strip().lower()
-
-    @property
-    def answers(self) -> bool:
-        return self.kind in _ANSWERING
+def matches(source: Source) -> bool:
+    return bool(source.options.messages_field) or any(map(_list_name, source.sample))
 
 
-class _Chat(Record):
-    messages: list[Message] = Field(min_length=1)
-    id: Id | None = Field(None, validation_alias=AliasChoices(*ID_NAMES))
-    caption: Text | None = None
-    summary: Text | None = None
+def read(source: Source) -> list[Transcript]:
+    return to_transcripts(drafts(source), source)
 
 
-def read_chats(
-    path: Path | str, records: Iterable[tuple[str, Any]], counts: Counter[str]
-) -> list[Transcript]:
-    """Each record comes with its place in the file. One without an id is numbered, from 1."""
-    dialogues: list[Transcript] = []
-    first_seen: dict[str, str] = {}
-    for number, (place, record) in enumerate(records, start=1):
-        chat = validate(f"{path}: {place}", record, _Chat, _EXPECTED)
-        dialogue = Transcript(chat.id or str(number), [], chat.caption, chat.summary)
-        if first_seen.setdefault(dialogue.id, place) != place:
-            raise TurnpathError(
-                f"{path}: {place}: dialogue {dialogue.id} already stands at "
-                f"{first_seen[dialogue.id]}. Keep one, or give each its own id."
-            )
-        add_messages(dialogue, chat.messages, f"{path}: {place}", counts)
-        dialogues.append(dialogue)
-    return dialogues
+def drafts(source: Source) -> Iterator[Draft]:
+    """Yield a draft for each record. One without an id is numbered, from 1."""
+    for number, (place, record) in enumerate(source.records, start=1):
+        with source.checking(place):
+            yield _draft(place, record, number, source)
 
 
-def add_messages(
-    dialogue: Transcript, messages: Iterable[Message], place: str, counts: Counter[str]
-) -> None:
-    """An assistant's message answers the message before it. Any other starts a turn."""
-    turns, is_open = dialogue.turns, False
-    for message in messages:
-        counts["message_parts_left_out_as_not_text"] += message.other_parts
-        if message.kind in _TOOLS:
-            counts["tool_messages_left_out"] += 1
-        elif message.content is None:
-            counts["messages_left_out_as_empty"] += 1
-        elif message.kind in _INSTRUCTING and not turns:
-            dialogue.caption = "\n".join(filter(None, [dialogue.caption, message.content]))
-        elif message.answers:
-            if not is_open:
-                turns.append(Turn(""))
-            turns[-1].answer, is_open = disclosed(message.content), False
-        else:
-            is_open, is_user = message.kind not in _INSTRUCTING, message.kind in _ASKING
-            counts["messages_of_other_roles_kept_as_turns"] += not is_user
-            speaker = message.name or (None if is_user else message.role.strip())
-            turns.append(Turn(message.content, speaker=speaker))
-    check_length(dialogue, place)
-
-
-def check_length(dialogue: Transcript, place: str) -> None:
-    if not dialogue.turns:
-        raise TurnpathError(
-            f"{place}: dialogue {dialogue.id} has no text from a user or an assistant. Remove it."
+def _draft(place: str, record: Fields, number: int, source: Source) -> Draft:
+    options = source.options
+    listing = find(record, (), options.messages_field) or _list_name(record)
+    if not listing:
+        raise BadRecord(
+            f"has no list of messages. Its fields are {fields.outline([record])}. {fields.FLAGS}"
         )
-    if len(dialogue.turns) > MAX_TURNS:
-        raise TurnpathError(
-            f"{place}: dialogue {dialogue.id} has {len(dialogue.turns):,} turns, and the limit is "
-            f"{MAX_TURNS}. Split it."
-        )
+    flat = [name for name in record if not isinstance(record[name], list) and name != listing]
+    id_name = find(flat, _IDS, options.id_field)
+    given_id = record.get(id_name or "")
+    dialogue = Transcript(
+        str(number) if fields.is_missing(given_id) else as_id(given_id, id_name or ""),
+        caption=as_text(record.get("caption"), "caption"),
+        summary=as_text(record.get("summary"), "summary"),
+    )
+    # An object that a dotted name points into would be stored again, messages and all.
+    used = {listing, id_name, "caption", "summary"}
+    used.add(snake_case((options.messages_field or "").split(".")[0]))
+    others = own_values({n: v for n, v in record.items() if n not in used}, source.counts)
+    dialogue.columns = {OF_DIALOGUE + name: value for name, value in others.items()}
+    return Draft(place, dialogue, read_items(record[listing], listing, dialogue, source))
+
+
+def read_items(given: Any, listing: str, dialogue: Transcript, source: Source) -> list[Message]:
+    """Give a list's messages. Items that are whole turns are added to `dialogue` instead."""
+    given = _as_list(given)
+    if not given:
+        raise BadRecord(f"{listing}: should be a list with at least 1 item. Correct it.")
+    if all(isinstance(item, str) for item in given):
+        return [Message(as_text(text, f"{listing}[{n}]")) for n, text in enumerate(given)]
+    messages, index = [], 0
+    try:
+        items = []
+        for index, item in enumerate(given):
+            items.append((index, as_fields(item, source.options)))
+        index = 0
+        every = [item for _, item in items]
+        layout = find_layout(every, source)
+        refuse_unread_roles(every, layout, source)
+        if order := find(_names(every), (), source.options.order_field):
+            keys = {}
+            for index, item in items:
+                keys[index] = sort_key(item.get(order), order)
+            items.sort(key=lambda numbered: keys[numbered[0]])
+        following = [*(item for _, item in items[1:]), None]
+        for (index, item), after in zip(items, following, strict=True):  # noqa: B007
+            if layout.is_turn:
+                dialogue.turns.append(read_turn(item, layout, source))
+            else:
+                messages.append(read_message(item, after, layout, source))
+    except BadRecord as fault:
+        names_a_field = str(fault).partition(" ")[0].endswith(":")
+        raise BadRecord(f"{listing}[{index}]{'.' if names_a_field else ': '}{fault}") from None
+    return messages
+
+
+def _names(items: Sequence[Fields]) -> dict[str, None]:
+    return dict.fromkeys(name for item in items for name in item)
+
+
+def _list_name(record: Fields) -> str | None:
+    lists = (name for name in fields.MESSAGES if _as_list(record.get(name)) is not None)
+    return next(lists, "messages" if "messages" in record else None)
+
+
+def _as_list(value: Any) -> list[Any] | None:
+    """A CSV cell holds its list as JSON."""
+    if isinstance(value, str) and value.startswith("["):
+        value = fields.from_json_cell(value)
+    return value if isinstance(value, list) else None

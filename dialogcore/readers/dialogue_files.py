@@ -1,49 +1,53 @@
-"""Reading a file of dialogues in any of the forms that its name's ending may stand for."""
+"""Reading dialogues from a file or folder in any of the known formats, told apart by content."""
 
 from collections import Counter
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers import avsd
-from dialogcore.readers.chat import read_chats
-from dialogcore.readers.json_input import json_lines
+from dialogcore.readers import avsd, chat, convokit, open_assistant, rows, schema_guided, sharegpt
+from dialogcore.readers.common.opening import open_source, plain_name
 from dialogcore.readers.options import ReadOptions
-from dialogcore.readers.rows import gather_rows
-from dialogcore.readers.sheets import Sheet, read_csv, read_parquet
 from dialogcore.transcripts import Transcript
 
-
-def stop_words_of(path: Path) -> tuple[str, ...]:
-    """Give the nouns that a file's corpus leaves out of its graphs by default."""
-    return avsd.STOP_WORDS if path.suffix.lower() == ".json" else ()
+# Each has `matches(source)` and `read(source)`. The first match reads, so general ones come last.
+FORMATS = (avsd, convokit, open_assistant, schema_guided, sharegpt, chat, rows)
 
 
 def read_dialogue_file(
     path: Path, counts: Counter[str], options: ReadOptions | None = None
 ) -> list[Transcript]:
-    """`counts` gets what was left out or read in a way that the user may not expect."""
-    match path.suffix.lower():
-        case ".json":
-            dialogues = avsd.read_dialogues(path)
-        case ".jsonl" | ".ndjson":
-            dialogues = read_chats(path, json_lines(path), counts)
-        case ".csv" | ".tsv" | ".txt":
-            dialogues = _from_sheet(path, read_csv(path), counts)
-        case ".parquet" | ".pq":
-            dialogues = _from_sheet(path, read_parquet(path), counts)
-        case _:
-            raise TurnpathError(
-                f"{path}: its name doesn't say which form it has. End it in .json for AVSD, .jsonl "
-                "for chats, .csv or .parquet. Save a spreadsheet as CSV UTF-8."
-            )
-    if not dialogues:
-        raise TurnpathError(f"{path}: has no dialogues. Copy or save it again.")
-    return dialogues
+    """Give a file's dialogues, in its order. `counts` gets what was left out or changed."""
+    source = open_source(path, options or ReadOptions(), counts)
+    reader = next((reader for reader in FORMATS if reader.matches(source)), None)
+    if dialogues := reader.read(source) if reader else []:
+        return dialogues
+    if source.first_fault:
+        raise TurnpathError(f"{path}: has only bad records. The first is {source.first_fault}")
+    if path.is_dir() and not reader:
+        raise TurnpathError(
+            f"{path}: is a folder, and has no utterances.jsonl as a ConvoKit corpus does. Name "
+            "the dialogue files in it."
+        )
+    raise TurnpathError(f"{path}: has no dialogues. Copy or save it again.")
 
 
-def _from_sheet(path: Path, sheet: Sheet, counts: Counter[str]) -> list[Transcript]:
-    if sheet.unread:
-        counts[f"columns_not_read: {', '.join(sheet.unread)}"] = len(sheet.unread)
-    if "messages" in sheet.columns:
-        return read_chats(path, sheet.rows, counts)
-    return gather_rows(path, sheet, counts)
+def is_corpus_folder(path: Path) -> bool:
+    """Tell whether a path is a folder that `read_dialogue_file` reads."""
+    return convokit.utterances_file(path) is not None
+
+
+def split_name(path: Path) -> str:
+    """Give the split that a path stands for: a file's stem without .gz, or a folder's name."""
+    if path.is_dir():
+        return path.name if path.name not in ("", "..") else path.resolve().name
+    return plain_name(path).stem
+
+
+def stop_words_of(path: Path) -> tuple[str, ...]:
+    """Give the nouns that a file's corpus leaves out of its graphs by default."""
+    try:
+        source = open_source(path, ReadOptions(skip_bad_records=True), Counter())
+    except TurnpathError:
+        # Reading the file will say what is wrong with it.
+        return ()
+    return avsd.STOP_WORDS if avsd.matches(source) else ()

@@ -15,3 +15,10 @@ class ReadOptions:
     asking_roles: tuple[str, ...] = ()
     answering_roles: tuple[str, ...] = ()
     skip_bad_records: bool = False
+    answer_field: str | None = None
+    """For records that hold a question, in `text_field`, together with its answer."""
+
+    def named_fields(self) -> list[str]:
+        """Give the names of the fields that the user chose."""
+        chosen = (self.id_field, self.text_field, self.speaker_field, self.order_field)
+        return [name for name in (*chosen, self.messages_field, self.answer_field) if name]

@@ -1,101 +1,140 @@
-"""Gathering a sheet's rows, each a turn or a message, into dialogues."""
+"""Rows: a record for each message or turn, with the id of its dialogue."""
 
 from collections import Counter, defaultdict
-from pathlib import Path
-from typing import Annotated
-
-from pydantic import FiniteFloat, StringConstraints
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.chat import Message, add_messages, check_length
-from dialogcore.readers.json_input import Id, Record, Text, validate
-from dialogcore.readers.sheets import Sheet
-from dialogcore.transcripts import Transcript, Turn, disclosed
+from dialogcore.readers.common import fields, roles
+from dialogcore.readers.common.fields import as_id, as_text, find
+from dialogcore.readers.common.items import read_turn, refuse_unread_roles, sort_key
+from dialogcore.readers.common.messages import Layout, Message, find_layout, read_message
+from dialogcore.readers.common.pairing import Draft, to_transcripts
+from dialogcore.readers.common.source import BadRecord, Fields, Source
+from dialogcore.transcripts import Transcript
 
-_EXPECTED = "a dialogue's id in every row, text in its other cells, and a number in `turn`"
-_Name = Annotated[Id, StringConstraints(strip_whitespace=True)]
-
-
-class _Row(Record):
-    dialogue_id: _Name
-    turn: FiniteFloat = 0
-    question: Text = ""
-    answer: Text | None = None
-    content: Text | None = None
-    role: _Name = ""
-    speaker: Text | None = None
-    caption: Text | None = None
-    summary: Text | None = None
-    split: Text | None = None
-
-    def message(self) -> Message:
-        # Many sheets have "user" and "assistant" under the heading "speaker".
-        role, name = (self.role, self.speaker) if self.role else (self.speaker or "", None)
-        return Message.model_construct(role=role or "user", content=self.content, name=name)
+_IDS = (*fields.DIALOGUE_IDS, *fields.SHORT_IDS, "id")
 
 
-_Placed = list[tuple[str, _Row]]
+@dataclass(slots=True)
+class _Row:
+    place: str
+    order: Decimal
+    cells: Fields
 
 
-def gather_rows(path: Path, sheet: Sheet, counts: Counter[str]) -> list[Transcript]:
-    """A dialogue's rows need not be adjacent. They keep their order, unless `turn` gives one."""
-    by_dialogue: dict[str, _Placed] = defaultdict(list)
-    required = [column for column in ("dialogue_id", "turn", "role") if column in sheet.columns]
-    for place, cells in sheet.rows:
-        given = {column: cell for column, cell in cells.items() if cell is not None}
-        if blank := [column for column in required if column not in given]:
-            raise TurnpathError(f"{path}: {place}: has no {blank[0]}. Fill it in on every row.")
-        row = validate(f"{path}: {place}", given, _Row, _EXPECTED)
-        by_dialogue[row.dialogue_id].append((place, row))
-
-    dialogues, numbered = [], "turn" in sheet.columns
-    for name, rows in by_dialogue.items():
-        caption, summary, _ = (_shared(path, rows, key) for key in ("caption", "summary", "split"))
-        dialogue, start = Transcript(name, [], caption, summary), f"{path}: {rows[0][0]}"
-        rows.sort(key=lambda placed: placed[1].turn)
-        if "question" in sheet.columns:
-            dialogue.turns = _turns(path, rows, numbered)
-            check_length(dialogue, start)
-        else:
-            add_messages(dialogue, _messages(rows, numbered), start, counts)
-        dialogues.append(dialogue)
-    return dialogues
+def matches(source: Source) -> bool:
+    """Take any records. This comes last, and its refusal says how to name their fields."""
+    return bool(source.sample)
 
 
-def _turns(path: Path, rows: _Placed, numbered: bool) -> list[Turn]:
-    first_seen: dict[float, str] = {}
-    for place, row in rows:
-        if numbered and first_seen.setdefault(row.turn, place) != place:
-            raise TurnpathError(
-                f"{path}: {place}: turn {row.turn:g} of dialogue {row.dialogue_id} already stands "
-                f"at {first_seen[row.turn]}. Keep one, or give each its own number."
+def read(source: Source) -> list[Transcript]:
+    """A dialogue's rows need not be adjacent. They keep their order, unless a field gives one."""
+    records = list(source.records)
+    every = [cells for _, cells in records]
+    id_name, order, layout = _choose_fields(every, source)
+    refuse_unread_roles(every, layout, source)
+    if id_name == "id" and not source.options.id_field:
+        _doubt_the_id(every, order, layout, source)
+    by_dialogue: dict[str, list[_Row]] = defaultdict(list)
+    for place, cells in records:
+        with source.checking(place):
+            name = as_id((as_text(cells.get(id_name), id_name) or "").strip(), id_name)
+            key = sort_key(cells.get(order), order) if order else Decimal(0)
+            by_dialogue[name].append(_Row(place, key, cells))
+    drafts = [_draft(name, rows, order, layout, source) for name, rows in by_dialogue.items()]
+    return to_transcripts(filter(None, drafts), source)
+
+
+def _choose_fields(every: Sequence[Fields], source: Source) -> tuple[str, str | None, Layout]:
+    options = source.options
+    names = dict.fromkeys(name for cells in every for name in cells)
+    try:
+        id_name = find(names, _IDS, options.id_field)
+        order = find(names, fields.ORDER, options.order_field)
+        if not id_name:
+            raise BadRecord(
+                f"of its fields ({fields.outline(source.sample)}), none gives which dialogue a "
+                f"record is of, or a list of messages. {fields.FLAGS}"
             )
-        if not row.question and not row.answer:
-            raise TurnpathError(
-                f"{path}: {place}: has neither a question nor an answer. Remove the row, or, if "
-                "it is the rest of the text above, put quotes around that text."
-            )
-    return [Turn(row.question, disclosed(row.answer), row.speaker) for _, row in rows]
+        # Turns are numbered anew, but `reply_to` may refer to the old numbers.
+        is_dropped = order in fields.ORDER and not find(names, fields.REPLY_TO)
+        taken = {id_name, "caption", "summary", *([order] if order and is_dropped else [])}
+        return id_name, order, find_layout(every, source, taken)
+    except BadRecord as fault:
+        raise TurnpathError(f"{source.path}: {fault}") from None
 
 
-def _messages(rows: _Placed, numbered: bool) -> list[Message]:
-    by_turn: dict[float, list[Message]] = defaultdict(list)
-    for _, row in rows:
-        by_turn[row.turn].append(row.message())
-    for turn in by_turn.values():
+def _doubt_the_id(
+    every: Sequence[Fields], order: str | None, layout: Layout, source: Source
+) -> None:
+    """A field that is just named `id` is as often the message's id as the dialogue's."""
+    ids = [str(cells.get("id")) for cells in every]
+    is_unique = len(set(ids)) == len(ids)
+    if len(ids) < 2 or any(a == b for a, b in pairwise(ids)) or (order and not is_unique):
+        return
+    if layout.is_turn and not (order and len({str(cells.get(order)) for cells in every}) > 1):
+        # A file of single questions is common, so this is only pointed out.
+        if is_unique:
+            source.counts["dialogues_of_one_turn: if `id` names turns, pass --id-field"] += len(ids)
+        return
+    raise TurnpathError(
+        f"{source.path}: 'id' changes on every row, so it looks like a message's id and not a "
+        f"dialogue's. The fields are {fields.outline(source.sample)}. Name the dialogue's id with "
+        "--id-field, which may be id after all."
+    )
+
+
+def _draft(
+    name: str, rows: list[_Row], order: str | None, layout: Layout, source: Source
+) -> Draft | None:
+    draft = Draft(rows[0].place, Transcript(name))
+    shared: dict[str, tuple[str, str]] = {}
+    places: dict[Decimal, str] = {}
+    messages: list[Message | None] = []
+    rows = _in_order(rows, order, layout, source)
+    for row, after in zip(rows, [*(row.cells for row in rows[1:]), None], strict=True):
+        message = None
+        with source.checking(row.place):
+            _gather_shared(name, row, shared)
+            if not layout.is_turn:
+                message = read_message(row.cells, after, layout, source)
+            elif order in fields.ORDER and places.setdefault(row.order, row.place) != row.place:
+                raise BadRecord(
+                    f"turn {row.order} of dialogue {name} already stands at {places[row.order]}. "
+                    "Keep one, or give each its own number."
+                )
+            else:
+                draft.dialogue.turns.append(read_turn(row.cells, layout, source))
+        messages.append(message)
+    draft.dialogue.caption, draft.dialogue.summary = (
+        shared[column][1] if column in shared else None for column in ("caption", "summary")
+    )
+    draft.messages = messages
+    return draft if draft.dialogue.turns or any(messages) else None
+
+
+def _in_order(rows: list[_Row], order: str | None, layout: Layout, source: Source) -> list[_Row]:
+    sharing = Counter(row.order for row in rows)
+
+    def key(row: _Row) -> tuple[Decimal, bool]:
         # A question and its answer may share a number, and a sorted sheet may have swapped them.
-        if numbered and len(turn) == 2:
-            turn.sort(key=lambda message: message.answers)
-    return [message for turn in by_turn.values() for message in turn]
+        is_pair = order in fields.ORDER and sharing[row.order] == 2
+        kind = roles.kind_of(row.cells.get(layout.role or ""), source.options)
+        return row.order, is_pair and kind == "answer"
+
+    return sorted(rows, key=key) if order else rows
 
 
-def _shared(path: Path, rows: _Placed, column: str) -> str | None:
-    """The one value that a dialogue has in a column. It may stand in one row or in all."""
-    filled = [(place, row) for place, row in rows if getattr(row, column)]
-    for place, row in filled:
-        if getattr(row, column) != getattr(filled[0][1], column):
-            raise TurnpathError(
-                f"{path}: {place}: dialogue {row.dialogue_id} has another {column} at "
-                f"{filled[0][0]}. Make them the same, or give each dialogue its own id."
-            )
-    return getattr(filled[0][1], column) if filled else None
+def _gather_shared(name: str, row: _Row, shared: dict[str, tuple[str, str]]) -> None:
+    """A dialogue has one value in these columns, which may stand in one row or in all."""
+    for column in ("caption", "summary", "split"):
+        if value := as_text(row.cells.get(column), column):
+            place, first = shared.setdefault(column, (row.place, value))
+            if value != first:
+                raise BadRecord(
+                    f"dialogue {name} has another {column} at {place}. Make them the same, or "
+                    "give each dialogue its own id."
+                )

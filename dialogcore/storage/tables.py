@@ -63,8 +63,11 @@ def _with_every_column(table: str, rows: pa.Table) -> pa.Table:
 
 
 def conform(table: str, rows: pa.Table) -> pa.Table:
+    """Give the rows in the table's schema and order. `turns` keeps the user's own columns."""
     spec = TABLES[table]
-    return rows.select(spec.schema.names).cast(spec.schema).sort_by(spec.order)
+    own = set(rows.column_names) - set(spec.schema.names) if table == "turns" else ()
+    schema = pa.schema([*spec.schema, *((name, pa.string()) for name in sorted(own))])
+    return rows.select(schema.names).cast(schema).sort_by(spec.order)
 
 
 def write_shard(
@@ -86,6 +89,23 @@ def write_split(shards: Iterable[Mapping[str, pa.Table]], split: str, folder: Pa
             write_shard(folder, table, shard_name(split, number), rows, settings={})
             counts[f"{table}_out"] += len(rows)
     return counts
+
+
+def unify_shards(folder: Path, table: str = "turns") -> None:
+    """Give every shard of a table the columns that any of them has, null where it had none.
+
+    Splits may bring different columns of the user's own, and polars, DuckDB and datasets read a
+    folder only if its files agree. A shard that lacks nothing is left untouched.
+    """
+    paths = {shard: shard_path(folder, table, shard) for shard in list_shards(folder, table)}
+    present = {shard: set(pq.read_schema(path).names) for shard, path in paths.items()}
+    every = set[str]().union(*present.values())
+    for shard, path in paths.items():
+        if present[shard] != every:
+            rows = read_shards(folder, table, [shard])
+            for name in every.difference(rows.column_names):
+                rows = rows.append_column(name, pa.nulls(len(rows), pa.string()))
+            write_shard(folder, table, shard, rows, read_settings(path))
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -112,7 +132,7 @@ def read_shards(folder: Path, table: str, shards: Iterable[str]) -> pa.Table:
         path = shard_path(folder, table, shard)
         read_settings(path)
         parts.append(_with_every_column(table, pq.ParquetFile(path).read()))
-    return pa.concat_tables(parts)
+    return pa.concat_tables(parts, promote_options="default")
 
 
 def read_table(folder: str | Path, table: str, split: str | None = None) -> pa.Table:

@@ -57,7 +57,7 @@ def test_last_question_may_be_open_and_text_stays_as_given(tmp_path):
         (GOOD.replace('"a man"', '"a", "Answer": "b"'), "differ only in letter case"),
         (GOOD.replace("a man", "\\ud800"), r"dialog\[0\].answer"),
         (GOOD.replace("a man", "x" * 20_001), "at most 20000 characters"),
-        (json.dumps({"dialogs": [entry([("q", "a")] * 501)]}), "at most 500 items"),
+        (json.dumps({"dialogs": [entry([("q", "a")] * 10_001)]}), "at most 10000 items"),
         (json.dumps({"dialogs": [entry([])]}), "at least 1 item"),
         (json.dumps({"dialogs": [entry([("q", "a")])] * 2}), r"dialogs\[1\]: video V already"),
         ("[]", "top level: should be a JSON object"),

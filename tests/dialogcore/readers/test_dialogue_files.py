@@ -112,21 +112,22 @@ def test_how_messages_form_turns_and_what_is_counted(tmp_path):
     first, second = read(tmp_path, "d.jsonl", "\r\n" + chats(said, [("user", "Hi.")]), counts)
     assert (first.id, first.caption, second.id) == ("1", "Be brief.", "2")
     assert first.turns == [
-        *(Turn("", "Hello."), Turn("Hi."), Turn("What is this?", "A cup."), Turn("", "More?")),
+        *(Turn("", "Hello."), Turn("Hi."), Turn("What is this?", "A cup.\nMore?")),
         *(Turn("Be kind.", speaker="system"), Turn("No.", speaker="participant_1")),
     ]
     assert counts == {
         "message_parts_left_out_as_not_text": 1,
         "messages_left_out_as_empty": 1,
         "tool_messages_left_out": 1,
+        "assistant_messages_joined_to_the_answer_before": 1,
         "messages_of_other_roles_kept_as_turns": 2,
     }
 
 
-def test_columns_that_are_not_read_are_named(tmp_path):
+def test_columns_of_the_users_own_are_named(tmp_path):
     counts = Counter()
     read(tmp_path, "d.csv", "id,question,anwser\na,Who?,A man.", counts)
-    assert counts == {"columns_not_read: anwser": 1}
+    assert counts == {"columns_kept_in_turns: anwser": 1}
 
 
 @pytest.mark.parametrize(
@@ -138,7 +139,7 @@ def test_columns_that_are_not_read_are_named(tmp_path):
         ("d.csv", "id,question,answer\na,Who?,Me.\na,Well, who?,", "line 3: has more cells"),
         ("d.csv", 'id,question,answer\na,"Who?,A man.\na,Why?,So.', "line 2: .*quotes"),
         ("d.csv", "id,question,answer\na,Who?,A\nman.", "line 3: has neither"),
-        ("d.csv", "id,question\na,Who?\n,Why?", "line 3: has no dialogue_id"),
+        ("d.csv", "id,question\na,Who?\n,Why?", "line 3: has no id"),
         ("d.csv", "id,turn,question\na,1,Who?\na,1,Why?", "line 3: turn 1 .* at line 2"),
         ("d.csv", "id,turn,question\na,first,Who?", "line 2: turn: .*number"),
         ("d.csv", "id,split,question\na,x,Who?\na,y,Why?", "line 3: .*another split"),
@@ -146,7 +147,7 @@ def test_columns_that_are_not_read_are_named(tmp_path):
         ("d.csv", "question,answer\nWho?,A man.", "none gives which dialogue"),
         ("d.csv", "a,Who?,A man.", "has no header"),
         ("d.csv", "id,question\n", "has no dialogues"),
-        ("d.csv", "id,question\n" + "a,Who?\n" * 501, "501 turns, and the limit is 500"),
+        ("d.csv", "id,question\n" + "a,Who?\n" * 10_001, "10,001 turns, and the limit is 10,000"),
         ("d.csv", "id,question\na," + "x" * 20_001, "line 2: question: .*at most 20000"),
         ("d.jsonl", chats([("user", "a")], [("user", "b")])[:-4], "line 2, .*truncated"),
         ("d.jsonl", chats([("user", {"a": 1})]), r"line 1: messages\[0\].content: .*string"),
@@ -156,7 +157,7 @@ def test_columns_that_are_not_read_are_named(tmp_path):
             '{"id": 7, "messages": [{"role": "user", "content": "a"}]}\n' * 2,
             "line 2: dialogue 7 already",
         ),
-        ("d.json", chats([("user", "a")], [("user", "b")]), "name it .jsonl"),
+        ("d.json", '{\n"messages": []\n}\n' * 2, "each record on one line"),
         ("d.parquet", "PAR1", "can't be read as Parquet"),
         ("d.xlsx", "PK", "as CSV UTF-8"),
     ],

@@ -1,0 +1,1 @@
+"""What the dialogue readers share: from bytes to records, to messages, to turns."""

@@ -1,0 +1,155 @@
+"""Finding a record's fields, by their usual names or by the names that the user gave."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from dialogcore.readers.common.source import BadRecord, Fields
+from dialogcore.readers.json_input import MAX_CHARACTERS, MAX_ID_CHARACTERS
+from dialogcore.readers.options import ReadOptions
+
+# Each tuple is in order of preference.
+DIALOGUE_IDS = (
+    *("dialogue_id", "dialog_id", "conversation_id", "chat_id", "thread_id", "session_id"),
+    *("image_id", "video_id", "dialogue", "conversation"),
+)
+SHORT_IDS = ("conv_id", "convo_id", "dial_id")
+MESSAGES = (
+    *("messages", "conversations", "conversation", "turns", "utterances"),
+    *("dialogue", "dialog", "chat", "thread"),
+)
+TEXT = ("content", "text", "message", "utterance", "value", "parts")
+QUESTION = ("question", "prompt", "query", "user", "human")
+ANSWER = ("answer", "response", "completion", "assistant")
+ROLE = ("role",)
+SPEAKER = ("speaker", "author", "sender", "from")
+ORDER = (
+    *("turn", "turn_id", "turn_number", "turn_index", "message_index"),
+    *("turn_idx", "utterance_idx"),
+)
+REPLY_TO = ("reply_to", "in_reply_to", "reply_to_id", "parent_id")
+TIMESTAMP = ("timestamp", "time_stamp", "created_at", "created_date", "create_time", "sent_at")
+_UNIQUE = {
+    *(*DIALOGUE_IDS, "id", "messages", "question", "answer", "response", "content", "text"),
+    *("message", "utterance", "role", "speaker", *ORDER, "caption", "summary"),
+}
+FLAGS = (
+    "Name the fields with --id-field, --text-field, --speaker-field, --order-field, "
+    "--answer-field or --messages-field (in params.yaml: id_field and so on, under `reading`)."
+)
+
+
+@lru_cache(maxsize=4096)
+def snake_case(name: str) -> str:
+    """Give the name in the one spelling that is compared: "Chat ID" and "chatId" are chat_id."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return "_".join(words)
+
+
+@lru_cache(maxsize=1024)
+def field_names(given: tuple[str, ...]) -> list[str]:
+    """Give each key or heading in snake case, with a number after a repeated one."""
+    names: dict[str, None] = {}
+    for position, key in enumerate(given, start=1):
+        name = snake_case(key) or f"column_{position}"
+        if name in names and name in _UNIQUE:
+            raise BadRecord(f"has two columns named {name}. Keep one.")
+        while name in names:
+            name += f"_{position}"
+        names[name] = None
+    return list(names)
+
+
+def as_fields(given: Any, options: ReadOptions) -> Fields:
+    """Give a JSON object with snake-case keys. A nested field that an option names moves up."""
+    if not isinstance(given, dict):
+        raise BadRecord(f"should be a JSON object, but is {_shown(given)}. Correct it.")
+    fields = dict(zip(field_names(tuple(map(str, given))), given.values(), strict=True))
+    for dotted in options.named_fields():
+        if "." in dotted and snake_case(dotted) not in fields:
+            steps = [snake_case(step) for step in dotted.split(".")]
+            fields = _lifted(fields, steps)
+    return fields
+
+
+def _lifted(fields: Fields, steps: Sequence[str]) -> Fields:
+    node: Any = fields
+    for step in steps:
+        if isinstance(node, str) and node.startswith("{"):
+            node = from_json_cell(node)
+        if not isinstance(node, dict):
+            return fields
+        node = next((value for key, value in node.items() if snake_case(key) == step), ...)
+    return fields if node is ... else fields | {"_".join(steps): node}
+
+
+def from_json_cell(cell: str) -> Any:
+    """Give the value of a cell that holds JSON, and any other cell as it is."""
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return cell
+
+
+def find(names: Collection[str], usual: Iterable[str], chosen: str | None = None) -> str | None:
+    """Give the field that the user chose, which must exist, or else the first usual one."""
+    if not chosen:
+        return next((name for name in usual if name in names), None)
+    if snake_case(chosen) not in names:
+        raise BadRecord(f"has no field '{chosen}'. Its fields are {listed(names)}. {FLAGS}")
+    return snake_case(chosen)
+
+
+def listed(names: Iterable[str]) -> str:
+    return f"{', '.join(names):.400}" or "none"
+
+
+def outline(records: Iterable[Fields]) -> str:
+    """List the records' fields for a refusal, each with the fields that it holds."""
+    inner: dict[str, str] = {}
+    for record in records:
+        for name, value in record.items():
+            item = value[0] if isinstance(value, list) and value else value
+            held = f"{', '.join(item):.100}" if isinstance(item, dict) else ""
+            if isinstance(value, list):
+                held = f"a list of {held}" if held else "a list"
+            inner[name] = inner.get(name) or held
+    return listed(f"{name} ({held})" if held else name for name, held in inner.items())
+
+
+def is_missing(value: Any) -> bool:
+    # pandas writes NaN for a missing value.
+    return value is None or value != value
+
+
+def as_text(value: Any, name: str, limit: int = MAX_CHARACTERS) -> str | None:
+    """Give a field's text or number as text, or None if it has no value."""
+    if is_missing(value):
+        return None
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        fix = f"Name the field inside it, as {name}.FIELD" if isinstance(value, dict) else "Fix it"
+        raise BadRecord(f"{name}: should be a string, but is {_shown(value)}. {fix}.")
+    if len(text := str(value)) > limit:
+        raise BadRecord(
+            f"{name}: has {len(text):,} characters, and may have at most {limit}. Shorten it."
+        )
+    return text
+
+
+def as_id(value: Any, name: str) -> str:
+    text = as_text(value, name, MAX_ID_CHARACTERS)
+    if not text:
+        raise BadRecord(f"has no {name}. Fill it in on every record.")
+    return text
+
+
+def as_name(value: Any, name: str) -> str | None:
+    """Give a speaker or a role. An empty one is None."""
+    text = as_text(value, name)
+    return text if text and text.strip() else None
+
+
+def _shown(value: Any) -> str:
+    return f"{json.dumps(value, default=str):.40}"

@@ -1,0 +1,103 @@
+"""Open Assistant's message trees, nested or with a record for each message.
+
+Each branch, from the prompt to a message with no reply, is a dialogue with that message's id.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from dialogcore.readers.common.columns import OF_DIALOGUE, own_values
+from dialogcore.readers.common.fields import as_fields, as_id, is_missing
+from dialogcore.readers.common.messages import Message, find_layout, read_message
+from dialogcore.readers.common.pairing import Draft, to_transcripts
+from dialogcore.readers.common.source import BadRecord, Fields, Source
+from dialogcore.transcripts import Transcript
+
+# Branches repeat the messages that they share, so a tree can be far larger than its file.
+MAX_BRANCH_MESSAGES = 100_000
+_TREE = "message_tree_id"
+
+
+def matches(source: Source) -> bool:
+    if source.options.id_field or source.options.messages_field:
+        return False
+    return any(
+        _TREE in record and ("prompt" in record or "message_id" in record)
+        for record in source.sample
+    )
+
+
+def read(source: Source) -> list[Transcript]:
+    trees: dict[str, tuple[str, Fields, list[Fields]]] = {}
+    for place, record in source.records:
+        with source.checking(place):
+            name = as_id(record.get(_TREE), _TREE)
+            if "message_id" in record:
+                trees.setdefault(name, (place, {}, []))[2].append(record)
+            elif name in trees:
+                raise BadRecord(f"tree {name} already stands at {trees[name][0]}. Keep one.")
+            else:
+                about = {key: record[key] for key in record if key not in (_TREE, "prompt")}
+                trees[name] = place, about, list(_flattened(record, source))
+    drafts: list[Draft] = []
+    for name, (place, about, items) in trees.items():
+        values = own_values(about, source.counts)
+        columns = {OF_DIALOGUE + key: value for key, value in values.items()}
+        with source.checking(place):
+            drafts += [
+                Draft(place, Transcript(leaf, group=name, columns=dict(columns)), branch)
+                for leaf, branch in _branches(name, items, source)
+            ]
+    return to_transcripts(drafts, source)
+
+
+def _flattened(tree: Fields, source: Source) -> Iterator[Fields]:
+    """Yield a nested tree's messages, each with its `parent_id`."""
+    if "prompt" not in tree:
+        raise BadRecord("the field 'prompt' is missing. Add it.")
+    waiting = [(tree["prompt"], None)]
+    while waiting:
+        given, parent = waiting.pop()
+        item = as_fields(given, source.options) | {"parent_id": parent}
+        replies = item.pop("replies", None) or []
+        if not isinstance(replies, list):
+            raise BadRecord(f"message {item.get('message_id')}: replies: should be a list. Fix it.")
+        waiting += [(reply, item.get("message_id")) for reply in reversed(replies)]
+        yield item
+
+
+def _branches(
+    tree: str, items: Sequence[Fields], source: Source
+) -> list[tuple[str, list[Message]]]:
+    layout = find_layout(items, source, taken={_TREE})
+    messages: dict[str, Message] = {}
+    replies: dict[str | None, list[str]] = defaultdict(list)
+    for item in items:
+        name, parent = as_id(item.get("message_id"), "message_id"), item.get("parent_id")
+        try:
+            if name in messages:
+                raise BadRecord("stands twice in its tree. Keep one.")
+            messages[name] = read_message(item, None, layout, source)
+        except BadRecord as fault:
+            raise BadRecord(f"message {name}: {fault}") from None
+        replies[None if is_missing(parent) or parent == "" else str(parent)].append(name)
+    branches, size, unreached = [], 0, dict(messages)
+    path: list[Message] = []
+    waiting = [(name, 0) for name in reversed(replies[None])]
+    while waiting:
+        name, depth = waiting.pop()
+        path[depth:] = [unreached.pop(name)]
+        waiting += [(reply, depth + 1) for reply in reversed(replies[name])]
+        if not replies[name]:
+            branches.append((name, list(path)))
+            if (size := size + len(path)) > MAX_BRANCH_MESSAGES:
+                raise BadRecord(
+                    f"the branches of tree {tree} hold over the limit of "
+                    f"{MAX_BRANCH_MESSAGES:,} messages. Prune it."
+                )
+    if unreached:
+        raise BadRecord(
+            f"message {next(iter(unreached))} of tree {tree} doesn't lead back to a prompt by "
+            "its parent_id. Add the missing messages."
+        )
+    return branches
