@@ -1,6 +1,6 @@
 """Dialogues as any file gives them, and the shards of `dialogues` and `turns` that they become."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -29,7 +29,7 @@ class Transcript:
     summary: str | None = None
     group: str | None = None
     """Shared by dialogues that must stay in one split, such as the branches of one tree."""
-    columns: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, str | None] = field(default_factory=dict)
     """The user's own values for the whole dialogue, which `turns` repeats on each of its rows."""
 
 
@@ -42,14 +42,14 @@ def to_shards(dialogues: Sequence[Transcript], split: str) -> Iterator[dict[str,
     names = {name for d in dialogues for holder in (d, *d.turns) for name in holder.columns}
     heads: list[tuple] = []
     turns: list[tuple] = []
-    further: list[dict[str, str]] = []
+    further: list[Mapping[str, str | None]] = []
     ordered = sorted(enumerate(dialogues), key=lambda item: item[1].id)
     for position, dialogue in ordered:
         key = (split, dialogue.id)
         heads.append((*key, position, dialogue.caption, dialogue.summary, None, dialogue.group))
         for number, turn in enumerate(dialogue.turns, start=1):
             turns.append((*key, number, turn.question, turn.answer, turn.speaker))
-            further.append(dialogue.columns | turn.columns)
+            further.append({**dialogue.columns, **turn.columns})
         if len(turns) >= SHARD_TURNS or position == ordered[-1][0]:
             rows = _with_columns(from_rows("turns", turns), sorted(names), further)
             yield {"dialogues": from_rows("dialogues", heads), "turns": rows}
@@ -57,7 +57,7 @@ def to_shards(dialogues: Sequence[Transcript], split: str) -> Iterator[dict[str,
 
 
 def _with_columns(
-    turns: pa.Table, names: Sequence[str], values: Sequence[dict[str, str]]
+    turns: pa.Table, names: Sequence[str], values: Sequence[Mapping[str, str | None]]
 ) -> pa.Table:
     for name in names:
         column = pa.array([row.get(name) for row in values], pa.string())

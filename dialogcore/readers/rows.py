@@ -44,8 +44,14 @@ def read(source: Source) -> list[Transcript]:
             name = as_id((as_text(cells.get(id_name), id_name) or "").strip(), id_name)
             key = sort_key(cells.get(order), order) if order else Decimal(0)
             by_dialogue[name].append(_Row(place, key, cells))
-    drafts = [_draft(name, rows, order, layout, source) for name, rows in by_dialogue.items()]
-    return to_transcripts(filter(None, drafts), source)
+    drafted = (_draft(name, rows, order, layout, source) for name, rows in by_dialogue.items())
+    drafts = list(filter(None, drafted))
+    # A column that nobody has filled in yet, such as a label, is still a column.
+    own = set(every[0]).difference(layout.used, layout.renamed)
+    empty = [name for name in own if all(cells.get(name) in (None, "") for cells in every)]
+    for draft in drafts:
+        draft.dialogue.columns = dict.fromkeys(empty)
+    return to_transcripts(drafts, source)
 
 
 def _choose_fields(every: Sequence[Fields], source: Source) -> tuple[str, str | None, Layout]:

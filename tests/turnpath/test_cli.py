@@ -23,7 +23,7 @@ def test_graphs_replaces_its_own_tables_but_not_while_another_run_writes_them(tm
     command = ("turnpath", "graphs", file, "--out", tmp_path / "out")
     with FileLock(tmp_path / "out/.turnpath.lock"):
         assert "is writing there" in run(*command, fails=True).stderr
-    assert "columns not read: my_note" in run(*command).stdout
+    assert "columns kept in turns: my_note" in run(*command).stdout
     (edge,) = turnpath.read_table(tmp_path / "out", "edges").to_pylist()
     assert (edge["split"], edge["source"], edge["target"]) == ("my [test]", 2, 1)
 
