@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dialogcore.storage.tables import read_table
     from pdc.graph.turn_graph import Edge, TurnGraph
     from turnpath.api.answering import Answer, Answerer, load_answerer
+    from turnpath.api.conversation import Conversation, RelevantTurn
     from turnpath.api.ranking import Candidate, Ranker, load_ranker
     from turnpath.api.tables import Tables, build_graphs, open_tables
 
@@ -21,9 +22,11 @@ __all__ = [
     "Answer",
     "Answerer",
     "Candidate",
+    "Conversation",
     "Edge",
     "GraphSettings",
     "Ranker",
+    "RelevantTurn",
     "SearchConfig",
     "Tables",
     "TurnGraph",
@@ -40,6 +43,7 @@ _MODULES = {
     "read_table": "dialogcore.storage.tables",
     **dict.fromkeys(("Edge", "TurnGraph"), "pdc.graph.turn_graph"),
     **dict.fromkeys(("Answer", "Answerer", "load_answerer"), "turnpath.api.answering"),
+    **dict.fromkeys(("Conversation", "RelevantTurn"), "turnpath.api.conversation"),
     **dict.fromkeys(("Candidate", "Ranker", "load_ranker"), "turnpath.api.ranking"),
     **dict.fromkeys(("Tables", "build_graphs", "open_tables"), "turnpath.api.tables"),
 }

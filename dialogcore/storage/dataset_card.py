@@ -33,6 +33,7 @@ _ROWS = {
     "links": "two similar sub-nodes; the source is in the later turn",
     "edges": "two linked turns; `similarity` is null if only the source's question links",
     "paths": "one of a turn's tied best paths, which covers `covered` sub-nodes of its answer",
+    "relevance": "an earlier turn that `source` needs; the columns after `score` add up to it",
     "oracle_paths": "a path as in `paths`, but found from a test set's reference answer",
 }
 _OPENING = """\

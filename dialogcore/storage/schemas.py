@@ -8,6 +8,11 @@ DIALOGUE_KEY = ["split", "dialogue_id"]
 ROLES = ("question", "answer")
 NONE = "NONE"
 """The candidate id that says that no candidate is right."""
+SIGNALS = (
+    *("words", "links", "neighbours", "pronouns", "ellipsis"),
+    *("speaker", "distance", "time", "encoder"),
+)
+"""The columns of `relevance` that add up to its `score`."""
 
 _TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float32()
 
@@ -126,6 +131,14 @@ TABLES = {
         path=pa.list_(pa.field("element", _INT)),
         covered=_INT,
         exact=pa.bool_(),
+    ),
+    "relevance": _table(
+        order="source rank",
+        source=_INT,
+        target=_INT,
+        rank=_INT,
+        score=_FLOAT,
+        **dict.fromkeys(SIGNALS, _FLOAT),
     ),
 }
 CANDIDATE_TABLES = ("candidates", "options")

@@ -35,6 +35,12 @@ STEPS = {
         "pdc.graph.links", "link_subnodes", ("turns", "tokens", "subnodes"), ("links", "edges")
     ),
     "paths": Step("pdc.graph.paths", "find_paths", ("turns", "links", "edges"), ("paths",)),
+    "relevance": Step(
+        "pdc.graph.relevance.table",
+        "rank_turns",
+        ("turns", "tokens", "mentions", "subnodes"),
+        ("relevance",),
+    ),
 }
 UP_TO_EDGES = ("tokens", "mentions", "subnodes", "links")
 UP_TO_PATHS = (*UP_TO_EDGES, "paths")

@@ -1,0 +1,161 @@
+"""The turns so far, indexed, and a message made ready to be compared with them."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from dialogcore.text.vectors import file_vectors, spacy_vectors
+from pdc.graph.relevance.arrays import GrowingArray
+from pdc.graph.relevance.ellipsis import list_strength, picked_item
+from pdc.graph.relevance.messages import Exchange, Message
+from pdc.graph.relevance.speakers import NOBODY, People, Speakers
+from pdc.graph.relevance.terms import TermIndex
+from pdc.graph.settings import GraphSettings
+
+WINDOW = 14
+"""How many turns back a message may be a reply or a follow-up."""
+MAX_TERMS = 200
+"""A longer message is matched by the first and the last half of this many words and sub-nodes."""
+TURN_FACTS = ("speaker", "talks_to", "is_open", "tells_time", "antecedent", "new_words")
+"""The columns of `History.facts`."""
+
+
+class Pointer(NamedTuple):
+    """A word of a message that points at one earlier turn."""
+
+    kind: str
+    """One of "pronoun", "list", "bare" and "addressee"."""
+    row: int
+    strength: float = 1.0
+    word: str = ""
+    antecedent: str = ""
+
+
+@dataclass(slots=True)
+class Query:
+    """A message, which sees the history's rows from `first` up to but not including `end`."""
+
+    message: Message
+    first: int
+    end: int
+    people: People
+    words: list[int]
+    phrases: list[int]
+    about: dict[int, str] = field(default_factory=dict)
+    """The speakers whom it asks about, each with its word for them: a name, "I" or "you"."""
+    pointers: list[Pointer] = field(default_factory=list)
+    stands_alone: bool = False
+    """Whether it is a question that names its own subject."""
+
+
+class History:
+    """It may hold many dialogues in a row, so that short ones can be scored together."""
+
+    def __init__(self, settings: GraphSettings) -> None:
+        vectors = (
+            file_vectors(settings.vectors)
+            if settings.vectors
+            else spacy_vectors(settings.spacy_model)
+        )
+        self.words, self.phrases = TermIndex(vectors), TermIndex(vectors, settings.threshold)
+        self.forms, self.facts = GrowingArray(np.float64), GrowingArray(np.int32)
+        self.embeddings = GrowingArray(np.float32)
+        self.start_dialogue()
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def start_dialogue(self) -> None:
+        self.first, self.speakers = len(self), Speakers()
+        self._seen_words: set[int] = set()
+        self._recent_texts: deque[str] = deque(maxlen=WINDOW)
+
+    def fact(self, name: str) -> np.ndarray:
+        return self.facts.values[:, TURN_FACTS.index(name)]
+
+    def query(self, message: Message, speaker: str | None) -> Query:
+        """Read a message as the next one of the dialogue. The turns stay as they are."""
+        people = self.speakers.people(message, speaker)
+        words, phrases = (
+            index.ids(_capped([term for term in terms if term not in people.names]))
+            for index, terms in ((self.words, message.words), (self.phrases, message.phrases))
+        )
+        query = Query(message, self.first, len(self), people, words, phrases)
+        if query.end > query.first:
+            query.pointers = self._pointers(query)
+            query.stands_alone = _stands_alone(query)
+            query.about = people.named or (_meant(message, people) if query.stands_alone else {})
+        return query
+
+    def add(self, exchange: Exchange) -> Query:
+        """Add a turn, and give the query of its question, which sees only the turns before it."""
+        question, answer, speaker = exchange
+        query = self.query(question, speaker)
+        said, people = [question, answer] if answer else [question], query.people
+        words = self.words.ids({w: None for m in said for w in m.words if w not in people.names})
+        self.words.add_turn(words)
+        self.phrases.add_turn(self.phrases.ids({p: None for m in said for p in m.phrases}))
+        antecedents = [pointer.row for pointer in query.pointers if pointer.kind == "pronoun"]
+        seen_before = len(self._seen_words)
+        self._seen_words.update(words)
+        self.speakers.add(speaker, len(self))
+        self._recent_texts.append(answer.text if answer else question.text)
+        self.forms.append(said[-1].form)
+        self.facts.append((
+            people.speaker,
+            people.listener if question.has("second_person") else NOBODY,
+            question.asks and answer is None,
+            any(message.has("tells_time") for message in said),
+            antecedents[0] if antecedents else -1,
+            len(self._seen_words) - seen_before,
+        ))  # fmt: skip
+        return query
+
+    def _pointers(self, query: Query) -> list[Pointer]:
+        message, people = query.message, query.people
+        pronouns: dict[int, Pointer] = {}
+        for text, antecedent, turn, confidence in message.pronouns:
+            if (row := self.first + turn - 1) < query.end:
+                pronouns.setdefault(row, Pointer("pronoun", row, confidence, text, antecedent))
+        found = list(pronouns.values())
+        if people.addressed:
+            found.append(Pointer("addressee", self.speakers.latest_row[people.listener]))
+        if (item := picked_item(message.text)) and (row := self._latest_list()) >= 0:
+            found.append(Pointer("list", row, word=item))
+        if not (found or query.words or people.named):
+            found.append(Pointer("bare", query.end - 1))
+        return found
+
+    def _latest_list(self) -> int:
+        """A plainer list wins over a later one, unless it lies several turns further back."""
+        texts = enumerate(reversed(self._recent_texts))
+        lists = [(3 * kind - back, back) for back, text in texts if (kind := list_strength(text))]
+        return len(self) - 1 - max(lists)[1] if lists else -1
+
+
+def _capped(terms: list[str]) -> list[str]:
+    half = MAX_TERMS // 2
+    return terms if len(terms) <= MAX_TERMS else terms[:half] + terms[-half:]
+
+
+def _stands_alone(query: Query) -> bool:
+    message = query.message
+    if not message.asks or any(pointer.kind != "pronoun" for pointer in query.pointers):
+        return False
+    if query.people.named:
+        return True
+    names_its_own = bool(message.pronouns) and not query.pointers
+    return bool(query.words) and (names_its_own or not message.has("third_person"))
+
+
+def _meant(message: Message, people: People) -> dict[int, str]:
+    """In "Do you know where I live?" the question is about "I", so that comes first."""
+    for form, number, word in (
+        ("first_person", people.speaker, "I"),
+        ("second_person", people.listener, "you"),
+    ):
+        if number != NOBODY and message.has(form):
+            return {number: word}
+    return {}

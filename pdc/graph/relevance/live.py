@@ -1,0 +1,72 @@
+"""One dialogue, indexed as it goes on. It does what the graph steps do, for the new turns alone."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from dialogcore.storage.tables import conform, from_rows
+from dialogcore.transcripts import Turn
+from pdc.graph.coreference.mentions import Resolution, start_dialogue
+from pdc.graph.parsing import parse_turns
+from pdc.graph.relevance.encoder import embed, turn_text
+from pdc.graph.relevance.history import History, Query
+from pdc.graph.relevance.messages import Exchange, read_exchanges
+from pdc.graph.settings import GraphSettings
+from pdc.graph.subnodes import phrases_of
+from pdc.graph.trees import Utterance, dialogue_trees
+
+
+class LiveDialogue:
+    def __init__(self, settings: GraphSettings) -> None:
+        self.settings, self.history = settings, History(settings)
+        self._discourse = start_dialogue(settings)
+
+    def extend(self, turns: Sequence[Turn]) -> None:
+        numbers = range(len(self.history) + 1, len(self.history) + 1 + len(turns))
+        exchanges = self._read([("", number) for number in numbers], turns, self._discourse.add)
+        if name := self.settings.relevance_encoder:
+            self.history.embeddings.extend(embed(list(map(turn_text, exchanges)), name))
+        for exchange in exchanges:
+            self.history.add(exchange)
+
+    def queries(
+        self, texts: Sequence[str], speaker: str | None = None
+    ) -> tuple[list[Query], np.ndarray | None]:
+        """Read each text as if it came next. Give its query and, with an encoder, its embedding."""
+        places = [(str(index), len(self.history) + 1) for index in range(len(texts))]
+        exchanges = self._read(places, list(map(Turn, texts)), self._discourse.peek)
+        queries = [self.history.query(exchange.question, speaker) for exchange in exchanges]
+        name = self.settings.relevance_encoder
+        return queries, embed(texts, name) if name else None
+
+    def _read(
+        self,
+        places: Sequence[tuple[str, int]],
+        given: Sequence[Turn],
+        resolve: Callable[[Utterance], list[Resolution]],
+    ) -> list[Exchange]:
+        """Each turn comes with its dialogue id and its number."""
+        rows = [
+            ("", *place, turn.question, turn.answer, turn.speaker)
+            for place, turn in zip(places, given, strict=True)
+        ]
+        turns = pl.DataFrame(from_rows("turns", rows))
+        tokens = pl.DataFrame(conform("tokens", parse_turns(turns, self.settings).tables["tokens"]))
+        mentions, subnodes = [], []
+        for key, utterances in dialogue_trees(tokens):
+            for words in utterances:
+                place = (*key, words[0].turn, words[0].role)
+                resolved = {}
+                for found in resolve(words):
+                    pronoun, noun, phrase = found.pronoun, found.nouns[0], found.phrase
+                    resolved[pronoun] = phrase
+                    mentions.append((
+                        *(*place, pronoun.token, pronoun.start, pronoun.text),
+                        *(noun.turn, noun.role, noun.token, phrase.text, noun.text, phrase.lemma),
+                        *("", found.confidence),
+                    ))  # fmt: skip
+                for head, kind, phrase in phrases_of(words, resolved, self.settings):
+                    subnodes.append((*place, 0, phrase.text, kind, phrase.lemma, head.token))
+        tables = (from_rows("mentions", mentions), from_rows("subnodes", subnodes))
+        return read_exchanges(turns, tokens, *map(pl.DataFrame, tables))

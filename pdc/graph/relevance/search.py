@@ -1,0 +1,113 @@
+"""How well each earlier turn matches what a message says, wherever in the dialogue it lies.
+
+The weights here are round numbers, set by hand and checked on LoCoMo's dev conversations.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pdc.graph.relevance.history import History, Query
+from pdc.graph.relevance.terms import FULL_MATCH, TermIndex
+
+_LINKS, _ENCODER = 0.1, 0.5
+_SPOKEN_BY, _SPOKEN_TO = 0.2, 0.05
+_TELLS_TIME, _TELLS_TIME_ASKED = 0.04, 0.15
+_AFTER_QUESTION_LOSS = 10
+"""A reply has the words of the open question before it, less one part in this many."""
+_PASSAGE, _PASSAGE_REACH = 0.25, 4
+_PRIOR_TURNS = 20
+"""Idf counts this many more turns without the word, as a few turns can't show that it is common."""
+
+
+class Block:
+    """Some queries, and the history's rows from `first` to `end` that any of them sees."""
+
+    def __init__(self, history: History, queries: Sequence[Query]) -> None:
+        self.history, self.queries = history, queries
+        self.firsts, self.ends = np.array([(query.first, query.end) for query in queries]).T
+        self.first, self.end = int(self.firsts.min()), int(self.ends.max())
+        rows = np.arange(self.first, self.end)
+        self.visible = (rows >= self.firsts[:, None]) & (rows < self.ends[:, None])
+
+    def fact(self, name: str) -> np.ndarray:
+        return self.history.fact(name)[self.first : self.end]
+
+
+def search_parts(block: Block, embeddings: np.ndarray | None) -> dict[str, np.ndarray]:
+    """Give each signal's part of the score, as [queries, turns], from the queries' embeddings."""
+    history, queries = block.history, block.queries
+    words, word_shares = _matches(block, history.words, [query.words for query in queries])
+    links, link_shares = _matches(block, history.phrases, [query.phrases for query in queries])
+    own, near, passage = (
+        word_shares.mean(found)
+        for found in (words, _with_neighbours(words, block.fact("is_open")), _in_passage(words))
+    )
+    asks_time = np.array([query.message.has("asks_time") for query in queries])
+    time_weights = np.where(asks_time, _TELLS_TIME_ASKED, _TELLS_TIME)
+    time_weights *= [query.stands_alone for query in queries]
+    parts = {
+        "words": own,
+        "links": _LINKS * link_shares.mean(links),
+        "neighbours": (1 - _PASSAGE) * near + _PASSAGE * passage - own,
+        "speaker": _speakers(block),
+        "time": np.outer(time_weights, block.fact("tells_time")),
+    }
+    if embeddings is not None:
+        turns = history.embeddings.values[block.first : block.end]
+        parts["encoder"] = _ENCODER * (embeddings @ turns.T).astype(float)
+    return parts
+
+
+class _Shares:
+    """Each term's idf, as a share of that of all its query's terms."""
+
+    def __init__(self, owners: np.ndarray, idf: np.ndarray, queries: int) -> None:
+        # Whole numbers, so that float32 sums are exact and the same in any block.
+        self._weights = np.zeros((queries, len(owners)), np.float32)
+        self._weights[owners, np.arange(len(owners))] = np.rint(50 * idf)
+        self._totals = FULL_MATCH * self._weights.sum(1, dtype=float, keepdims=True).clip(1)
+
+    def mean(self, matches: np.ndarray) -> np.ndarray:
+        return self._weights @ matches.astype(np.float32) / self._totals
+
+
+def _matches(block: Block, index: TermIndex, terms: list[list[int]]) -> tuple[np.ndarray, _Shares]:
+    """The match of every query's every term in the turns that the query sees, [terms, turns]."""
+    owners = np.repeat(np.arange(len(terms)), list(map(len, terms)))
+    ids = np.array([term for own in terms for term in own], int)
+    matches = index.matches(ids, block.first, block.end)
+    matches *= block.visible[owners]
+    holding = (matches == FULL_MATCH).sum(1, dtype=np.int32)
+    turns = (block.ends - block.firsts)[owners] + _PRIOR_TURNS
+    return matches, _Shares(owners, np.log((turns + 1) / (holding + 0.5)), len(terms))
+
+
+def _with_neighbours(matches: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    """A turn has half the match of the two turns before it and of the one after."""
+    near, halves = matches.copy(), matches // 2
+    asked = (matches - matches // _AFTER_QUESTION_LOSS) * is_open.astype(np.uint8)
+    np.maximum(near[:, 1:], np.maximum(halves, asked)[:, :-1], out=near[:, 1:])
+    np.maximum(near[:, 2:], halves[:, :-2], out=near[:, 2:])
+    np.maximum(near[:, :-1], halves[:, 1:], out=near[:, :-1])
+    return near
+
+
+def _in_passage(matches: np.ndarray) -> np.ndarray:
+    """The best match within a few turns either way."""
+    best = matches.copy()
+    for step in range(1, _PASSAGE_REACH + 1):
+        np.maximum(best[:, step:], matches[:, :-step], out=best[:, step:])
+        np.maximum(best[:, :-step], matches[:, step:], out=best[:, :-step])
+    return best
+
+
+def _speakers(block: Block) -> np.ndarray:
+    """A turn is about the one who speaks it, and less surely about the one it calls "you"."""
+    part = np.zeros(block.visible.shape)
+    speakers, listeners = block.fact("speaker"), block.fact("talks_to")
+    for row, query in zip(part, block.queries, strict=True):
+        for number in query.about:
+            np.maximum(row, _SPOKEN_TO * (listeners == number), out=row)
+            row[speakers == number] = _SPOKEN_BY
+    return part
