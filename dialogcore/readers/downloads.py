@@ -2,12 +2,13 @@
 
 import hashlib
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pooch
-from requests import RequestException
+from requests import HTTPError, RequestException
 
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import published_file
@@ -17,6 +18,7 @@ _DIALOGUES = (
     f"{_GITHUB}/adnenabdessaied/MST-MIXER/2dc5175eb3e557d987566c1ae3cba3b380640629/raw_data"
 )
 _REFERENCES = f"{_GITHUB}/dbstjswo505/HEAR/eb642046cba54c2ef35df0a52792f0bee2458b66"
+RETRY_SECONDS = (1, 4)
 AVSD_CREDIT = "AVSD is by Alamri et al., CVPR 2019. These are public copies of its DSTC releases."
 
 
@@ -82,7 +84,7 @@ def fetch(files: Sequence[Download], out: Path, mirror: str | None = None) -> It
             yield f"{file.name}: already there, and checked"
             continue
         try:
-            _download(file, url, out)
+            _download_with_retries(file, url, out)
         except (RequestException, ValueError) as error:
             faults.append(f"{url}: {error}")
         else:
@@ -93,6 +95,20 @@ def fetch(files: Sequence[Download], out: Path, mirror: str | None = None) -> It
             f"These could not be downloaded:\n  {listed}\nRun the command again to get the rest, "
             "or name another source with --mirror."
         )
+
+
+def _download_with_retries(file: Download, url: str, out: Path) -> None:
+    """Try again after a dropped connection, a busy server, or content that came cut short."""
+    for pause in RETRY_SECONDS:
+        try:
+            return _download(file, url, out)
+        except (RequestException, ValueError) as error:
+            response = error.response if isinstance(error, HTTPError) else None
+            if response is not None and response.status_code < 500 and response.status_code != 429:
+                raise
+            print(f"{file.name}: {error}. Trying again.", file=sys.stderr)
+            time.sleep(pause)
+    return _download(file, url, out)
 
 
 def _download(file: Download, url: str, out: Path) -> None:

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import logging
+import zlib
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -18,6 +20,8 @@ from dialogcore.storage.files import publish_folder, scratch_folder
 from dialogcore.text.spacy_model import load_spacy
 
 _Table = tuple[dict[str, int], np.ndarray]
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_log = logging.getLogger(__name__)
 
 
 @cache
@@ -47,22 +51,50 @@ def find_vectors(source: str, setting: str, words: Sequence[str]) -> np.ndarray:
 
 
 def _mapped(source: str, read: Callable[[str], _Table]) -> KeyedVectors:
-    root = user_cache_path("turnpath", ensure_exists=True)
-    folder = root / f"vectors-{hashlib.sha256(source_identity(source).encode()).hexdigest()[:16]}"
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
-            rows, matrix = read(source)
-            with scratch_folder(root) as scratch:
+    name = f"vectors-{hashlib.sha256(source_identity(source).encode()).hexdigest()[:16]}"
+    folder = user_cache_path("turnpath") / name
+    # A whole cache needs no lock, so it serves from a read-only folder too.
+    rows, matrix = _load_cache(folder) or _build_cache(folder, partial(read, source))
+    vectors = KeyedVectors(matrix.shape[1])
+    vectors.vectors, vectors.key_to_index = matrix, rows
+    return vectors
+
+
+def _load_cache(folder: Path) -> _Table | None:
+    """Give the cached vectors, or None if they are missing or were cut short."""
+    try:
+        rows = json.loads((folder / "rows.json").read_text())
+        return rows, np.load(folder / "matrix.npy", mmap_mode="r")
+    except (OSError, ValueError, EOFError):
+        return None
+
+
+def _build_cache(folder: Path, read: Callable[[], _Table]) -> _Table:
+    table = None
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            # Another worker may have built it while this one waited.
+            if cached := _load_cache(folder):
+                return cached
+            if folder.exists():
+                _log.warning("The cached word vectors in %s are damaged. Rebuilding them.", folder)
+            rows, matrix = table = read()
+            with scratch_folder(folder.parent) as scratch:
                 draft = scratch / "vectors"
                 draft.mkdir()
                 np.save(draft / "matrix.npy", matrix)
                 (draft / "rows.json").write_text(json.dumps(rows))
                 publish_folder(draft, folder)
-    matrix = np.load(folder / "matrix.npy", mmap_mode="r")
-    vectors = KeyedVectors(matrix.shape[1])
-    vectors.vectors = matrix
-    vectors.key_to_index = json.loads((folder / "rows.json").read_text())
-    return vectors
+        return _load_cache(folder) or table
+    except OSError as error:
+        _log.warning(
+            "Word vectors can't be cached in %s (%s), so each process loads its own copy. Set "
+            "XDG_CACHE_HOME to a writable folder.",
+            folder.parent,
+            error.strerror or error,
+        )
+        return table or read()
 
 
 def _read_spacy(model: str, setting: str) -> _Table:
@@ -78,11 +110,18 @@ def _read_spacy(model: str, setting: str) -> _Table:
 
 def _read_file(path: str) -> _Table:
     try:
+        with open_compressed(path, "rb") as file:
+            if file.read(4) == _FASTTEXT_MAGIC:
+                raise TurnpathError(
+                    f"{path}: is a whole fastText model, not a word2vec file. Use the .vec file "
+                    "that is published with it."
+                )
         if ".bin" in Path(path.lower()).suffixes:
-            vectors = KeyedVectors.load_word2vec_format(path, binary=True)
+            # The word2vec tool cuts long words short, even in the middle of a character.
+            vectors = KeyedVectors.load_word2vec_format(path, binary=True, unicode_errors="replace")
             return vectors.key_to_index, vectors.vectors
         return _read_text(path)
-    except (ValueError, EOFError, OSError) as error:
+    except (ValueError, EOFError, OSError, zlib.error) as error:
         raise TurnpathError(
             f"{path}: not a whole word2vec or GloVe file ({error}). Download it again; a binary "
             "file's name must end in .bin or .bin.gz."
@@ -94,8 +133,9 @@ def _read_text(path: str) -> _Table:
     rows: dict[str, int] = {}
     matrix: list[np.ndarray] = []
     promised = width = None
-    with open_compressed(path, "r", encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, start=1):
+    with open_compressed(path, "r", encoding="utf-8-sig", errors="replace") as lines:
+        # Bytes split at ASCII white space alone, and a word may be any other, such as U+0085.
+        for number, line in enumerate(map(str.encode, lines), start=1):
             if not line.strip():
                 continue
             if width is None:
@@ -105,9 +145,11 @@ def _read_text(path: str) -> _Table:
                     continue
                 width = len(fields) - 1
             word, *values = line.rstrip().rsplit(maxsplit=width)
+            if line[:1].isspace() and len(values) == width - 1:
+                word, values = line[:1], [word, *values]
             if not values or len(values) != width:
                 raise ValueError(f"line {number} has {len(values)} numbers after its word")
-            rows.setdefault(word, len(matrix))
+            rows.setdefault(word.decode(), len(matrix))
             matrix.append(np.array(values, dtype=np.float32))
     if promised not in (None, len(matrix)):
         raise ValueError(f"its first line promises {promised} words, but it has {len(matrix)}")

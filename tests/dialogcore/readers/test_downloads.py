@@ -9,13 +9,20 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from dialogcore.errors import TurnpathError
+from dialogcore.readers import downloads
 from dialogcore.readers.downloads import AVSD, Download, fetch
 from tests.support import run
 
 
 @contextmanager
-def serving(folder):
+def serving(folder, failures=()):
+    """The first requests get the raw replies in `failures`, and then the connection closes."""
+    failures = list(failures)
+
     class Quiet(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(failures.pop(0)) if failures else super().do_GET()
+
         def log_message(self, *arguments):
             pass
 
@@ -28,6 +35,26 @@ def serving(folder):
 @pytest.fixture(autouse=True)
 def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(downloads, "RETRY_SECONDS", (0, 0))
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        b"",
+        b"HTTP/1.0 200 OK\r\nContent-Length: 99\r\n\r\naaa",
+        b"HTTP/1.0 200 OK\r\n\r\naaa",
+        b"HTTP/1.0 503 Busy\r\n\r\n",
+    ],
+)
+def test_a_download_that_drops_is_retried_but_not_for_ever(tmp_path, failure):
+    (tmp_path / "a").write_text("a" * 99)
+    with serving(tmp_path, [failure] * 4) as url:
+        files = [Download(url, "a", hashlib.sha256(b"a" * 99).hexdigest())]
+        with pytest.raises(TurnpathError, match="could not be downloaded"):
+            list(fetch(files, tmp_path / "out"))
+        assert list(fetch(files, tmp_path / "out")) == ["a: downloaded, and checked"]
+    assert (tmp_path / "out/a").read_text() == "a" * 99
 
 
 def test_files_are_checked_and_none_of_the_users_is_replaced(tmp_path):
