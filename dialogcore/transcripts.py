@@ -10,6 +10,7 @@ from dialogcore.storage.tables import from_rows
 UNDISCLOSED = "__UNDISCLOSED__"
 # Shards depend on the data alone, so that tables are the same for any number of workers.
 SHARD_TURNS = 2_500
+_SMALLEST_HALF = 1_500
 
 
 @dataclass(slots=True)
@@ -29,7 +30,7 @@ class Transcript:
     summary: str | None = None
     group: str | None = None
     """Shared by dialogues that must stay in one split, such as the branches of one tree."""
-    columns: dict[str, str | None] = field(default_factory=dict)
+    columns: Mapping[str, str | None] = field(default_factory=dict)
     """The user's own values for the whole dialogue, which `turns` repeats on each of its rows."""
 
 
@@ -39,7 +40,11 @@ def disclosed(answer: str | None) -> str | None:
 
 def to_shards(dialogues: Sequence[Transcript], split: str) -> Iterator[dict[str, pa.Table]]:
     """Yield the `dialogues` and `turns` tables of each shard, in order of dialogue id."""
-    names = {name for d in dialogues for holder in (d, *d.turns) for name in holder.columns}
+    names = {name for dialogue in dialogues for name in dialogue.columns}
+    names |= {name for dialogue in dialogues for turn in dialogue.turns for name in turn.columns}
+    # A file of under two full shards is halved, so that a second worker has as much to do.
+    half = sum(len(dialogue.turns) for dialogue in dialogues) // 2
+    shard_turns = min(SHARD_TURNS, max(half, _SMALLEST_HALF))
     heads: list[tuple] = []
     turns: list[tuple] = []
     further: list[Mapping[str, str | None]] = []
@@ -50,7 +55,7 @@ def to_shards(dialogues: Sequence[Transcript], split: str) -> Iterator[dict[str,
         for number, turn in enumerate(dialogue.turns, start=1):
             turns.append((*key, number, turn.question, turn.answer, turn.speaker))
             further.append({**dialogue.columns, **turn.columns})
-        if len(turns) >= SHARD_TURNS or position == ordered[-1][0]:
+        if len(turns) >= shard_turns or position == ordered[-1][0]:
             rows = _with_columns(from_rows("turns", turns), sorted(names), further)
             yield {"dialogues": from_rows("dialogues", heads), "turns": rows}
             heads, turns, further = [], [], []

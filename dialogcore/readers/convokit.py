@@ -8,7 +8,7 @@ from typing import Any
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.columns import OF_DIALOGUE, own_values
-from dialogcore.readers.common.fields import as_id, field_names
+from dialogcore.readers.common.fields import as_id, field_names, snake_case
 from dialogcore.readers.common.items import sort_key
 from dialogcore.readers.common.messages import Message, find_layout, read_message
 from dialogcore.readers.common.opening import open_source
@@ -40,6 +40,7 @@ def matches(source: Source) -> bool:
 
 def read(source: Source) -> list[Transcript]:
     about: dict[str, Any] = {}
+    folder = source
     if file := utterances_file(source.path):
         about = _conversations(source)
         source = open_source(file, source.options, source.counts)
@@ -48,7 +49,7 @@ def read(source: Source) -> list[Transcript]:
     for place, record in source.records:
         with source.checking(place):
             item = _utterance(record, source)
-            key = field_names((options.id_field or "conversation_id",))[0]
+            key = snake_case(options.id_field or "conversation_id")
             conversations[as_id(item.pop(key, None), key)].append((place, item))
     drafts = []
     for name, placed in conversations.items():
@@ -59,7 +60,9 @@ def read(source: Source) -> list[Transcript]:
         with source.checking(placed[0][0]):
             messages = _messages(list(_in_order(placed, source)), source)
             drafts.append(Draft(placed[0][0], Transcript(name, columns=columns), messages))
-    return to_transcripts(drafts, source)
+    dialogues = to_transcripts(drafts, source)
+    folder.first_fault = source.first_fault
+    return dialogues
 
 
 def _conversations(source: Source) -> dict[str, Any]:
@@ -97,7 +100,7 @@ def _in_order(placed: Sequence[_Placed], source: Source) -> Iterator[_Placed]:
 
     Some corpora have no times and list a conversation backwards.
     """
-    order = field_names((source.options.order_field or "timestamp",))[0]
+    order = snake_case(source.options.order_field or "timestamp")
     try:
         keys: list[Any] = [sort_key(item.get(order), order) for _, item in placed]
     except BadRecord:

@@ -146,7 +146,11 @@ def parse_json(
         elif error.msg == "Extra data" and not line:
             cause = "more follows the JSON's end. In JSON Lines, put each record on one line"
         else:
-            cause = f"not valid JSON ({error.msg.removesuffix(' at')}). Correct it there"
+            cause = (
+                f"not valid JSON ({error.msg.removesuffix(' at')}) at "
+                f"{error.doc[error.pos : error.pos + 20]!r}. Correct it there; JSON allows no "
+                "comments, code fences or trailing commas"
+            )
         raise TurnpathError(
             f"{path}: line {line or error.lineno}, column {error.colno}: {cause}."
         ) from None

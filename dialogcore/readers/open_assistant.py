@@ -19,7 +19,8 @@ _TREE = "message_tree_id"
 
 
 def matches(source: Source) -> bool:
-    if source.options.id_field or source.options.messages_field:
+    options = source.options
+    if options.id_field or options.messages_field or options.answer_field:
         return False
     return any(
         _TREE in record and ("prompt" in record or "message_id" in record)
@@ -45,7 +46,7 @@ def read(source: Source) -> list[Transcript]:
         columns = {OF_DIALOGUE + key: value for key, value in values.items()}
         with source.checking(place):
             drafts += [
-                Draft(place, Transcript(leaf, group=name, columns=dict(columns)), branch)
+                Draft(place, Transcript(leaf, group=name, columns=columns), branch)
                 for leaf, branch in _branches(name, items, source)
             ]
     return to_transcripts(drafts, source)

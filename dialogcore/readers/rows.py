@@ -23,6 +23,8 @@ class _Row:
     place: str
     order: Decimal
     cells: Fields
+    follows_gap: bool
+    """The row before it was skipped, and may have been the question that it answers."""
 
 
 def matches(source: Source) -> bool:
@@ -39,11 +41,14 @@ def read(source: Source) -> list[Transcript]:
     if id_name == "id" and not source.options.id_field:
         _doubt_the_id(every, order, layout, source)
     by_dialogue: dict[str, list[_Row]] = defaultdict(list)
+    is_lost = False
     for place, cells in records:
+        follows_gap, is_lost = is_lost or place in source.skipped_before, True
         with source.checking(place):
             name = as_id((as_text(cells.get(id_name), id_name) or "").strip(), id_name)
             key = sort_key(cells.get(order), order) if order else Decimal(0)
-            by_dialogue[name].append(_Row(place, key, cells))
+            by_dialogue[name].append(_Row(place, key, cells, follows_gap))
+            is_lost = False
     drafted = (_draft(name, rows, order, layout, source) for name, rows in by_dialogue.items())
     drafts = list(filter(None, drafted))
     # A column that nobody has filled in yet, such as a label, is still a column.
@@ -114,7 +119,7 @@ def _draft(
                 )
             else:
                 draft.dialogue.turns.append(read_turn(row.cells, layout, source))
-        messages.append(message)
+        messages += [None, message] if row.follows_gap else [message]
     draft.dialogue.caption, draft.dialogue.summary = (
         shared[column][1] if column in shared else None for column in ("caption", "summary")
     )

@@ -24,6 +24,7 @@ def _drafts(source: Source) -> Iterator[Draft]:
     """The system prompt may stand beside the messages. It is the caption, as among them."""
     for draft in chat.drafts(source):
         dialogue = draft.dialogue
-        if prompt := dialogue.columns.pop(f"{OF_DIALOGUE}system", None):
+        dialogue.columns = columns = dict(dialogue.columns)
+        if prompt := columns.pop(f"{OF_DIALOGUE}system", None):
             dialogue.caption = "\n".join(filter(None, [dialogue.caption, prompt]))
         yield draft

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from dialogcore.readers.common.fields import is_missing, listed
 from dialogcore.readers.common.source import Fields
@@ -14,8 +15,8 @@ MAX_COLUMNS = 500
 # No field's name holds a colon, so these mark whose a value is until the columns are named.
 OF_ANSWER, OF_DIALOGUE = "answer:", "dialogue:"
 _DECLARED = ("reply_to", "timestamp")
-# `turns` is joined with the other tables, and the graph steps add columns of their own.
-_RESERVED = {name for table in TABLES.values() for name in table.schema.names} | {"given", "reply"}
+# Parsing makes `role` and `given` from the rows of `turns`.
+_RESERVED = {*TABLES["turns"].schema.names, *TABLES["dialogues"].schema.names, "role", "given"}
 
 
 def own_values(fields: Fields, counts: Counter[str]) -> dict[str, str]:
@@ -36,7 +37,7 @@ def own_values(fields: Fields, counts: Counter[str]) -> dict[str, str]:
 
 def name_columns(dialogues: Sequence[Transcript], counts: Counter[str]) -> None:
     """Replace the keys of the dialogues' and turns' `columns` by the names that `turns` gets."""
-    holders = [holder for dialogue in dialogues for holder in (dialogue, *dialogue.turns)]
+    holders: list[Any] = [*dialogues, *(turn for dialogue in dialogues for turn in dialogue.turns)]
     seen = Counter(key for holder in holders for key in holder.columns)
     if len(seen) > MAX_COLUMNS:
         counts[f"rarest_columns_left_out_past_the_limit_of_{MAX_COLUMNS}"] += (

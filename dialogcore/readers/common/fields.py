@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -69,20 +70,23 @@ def as_fields(given: Any, options: ReadOptions) -> Fields:
     fields = dict(zip(field_names(tuple(map(str, given))), given.values(), strict=True))
     for dotted in options.named_fields():
         if "." in dotted and snake_case(dotted) not in fields:
-            steps = [snake_case(step) for step in dotted.split(".")]
-            fields = _lifted(fields, steps)
+            with suppress(KeyError):
+                value, fields = _taken_out(fields, dotted.split("."))
+                fields[snake_case(dotted)] = value
     return fields
 
 
-def _lifted(fields: Fields, steps: Sequence[str]) -> Fields:
-    node: Any = fields
-    for step in steps:
-        if isinstance(node, str) and node.startswith("{"):
-            node = from_json_cell(node)
-        if not isinstance(node, dict):
-            return fields
-        node = next((value for key, value in node.items() if snake_case(key) == step), ...)
-    return fields if node is ... else fields | {"_".join(steps): node}
+def _taken_out(node: Any, steps: Sequence[str]) -> tuple[Any, Fields]:
+    """Give a nested value and a copy of `node` without it, or raise KeyError."""
+    if isinstance(node, str) and node.startswith("{"):
+        node = from_json_cell(node)
+    rest = dict(node) if isinstance(node, dict) else {}
+    key = {snake_case(key): key for key in rest}[snake_case(steps[0])]
+    value = rest.pop(key)
+    if steps[1:]:
+        value, inner = _taken_out(value, steps[1:])
+        rest |= {key: inner} if inner else {}
+    return value, rest
 
 
 def from_json_cell(cell: str) -> Any:

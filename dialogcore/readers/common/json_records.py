@@ -10,6 +10,7 @@ from typing import Any
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.fields import ANSWER, MESSAGES, TEXT, as_fields, snake_case
 from dialogcore.readers.common.source import Records, Source
+from dialogcore.readers.common.tools import TOOL_FIELDS
 from dialogcore.readers.json_input import parse_json
 
 _START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\["\]])')
@@ -30,7 +31,7 @@ def json_records(source: Source, content: bytes) -> Records:
 
 
 def _items(source: Source, content: bytes) -> Iterator[tuple[str, Any]]:
-    top = list(islice(_lines(content), 3))
+    top = list(islice(_lines(content), 2))
     if _is_json_lines([line for _, line in top]):
         for number, line in _lines(content):
             try:
@@ -39,7 +40,9 @@ def _items(source: Source, content: bytes) -> Iterator[tuple[str, Any]]:
                 source.reject(str(error).removeprefix(f"{source.path}: "))
         return
     document = source.document = parse_json(source.path, content, source.counts)
-    if not isinstance(document, dict):
+    if _is_one_chat(document, source):
+        yield f"line {top[0][0]}", document
+    elif not isinstance(document, dict):
         items = document if isinstance(document, list) else [document]
         yield from _placed(items, "", content)
     elif key := _wrapped_list(document, source):
@@ -58,10 +61,10 @@ def _placed(items: list[Any], key: str, content: bytes) -> Iterator[tuple[str, A
     if "\0" in text or not text.lstrip().startswith("["):
         yield from ((f"{key}[{index}]", item) for index, item in enumerate(items))
         return
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,]*")
+    decoder, item_start = json.JSONDecoder(), re.compile(r"[^\s,]")
     line, counted, end = 1, 0, text.index("[") + 1
     for index, item in enumerate(items):
-        start = end + len(gap.match(text, end)[0])  # type: ignore[index]
+        start = next(item_start.finditer(text, end)).start()
         line, counted = line + text.count("\n", counted, start), start
         end = decoder.raw_decode(text, start)[1]
         yield f"line {line}, [{index}]", item
@@ -75,14 +78,12 @@ def _lines(content: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _is_json_lines(top: list[bytes]) -> bool:
-    """Tell by the first lines, of which one may be damaged."""
-    if len(top) < 2:
+    """Tell by the first two lines, of which one may be damaged."""
+    # Zero bytes mean UTF-16, which can't be split into lines as bytes.
+    if len(top) < 2 or b"\0" in top[0][:4]:
         return False
-    return _is_whole(top[0]) or (
-        not top[0].lstrip().startswith(b"[")
-        and not top[0].rstrip().endswith((b"[", b"{"))
-        and all(line.startswith(b"{") for line in top[1:])
-    )
+    goes_on = top[0].rstrip().endswith((b"[", b"{", b",", b":"))
+    return _is_whole(top[0]) or (_is_whole(top[1]) and not goes_on)
 
 
 def _is_whole(line: bytes) -> bool:
@@ -90,6 +91,16 @@ def _is_whole(line: bytes) -> bool:
         return isinstance(json.loads(line), dict | list)
     except (ValueError, RecursionError):
         return False
+
+
+def _is_one_chat(document: Any, source: Source) -> bool:
+    """Tell an array of messages that has no field which could divide them into dialogues."""
+    own = {"role", "content", "name", *TOOL_FIELDS}
+    if not isinstance(document, list) or not document or source.options.named_fields():
+        return False
+    return all(
+        isinstance(item, dict) and "role" in item and item.keys() <= own for item in document
+    )
 
 
 def _message_lists(source: Source) -> set[str]:

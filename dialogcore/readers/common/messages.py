@@ -57,8 +57,8 @@ def find_layout(items: Sequence[Fields], source: Source, taken: Collection[str] 
         is_turn = bool(options.answer_field or (answer and not has_answers and not is_chat))
     if not text:
         raise BadRecord(
-            f"the field 'content' is missing, and none of the others ({fields.outline(items)}) "
-            f"is known to hold the text. {fields.FLAGS}"
+            f"no field is known to hold a message's text. It has {fields.outline(items)}. "
+            f"{fields.FLAGS}"
         )
     name: str | None
     if is_turn:
@@ -83,9 +83,10 @@ def read_message(item: Fields, following: Fields | None, layout: Layout, source:
             raise BadRecord(f"the field '{name}' is missing. Add it.")
     role = as_name(item.get(layout.role or ""), layout.role or "")
     content = _joined_parts(item.get(layout.text), source)
-    if roles.kind_of(role, source.options) == "answer" and not is_call:
-        has_result = following is not None and _is_tool(following, layout, source)
-        content, is_call = without_inline_calls(content, has_result)
+    if roles.kind_of(role, source.options) == "answer":
+        has_result = is_call or (following is not None and _is_tool(following, layout, source))
+        content, is_inline = without_inline_calls(content, has_result)
+        is_call = is_call or is_inline
     return Message(
         as_text(content, layout.text),
         role,

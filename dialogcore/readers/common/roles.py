@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from typing import Any, Literal
+from unicodedata import normalize
 
 from dialogcore.readers.options import ReadOptions
 
@@ -18,8 +19,10 @@ _ROLES: dict[Kind, str] = {
 _KINDS = {role: kind for kind, roles in _ROLES.items() for role in roles.split()}
 
 
+@lru_cache(maxsize=4096)
 def folded(role: str) -> str:
-    return role.strip().lower()
+    """Give a role in the one spelling that is compared: "User:" is user."""
+    return normalize("NFKC", role).strip().rstrip(".: ").lower()
 
 
 def is_generic(role: str) -> bool:

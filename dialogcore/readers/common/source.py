@@ -34,13 +34,23 @@ class Source:
     document: Any = None
     """The whole content, if the file is one JSON value."""
     skipped: int = 0
+    skipped_before: dict[str, int] = field(default_factory=dict)
+    """By a record's place, how many unreadable ones were skipped just before it."""
     first_fault: str | None = None
     skip_hint: str = " --skip-bad-records skips such records."
 
     def set_records(self, records: Iterable[tuple[str, Fields]]) -> None:
-        rest = iter(records)
+        rest = self._noting_gaps(records)
         first = list(islice(rest, _SAMPLE_SIZE))
         self.records, self.sample = chain(first, rest), [record for _, record in first]
+
+    def _noting_gaps(self, records: Iterable[tuple[str, Fields]]) -> Records:
+        before = self.skipped
+        for place, record in records:
+            if self.skipped > before:
+                self.skipped_before[place] = self.skipped - before
+            yield place, record
+            before = self.skipped
 
     @contextmanager
     def checking(self, place: str) -> Iterator[None]:

@@ -1,5 +1,4 @@
-import csv
-import io
+import gzip
 import json
 from collections import Counter
 
@@ -9,8 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.readers import json_input
+from dialogcore.readers.dialogue_files import read_dialogue_file, split_name, stop_words_of
 from dialogcore.transcripts import Transcript, Turn
+from tests.dialogue_files import chats, read, sheet
 
 TURNS = [
     ["007", "1", "Who is in the café?", 'A man; he says "hi", twice.'],
@@ -30,22 +31,6 @@ MESSAGES = [
 ]
 
 
-def sheet(rows, separator=","):
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
-    return text.getvalue()
-
-
-def read(folder, name, content, counts=None):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_dialogue_file(folder / name, Counter() if counts is None else counts)
-
-
-def chats(*dialogues):
-    records = ({"messages": [{"role": r, "content": c} for r, c in said]} for said in dialogues)
-    return "\n".join(map(json.dumps, records))
-
-
 SHEETS = {
     "clean": sheet([HEADER, *TURNS]),
     "windows": "\ufeff" + sheet([HEADER, *TURNS]).replace("\n", "\r\n"),
@@ -60,6 +45,13 @@ SHEETS = {
     "joined": sheet([HEADER, *TURNS[:2], HEADER, TURNS[2]]),
     "no numbers": sheet([[name, *rest] for name, _, *rest in (HEADER, *TURNS)]),
     "messages": sheet([["conversationId", "turn", "role", "text"], *MESSAGES]),
+    "text and response": sheet([["dialogue_id", "turn", "text", "response"], *TURNS]),
+    "typed roles": sheet([["conv_id", "turn", "role", "text"], *MESSAGES])
+    .replace("User", "\uff35ser:")
+    .replace("assistant", "Assistant."),
+    "system answers": sheet([["id", "turn", "speaker", "text"], *MESSAGES]).replace(
+        "assistant", "SYSTEM"
+    ),
     "swapped": sheet([["id", "turn", "speaker", "text"], MESSAGES[1], MESSAGES[0], *MESSAGES[2:]]),
 }
 
@@ -158,6 +150,23 @@ def test_columns_of_the_users_own_are_named(tmp_path):
             "line 2: dialogue 7 already",
         ),
         ("d.json", '{\n"messages": []\n}\n' * 2, "each record on one line"),
+        ("d.csv", "id,room,role,text\n1,a,user,Hi\n2,a,bot,Yes", "message's id.*room.*--id-field"),
+        ("d.csv", "id,room,text\n1,a,Hi\n2,a,Yes\n1,b,So\n2,b,No", "message's id"),
+        ("d.csv", "id,turn,question\n8,1,Who?\n9,2,Why?", "message's id"),
+        ("d.csv", "id,kind,text\na,user,Hi\na,bot,Yes", "--speaker-field kind"),
+        ("d.tsv", 'id\tquestion\na\t"So\nb\tA 3"\nb\tWhy?', "line 2: a quote opens .* line 3"),
+        ("d.csv", 'id,question,answer\na1,"So,No\na2,A 3",Yes', "line 2: a quote opens"),
+        ("d.csv", "room,who,said\na,me,Hi", "room, who, said.*--id-field"),
+        (
+            "d.jsonl",
+            '{"log": [{"who": 1, "said": 2}]}\n' * 2,
+            "log .a list of who, said.*--messages",
+        ),
+        ("d.jsonl", '{"messages": [{"who": 1, "said": 2}]}', "line 1: .*who, said.*--text-field"),
+        ("d.jsonl", "// mine\n" + chats([("user", "a")]), "line 1, .*'// mine'.*no comments"),
+        ("d.jsonl", chats([("user", "a")], [("user", "b")]).encode("utf-16"), "not UTF-8"),
+        ("d.json", '[\n{"messages": ["a"]},\n\n{"messages": []}]', r"line 4, \[1\]: .*1 item"),
+        ("d.csv.gz", gzip.compress(b"id,question\na,Who?", mtime=0)[:-9], "not a whole gzip"),
         ("d.parquet", "PAR1", "can't be read as Parquet"),
         ("d.xlsx", "PK", "as CSV UTF-8"),
     ],
@@ -166,3 +175,60 @@ def test_columns_of_the_users_own_are_named(tmp_path):
 def test_faults_name_file_place_and_cause(tmp_path, name, content, message):
     with pytest.raises(TurnpathError, match=f"{name}: .*{message}"):
         read(tmp_path, name, content)
+
+
+@pytest.mark.parametrize("text", ["Well, yes\nno, thanks", "a:\n\tb", "Rows:\n1,2\n3,4,5"])
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_text_of_several_lines_is_no_swallowed_row(tmp_path, text, delimiter):
+    (dialogue,) = read(tmp_path, "d.csv", sheet([["id", "text"], ["1", text]], delimiter))
+    assert dialogue.turns == [Turn(text)]
+
+
+def test_a_messages_id_is_not_taken_for_the_dialogues(tmp_path):
+    (dialogue,) = read(tmp_path, "d.csv", "id,conv_id,role,text\n8,a,user,Who?\n9,a,bot,Me.")
+    assert dialogue == Transcript("a", [Turn("Who?", "Me.", None, {"id": "8", "answer_id": "9"})])
+    assert len(read(tmp_path, "d.csv", "id,text\n8,Who?\n9,Why?", id_field="id")) == 2
+    assert len(read(tmp_path, "d.csv", "id,question,answer\n8,Who?,Me.\n9,Why?,So.")) == 2
+
+
+CHAT = {"id": "a", "messages": [{"role": "user", "content": "Who?"}]}
+AVSD = {"dialogs": [{"image_id": name, "dialog": [{"question": "Who?"}]} for name in "abc"]}
+THREE = [CHAT | {"id": name} for name in "abc"]
+FORMS = {
+    "lines": "\n".join(map(json.dumps, THREE)),
+    "joined on Windows": "".join(f"\ufeff{json.dumps(chat)}\r\n" for chat in THREE),
+    "array": json.dumps(THREE),
+    "indented array": "\ufeff" + json.dumps(THREE, indent=2),
+    "wrapped": json.dumps({"version": 1, "conversations": THREE}),
+    "keyed by id": json.dumps(dict.fromkeys("abc", CHAT["messages"])),
+    "rows": "\n".join(json.dumps({"chatId": name, "text": "Who?"}) for name in "abc"),
+    "lists in cells": sheet([CHAT, *([name, json.dumps(CHAT["messages"])] for name in "abc")]),
+    "avsd": json.dumps(AVSD),
+    "avsd, a dialogue to a line": json.dumps(AVSD).replace(' {"image_id', '\n{"image_id'),
+    "avsd in UTF-16": (json.dumps(AVSD) + "\n").encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", ["d.json", "d.jsonl.gz"])
+def test_forms_are_told_apart_by_content(tmp_path, form, name):
+    content = FORMS[form] if isinstance(FORMS[form], bytes) else FORMS[form].encode()
+    name = name.replace(".json", ".csv") if "cells" in form else name
+    dialogues = read(tmp_path, name, gzip.compress(content) if ".gz" in name else content)
+    assert dialogues == [Transcript(name, [Turn("Who?")]) for name in "abc"]
+    assert stop_words_of(tmp_path / name) == (("clip", "video") if "avsd" in form else ())
+    assert split_name(tmp_path / name) == "d"
+
+
+def test_the_size_limit_holds_for_the_unpacked_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_input, "MAX_FILE_BYTES", 1000)
+    with pytest.raises(TurnpathError, match="unpacks to over the limit"):
+        read(tmp_path, "d.csv.gz", gzip.compress(b"id,text\n" + b"a,Hi\n" * 200))
+
+
+@pytest.mark.parametrize("form", ["lines", "array", "rows", "avsd"])
+def test_half_an_emoji_is_replaced_and_counted(tmp_path, form):
+    counts = Counter()
+    content = FORMS[form].replace("Who?", r"\ud83d\ude00 \ud83d", 1)
+    assert read(tmp_path, "d.json", content, counts)[0].turns == [Turn("\U0001f600 \ufffd")]
+    assert counts == {"broken_characters_replaced": 1}
