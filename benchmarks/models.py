@@ -27,6 +27,7 @@ from pdc import config as pdc_config
 from pdc import training as pdc_training
 from pdc.data import batching as pdc_batching
 from pdc.data import splits
+from pdc.data.rows import Row
 from pdc.inference.answering import answer_rows
 from pdc.model.folder import SavedModel
 from stm import config as stm_config
@@ -56,21 +57,21 @@ def pdc_races(tables: Path, changes: dict[tuple[str, str], dict[str, Any]]) -> I
     config = pdc_config.TrainingConfig(**changes.get(("pdc", "training"), {}))
     config = replace(config, epochs=_PDC_EPOCHS, warmup_epochs=0.5)
     split = shard_split(list_shards(tables, "turns")[0])
-    learn, judge = splits.training_data(
+    training, validation = splits.training_data(
         tables, split, None, config.held_out_share, sizes.captions, {}
     )
     # Trained, because the length of the answers and paths decides the time.
     with TemporaryDirectory() as checkpoints:
-        trained = pdc_training.train(learn, judge, sizes, config, Path(checkpoints))
+        trained = pdc_training.train(training, validation, sizes, config, Path(checkpoints))
     model = SavedModel(trained.network.to(choose_device()), trained.vocabulary, {}, {})
-    yield _pdc_training(model, learn, config)
-    yield _pdc_decoding(model, judge)
+    yield _pdc_training(model, training, config)
+    yield _pdc_decoding(model, validation)
 
 
 def _pdc_training(
     model: SavedModel, shards: list[splits.Shard], config: pdc_config.TrainingConfig
 ) -> Race:
-    rows = pdc_batching.training_rows((d for shard in shards for d in shard), model.vocabulary)
+    rows = pdc_batching.training_rows((d for shard in shards for d in shard), model.rows)
     groups = pdc_batching.group_rows(rows, config.dialogues_per_batch, random.Random(0))
     groups = groups[:_PDC_STEPS]
     by_turn = [
@@ -78,7 +79,7 @@ def _pdc_training(
         for group in groups
     ]
 
-    def loss(network: Any, group: list[pdc_batching.Row]) -> Tensor:
+    def loss(network: Any, group: list[Row]) -> Tensor:
         batch = pdc_batching.collate(group).to(choose_device())
         sums = pdc_training.loss_sums(network, batch, config)
         return pdc_training.joint_loss(sums, sums)
@@ -89,9 +90,9 @@ def _pdc_training(
 
 def _pdc_decoding(model: SavedModel, shards: list[splits.Shard]) -> Race:
     dialogues = [dialogue for shard in shards for dialogue in shard][:_DECODED]
-    draw, search = random.Random(0), pdc_config.SearchConfig()
+    rng, search = random.Random(0), pdc_config.SearchConfig()
     # As in the test sets, each dialogue is asked one of its turns.
-    rows = [row for d in dialogues for row in model.rows(d, [draw.choice(d.answered_turns())])]
+    rows = [row for d in dialogues for row in model.rows(d, [rng.choice(d.answered_turns())])]
 
     def batched() -> list[str]:
         texts = {id(found.row): found.text for found in answer_rows(model, rows, search)}
@@ -109,7 +110,7 @@ def stm_races(tables: Path, changes: dict[tuple[str, str], dict[str, Any]]) -> I
     sizes = stm_config.ModelConfig(**changes.get(("stm", "model"), {}))
     config = stm_config.TrainingConfig(**changes.get(("stm", "training"), {}))
     corpus = read_corpus(tables, shard_split(list_shards(tables, "turns")[0]))
-    corpus, draw = corpus.as_read(sizes), random.Random(0)
+    corpus, rng = corpus.with_chosen_turns(sizes), random.Random(0)
     # Untrained, because its time doesn't depend on its weights.
     torch.manual_seed(0)
     model = new_model(corpus, sizes, lambda words: np.zeros((len(words), _WORD_WIDTH)))
@@ -119,7 +120,7 @@ def stm_races(tables: Path, changes: dict[tuple[str, str], dict[str, Any]]) -> I
         twin.to(choose_device()).eval()
     texts = model.read(corpus.texts, Path("unused"))
 
-    ranked = draw.sample(corpus.examples, _RANKED)
+    ranked = rng.sample(corpus.examples, _RANKED)
     yield race(
         f"STM ranking of {len(ranked[0].options)} candidates for {len(ranked)} contexts",
         lambda: [score_examples(dense, [example], texts)[0] for example in ranked],
@@ -127,10 +128,10 @@ def stm_races(tables: Path, changes: dict[tuple[str, str], dict[str, Any]]) -> I
         partial(torch.testing.assert_close, rtol=1e-2, atol=1e-2 if _on_gpu() else 1e-4),
     )
 
-    groups = stm_batching.group_examples(corpus.examples, texts, config.examples_per_batch, draw)
+    groups = stm_batching.group_examples(corpus.examples, texts, config.examples_per_batch, rng)
     groups, answers = groups[:_STM_STEPS], right_answers(corpus.examples)
     if config.negatives:
-        groups = [with_negatives(group, config.negatives, answers, draw) for group in groups]
+        groups = [with_negatives(group, config.negatives, answers, rng) for group in groups]
 
     def loss(twin: Any, group: list[Any]) -> Tensor:
         return ranking_loss(twin, stm_batching.collate(group, texts).to(choose_device())).mean()

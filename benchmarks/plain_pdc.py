@@ -7,7 +7,9 @@ from torch import Tensor
 
 from dialogcore.text.vocabulary import END
 from pdc.config import SearchConfig
-from pdc.data.batching import Row, collate
+from pdc.data.batching import collate
+from pdc.data.rows import Row
+from pdc.model.decoders.mtn import MtnDecoder
 from pdc.model.inputs import Text
 from pdc.model.network import PDC
 
@@ -19,11 +21,11 @@ def next_word_scorer(network: PDC, row: Row) -> Callable[[list[int]], Tensor]:
     batch = collate([row]).to(device)
     context = network.encode(batch)
     propagated = network.propagation(batch, context, network.choose_paths(batch, context))
-    opening, start = int(row.answers[0, 0]), batch.answers.positions[:, :1]
+    start_token, start = int(row.answers[0, 0]), batch.answers.positions[:, :1]
 
     @torch.inference_mode()
     def log_probabilities(words: list[int]) -> Tensor:
-        prefix = torch.tensor([[opening, *words]], device=device)
+        prefix = torch.tensor([[start_token, *words]], device=device)
         positions = start + torch.arange(prefix.size(1), device=device)
         batch.answers = Text.of(prefix, batch.targets.expand_as(prefix), positions)
         return network.decoder(batch, context, propagated)[-1]
@@ -34,7 +36,7 @@ def next_word_scorer(network: PDC, row: Row) -> Callable[[list[int]], Tensor]:
 @torch.inference_mode()
 def beam_search(network: PDC, row: Row, config: SearchConfig, end: int = END) -> list[list[int]]:
     after = next_word_scorer(network, row)
-    markers = END if network.config.decoder == "mtn" else 0
+    markers = END if isinstance(network.decoder, MtnDecoder) else 0
     beams: list[tuple[float, list[int]]] = [(0.0, [])]
     for _ in range(config.max_words):
         extended = []

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from stm.model.cubes import POOL, MatchingBlock
-from stm.model.inputs import Pairs, Sequences, leading, pick
+from stm.model.inputs import Pairs, Sequences, gather_rows, length_mask
 from stm.model.spatio_temporal import STM
 
 
@@ -34,9 +34,9 @@ def dense_scores(
         torch.einsum("eoid,etjd->eoitj", option, context / math.sqrt(context.shape[-1]))
         for option, context in zip(options, contexts, strict=True)
     ]
-    cubes = pick(torch.stack(images, 2).flatten(0, 1), offered)
+    cubes = gather_rows(torch.stack(images, 2).flatten(0, 1), offered)
     real = option_real[:, :, None, :, None, None] & context_real[:, None, None, None]
-    real = pick(real.flatten(0, 1), offered).to(cubes.dtype)
+    real = gather_rows(real.flatten(0, 1), offered).to(cubes.dtype)
     for stage, turn_pool in zip(block.stages, block.turn_pools, strict=True):
         *first, last = stage.children()
         for convolution in first:
@@ -51,7 +51,7 @@ def dense_scores(
 
 def _padded(texts: Sequences, chosen: Tensor, words: int) -> tuple[list[Tensor], Tensor]:
     """Each layer [*chosen.shape, words, width] with zeros for padding, and which words are real."""
-    real = leading(texts.lengths_of(chosen), words)
+    real = length_mask(texts.lengths_of(chosen), words)
     tokens = (texts.starts[chosen][..., None] + torch.arange(words)) * real
     real = real.to(texts.layers[0].device)
-    return [pick(layer, tokens) * real[..., None] for layer in texts.layers], real
+    return [gather_rows(layer, tokens) * real[..., None] for layer in texts.layers], real

@@ -5,6 +5,13 @@ from typing import Literal
 
 from dialogcore.errors import require_between
 
+# Modules are named and not imported, so that reading settings doesn't load torch.
+DECODERS = {
+    "mtn": ("pdc.model.decoders.mtn", "MtnDecoder"),
+    "gpt2": ("pdc.model.decoders.gpt2", "Gpt2Decoder"),
+}
+"""For each value of `decoder`, the module and the name of its `Decoder` class."""
+
 Captions = Literal["none", "caption", "caption_and_summary"]
 
 
@@ -19,7 +26,7 @@ class ModelConfig:
     dropout: float = 0.2
     path_dropout: float = 0.5
     copy_words: bool = True
-    decoder: Literal["mtn", "gpt2"] = "mtn"
+    decoder: str = "mtn"
     pretrained: str = "distilbert/distilgpt2"
     edges: Literal["two_way", "temporal"] = "two_way"
     graph_propagation: bool = True
@@ -28,6 +35,9 @@ class ModelConfig:
     last_turns: int = 2
 
     def __post_init__(self) -> None:
+        if self.decoder not in DECODERS:
+            choices = ", ".join(DECODERS)
+            raise ValueError(f"decoder is '{self.decoder}', but must be one of {choices}")
         for name in ("min_word_count", "width", "heads", "decoder_layers", "last_turns"):
             require_between(name, getattr(self, name), 1)
         require_between("encoder_layers", self.encoder_layers, 0)

@@ -11,12 +11,13 @@ from torch import Tensor
 
 from dialogcore.runtime.devices import mixed_precision
 from dialogcore.text.vocabulary import Vocabulary
-from dialogcore.training.loop import Batches, Epoch, EpochTraining, rise_then_fall
-from dialogcore.training.replicas import summed
+from dialogcore.training.loop import Batches, Epoch, EpochTraining
+from dialogcore.training.replicas import all_reduce_sum
+from dialogcore.training.schedule import warmup_schedule
 from pdc.config import ModelConfig, TrainingConfig
-from pdc.data.batching import Row, collate, with_drawn_paths
+from pdc.data.batching import collate
 from pdc.data.row_stream import RowStream, Shards
-from pdc.model.decoders.prompts import Prompter
+from pdc.data.rows import Row, with_sampled_paths
 from pdc.model.folder import SavedModel
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC
@@ -27,14 +28,13 @@ class Trained:
     network: PDC
     """With the weights of the best epoch."""
     vocabulary: Vocabulary
-    prompter: Prompter | None
     best: Epoch
     turns_cut: int
-    """Training turns whose history was longer than GPT-2 reads."""
+    """Training turns whose history was longer than the decoder reads."""
 
     def as_saved(self, graph: dict[str, Any], training: dict[str, Any]) -> SavedModel:
         """`graph` holds the settings of its tables, and `training` says how it was trained."""
-        return SavedModel(self.network, self.vocabulary, graph, training, self.prompter)
+        return SavedModel(self.network, self.vocabulary, graph, training)
 
 
 def train(
@@ -46,19 +46,17 @@ def train(
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     progress_bar: bool = False,
 ) -> Trained:
-    """Train, going on from the checkpoint in `checkpoints` if there is one."""
+    """Train a model and give its best epoch. A checkpoint in `checkpoints` is resumed."""
     texts = (text for shard in training for dialogue in shard for text in dialogue.texts())
     vocabulary = Vocabulary.count(texts, model.min_word_count)
     torch.manual_seed(config.seed)
     video = next(iter(training[0])).video
     video_widths = {stream: frames.shape[1] for stream, frames in video.items()}
-    prompter = Prompter(model.pretrained) if model.decoder == "gpt2" else None
-    gpt2 = prompter.network(pretrained=True) if prompter else None
-    network = PDC(model, len(vocabulary), video_widths, gpt2)
-    rows, held_out = (RowStream(part, vocabulary, prompter) for part in (training, validation))
+    network = PDC(model, vocabulary, video_widths)
+    rows, held_out = (RowStream(part, network.rows) for part in (training, validation))
     module = _JointTraining(network, config, rows, held_out, on_epoch)
     best = module.fit(config.epochs, checkpoints, progress_bar)
-    return Trained(network, vocabulary, prompter, best, rows.rows_cut)
+    return Trained(network, vocabulary, best, rows.rows_cut)
 
 
 def loss_sums(network: PDC, batch: Batch, config: TrainingConfig) -> Tensor:
@@ -67,7 +65,7 @@ def loss_sums(network: PDC, batch: Batch, config: TrainingConfig) -> Tensor:
 
 
 def joint_loss(own: Tensor, whole: Tensor) -> Tensor:
-    """Each loss in one share of a batch, over its count in the whole batch."""
+    """Divide each loss of this replica by its count in the whole batch, and add them up."""
     return (own[0::2] / whole[1::2].clamp(min=1)).sum()
 
 
@@ -95,9 +93,9 @@ class _JointTraining(EpochTraining):
         rows, size = self.training_rows, self.config.dialogues_per_batch
 
         def groups() -> Iterator[list[Row]]:
-            draw = self.epoch_draw()
-            for group in rows.groups(size, draw):
-                yield [with_drawn_paths(row, draw) for row in group]
+            rng = self.epoch_rng()
+            for group in rows.groups(size, rng):
+                yield [with_sampled_paths(row, rng) for row in group]
 
         return Batches(groups, rows.batch_count(size), collate)
 
@@ -116,19 +114,19 @@ class _JointTraining(EpochTraining):
         self._record("valid", self.network(batch, true_paths=False).sums() * weight)
 
     def _record(self, phase: str, own: Tensor) -> Tensor:
-        sums = summed(own)
+        sums = all_reduce_sum(own)
         self.totals[phase] = self.totals.get(phase, 0) + sums
         return sums
 
     def on_train_epoch_end(self) -> None:
-        """Mean losses: per word for texts, per step for paths, and over answers and paths."""
+        """Record mean losses: per word for texts, per step for paths, and over both together."""
         epoch: Epoch = {}
         for phase in ("train", "valid"):
-            answer, words, path, steps, question, asked = self.totals.pop(phase).tolist()
+            answer, words, path, steps, question, question_words = self.totals.pop(phase).tolist()
             parts = {
                 "answer": (answer, words),
                 "path": (path, steps),
-                "question": (question, asked),
+                "question": (question, question_words),
             }
             epoch |= {f"{phase}_{name}_loss": total / n for name, (total, n) in parts.items() if n}
             # In a plain sum, the few steps would decide the best epoch while answers improve.
@@ -137,12 +135,12 @@ class _JointTraining(EpochTraining):
 
     def configure_optimizers(self) -> Any:
         per_epoch = self.training_rows.batch_count(self.config.dialogues_per_batch)
-        new, pretrained = self.network.parameters_by_origin()
+        new, pretrained = self.network.parameter_groups()
         groups: list[dict[str, Any]] = [
             {"params": new, "lr": self.config.learning_rate},
             {"params": pretrained, "lr": self.config.pretrained_learning_rate},
         ]
         adam = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
-        return rise_then_fall(
+        return warmup_schedule(
             adam, self.config.epochs * per_epoch, self.config.warmup_epochs * per_epoch
         )

@@ -1,17 +1,34 @@
 """STM's settings, as plain dataclasses. The defaults are those of the `cpu` preset."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dialogcore.errors import require_between
 
-ModelName = Literal["stm", "dual_lstm", "dme", "dme_smn", "dam", "dam_finetuned", "tfidf"]
+
+class ModelEntry(NamedTuple):
+    """Where a `Ranker` class is. It is not imported, so reading settings doesn't load torch."""
+
+    module: str
+    class_name: str
+    takes_pretrained_encoder: bool = False
+
+
+MODELS = {
+    "stm": ModelEntry("stm.model.spatio_temporal", "STM", takes_pretrained_encoder=True),
+    "dual_lstm": ModelEntry("stm.model.baselines.dual_encoders", "DualLSTM"),
+    "dme": ModelEntry("stm.model.baselines.dual_encoders", "DME"),
+    "dme_smn": ModelEntry("stm.model.baselines.smn", "SMN"),
+    "dam": ModelEntry("stm.model.baselines.dam", "DAM"),
+    "dam_finetuned": ModelEntry("stm.model.baselines.dam", "FineTunedDAM"),
+    "tfidf": ModelEntry("stm.model.baselines.tfidf", "TfIdf"),
+}
 EncoderName = Literal["gru", "lstm", "transformer", "pretrained"]
 
 
 @dataclass(frozen=True)
 class ModelConfig:
-    name: ModelName = "stm"
+    name: str = "stm"
     encoder: EncoderName = "gru"
     layers: int = 2
     hidden: int = 64
@@ -24,6 +41,8 @@ class ModelConfig:
     min_word_count: int = 3
 
     def __post_init__(self) -> None:
+        if self.name not in MODELS:
+            raise ValueError(f"name is '{self.name}', but must be one of {', '.join(MODELS)}")
         require_between("layers", self.layers, 1, 48)
         require_between("hidden", self.hidden, 1, 4096)
         require_between("dropout", self.dropout, 0, 0.9)
@@ -31,7 +50,7 @@ class ModelConfig:
         require_between("linked_turns", self.linked_turns, 0, self.max_turns - 1)
         require_between("max_words", self.max_words, 1, 500)
         require_between("min_word_count", self.min_word_count, 1)
-        if self.encoder == "pretrained" and self.name != "stm":
+        if self.encoder == "pretrained" and not MODELS[self.name].takes_pretrained_encoder:
             raise ValueError(f"encoder is pretrained, but {self.name} has no use for one. Set gru")
 
 

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from lightning.pytorch.callbacks import EarlyStopping
 from torch import Tensor
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.devices import mixed_precision, send
-from dialogcore.training.loop import Batches, Epoch, EpochTraining, rise_then_fall
-from dialogcore.training.replicas import own_share, summed
+from dialogcore.training.loop import Batches, Epoch, EpochTraining
+from dialogcore.training.replicas import all_reduce_sum, replica_share
+from dialogcore.training.schedule import warmup_schedule
 from stm.config import ModelConfig, TrainingConfig
 from stm.data.batching import Batch, Texts, collate, group_examples
 from stm.data.examples import Corpus, Example
@@ -24,11 +26,10 @@ from stm.evaluation.metrics import SCORE_NAMES, example_scores
 from stm.inference.scores import score_examples
 from stm.model.folder import Model
 from stm.model.initialisation import centre_features, new_model
-from stm.model.inputs import spread_real
-from stm.model.ranker import Ranker
+from stm.model.inputs import repad
+from stm.model.ranker import Phase, Ranker
 
 _WARMUP_STEPS = 50
-_FINE_TUNING_RATE = 0.2
 
 
 @dataclass
@@ -47,49 +48,36 @@ def train(
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     progress_bar: bool = False,
 ) -> Model:
-    """Train, going on from the features and checkpoints in `work` if there are any."""
+    """Train a model and give its best epoch. Features and checkpoints in `work` are resumed."""
     torch.manual_seed(config.seed)
-    corpora = [corpus.as_read(model_config) for corpus in (training, validation)]
+    corpora = [corpus.with_chosen_turns(model_config) for corpus in (training, validation)]
     model = new_model(corpora[0], model_config, find_vectors)
-    learn, judge = (
+    train_split, valid_split = (
         _Split(corpus.examples, model.read(corpus.texts, work / f"{name}.features"))
         for name, corpus in zip(("training", "validation"), corpora, strict=True)
     )
     network = model.network
-    centre_features(network, learn.texts)
-    if model_config.name == "tfidf":
-        best: Epoch = {"epoch": 0, **_validate(network, judge)}
+    centre_features(network, train_split.texts)
+    phases, epochs_done = network.training_phases(config), 0
+    for phase in phases:
+        module = _Training(network.train(), phase, train_split, valid_split, on_epoch)
+        module.first_epoch = epochs_done + 1
+        best = module.fit(phase.config.epochs, work / phase.name, progress_bar)
+        epochs_done += len(module.epochs)
+    if not phases:
+        best = {"epoch": 0, **_validate(network, valid_split)}
         on_epoch(best)
-    else:
-        first = _Training(network, config, learn, judge, on_epoch)
-        best = first.fit(config.epochs, work / "training", progress_bar)
-    if model_config.name == "dam_finetuned":
-        done = len(first.epochs)
-        gentle = replace(
-            config,
-            epochs=1,
-            learning_rate=config.learning_rate * _FINE_TUNING_RATE,
-            negatives=config.negatives or 1,
-        )
-        second = _Training(
-            network.train(),
-            gentle,
-            learn,
-            judge,
-            lambda epoch: on_epoch(epoch | {"epoch": done + 1}),
-            related=True,
-        )
-        best = second.fit(1, work / "fine-tuning", progress_bar) | {"epoch": done + 1}
-    model.training = asdict(config) | {"best": best, "texts_cut": learn.texts.cut + judge.texts.cut}
+    texts_cut = train_split.texts.cut + valid_split.texts.cut
+    model.training = asdict(config) | {"best": best, "texts_cut": texts_cut}
     return model
 
 
 def ranking_loss(network: Ranker, batch: Batch) -> Tensor:
-    """[examples]: cross entropy over the candidates, with right ones sharing the target."""
+    """Give each example's cross entropy over its candidates. Right ones share the target."""
     offered, right = batch.pairs.options >= 0, batch.right
     with mixed_precision(right.device):
         scores = network(batch.pairs, network.encode_candidates(batch.candidates))
-    logits = spread_real(scores.float(), offered, -math.inf)
+    logits = repad(scores.float(), offered, -math.inf)
     if network.sizes.offers_none:
         logits = torch.cat([logits, network.none_score(offered.sum(1, keepdim=True))], 1)
         right = torch.cat([right, ~right.any(1, keepdim=True)], 1)
@@ -97,14 +85,14 @@ def ranking_loss(network: Ranker, batch: Batch) -> Tensor:
 
 
 def _validate(network: Ranker, split: _Split) -> Epoch:
-    examples, sums = own_share(split.examples), np.zeros(len(SCORE_NAMES))
+    examples, sums = replica_share(split.examples), np.zeros(len(SCORE_NAMES))
     for example, scores in zip(
         examples, score_examples(network.eval(), examples, split.texts), strict=True
     ):
         assert example.right is not None
         right = np.append(example.right, not example.right.any())
         sums += example_scores(scores, right[: len(scores)], int(right[len(scores) :].sum()))
-    means = summed(send(torch.from_numpy(sums), network.device)) / len(split.examples)
+    means = all_reduce_sum(send(torch.from_numpy(sums), network.device)) / len(split.examples)
     return {f"valid_{name}": mean for name, mean in zip(SCORE_NAMES, means.tolist(), strict=True)}
 
 
@@ -115,14 +103,16 @@ class _Training(EpochTraining):
     def __init__(
         self,
         network: Ranker,
-        config: TrainingConfig,
+        phase: Phase,
         training: _Split,
         validation: _Split,
         on_epoch: Callable[[Epoch], None],
-        related: bool = False,
     ) -> None:
-        super().__init__(network, config.seed + related, on_epoch)
-        self.config, self.learn, self.judge, self.related = config, training, validation, related
+        config = phase.config
+        super().__init__(network, config.seed, on_epoch)
+        self.config, self.context_negatives = config, phase.context_negatives
+        self.train_split, self.valid_split = training, validation
+        self.early_stopping = EarlyStopping("valid_MRR", patience=config.patience, mode="max")
         self.answers = right_answers(training.examples)
         self.loss_sum = torch.zeros(())
         self.steps_per_epoch = math.ceil(len(training.examples) / config.examples_per_batch)
@@ -140,13 +130,13 @@ class _Training(EpochTraining):
         return max(self.epochs, key=lambda epoch: epoch["valid_MRR"])
 
     def train_dataloader(self) -> Batches:
-        texts, count = self.learn.texts, self.config.negatives
+        texts, count = self.train_split.texts, self.config.negatives
 
         def groups() -> Iterator[list[Example]]:
-            draw, size = self.epoch_draw(), self.config.examples_per_batch
-            for group in group_examples(self.learn.examples, texts, size, draw):
+            rng, size = self.epoch_rng(), self.config.examples_per_batch
+            for group in group_examples(self.train_split.examples, texts, size, rng):
                 if count:
-                    group = with_negatives(group, count, self.answers, draw, self.related)
+                    group = with_negatives(group, count, self.answers, rng, self.context_negatives)
                 yield group
 
         return Batches(groups, self.steps_per_epoch, partial(collate, texts=texts))
@@ -155,21 +145,19 @@ class _Training(EpochTraining):
         batch, weight = share
         losses = ranking_loss(self.network, batch) * weight
         own = losses.sum()
-        total, examples = summed(torch.stack([own, torch.full_like(own, len(losses) * weight)]))
+        total, examples = all_reduce_sum(
+            torch.stack([own, torch.full_like(own, len(losses) * weight)])
+        )
         self.loss_sum = self.loss_sum + total
         # DDP takes the mean of the replicas' gradients, where their sum is wanted.
         return own / examples * self.trainer.world_size
 
     def on_train_epoch_end(self) -> None:
-        loss, self.loss_sum = self.loss_sum.item() / len(self.learn.examples), torch.zeros(())
-        self.end_epoch({"train_loss": loss, **_validate(self.network, self.judge)})
+        loss, self.loss_sum = self.loss_sum.item() / len(self.train_split.examples), torch.zeros(())
+        self.end_epoch({"train_loss": loss, **_validate(self.network, self.valid_split)})
         self.network.train()
-
-    def should_stop(self) -> bool:
-        no_better = len(self.epochs) - self.best_epoch()["epoch"] >= self.config.patience
-        return no_better or super().should_stop()
 
     def configure_optimizers(self) -> Any:
         per_epoch = self.steps_per_epoch
         adam = torch.optim.Adam(self.parameters(), self.config.learning_rate, fused=True)
-        return rise_then_fall(adam, self.config.epochs * per_epoch, min(_WARMUP_STEPS, per_epoch))
+        return warmup_schedule(adam, self.config.epochs * per_epoch, min(_WARMUP_STEPS, per_epoch))

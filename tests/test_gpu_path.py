@@ -13,11 +13,10 @@ from dialogcore.runtime import devices
 from pdc.config import SearchConfig, TrainingConfig
 from pdc.data.batching import collate, training_rows
 from pdc.inference.search import decode
-from pdc.model.decoders.prompts import Prompter
 from pdc.training import joint_loss, loss_sums
 from stm.data import batching
 from stm.training import ranking_loss
-from tests.pdc.support import VOCABULARY, random_dialogue, random_network, write_gpt2
+from tests.pdc.support import random_dialogue, random_network, write_gpt2
 from tests.stm.support import NETWORKS, planted, scores_of, small_config, untrained, write_encoder
 
 CUDA = torch.device("cuda")
@@ -33,8 +32,8 @@ PDC_STEPS = {
 
 
 @pytest.fixture(scope="module")
-def tiny_prompter(tmp_path_factory):
-    return Prompter(write_gpt2(tmp_path_factory.mktemp("gpt2")))
+def tiny_gpt2(tmp_path_factory):
+    return write_gpt2(tmp_path_factory.mktemp("gpt2"))
 
 
 @pytest.fixture(scope="module")
@@ -43,18 +42,18 @@ def encoder_folder(tmp_path_factory):
 
 
 @pytest.fixture(params=[*PDC_STEPS, *(name for name in NETWORKS if name != "tfidf")])
-def step(request, tiny_prompter, encoder_folder, tmp_path):
+def step(request, tiny_gpt2, encoder_folder, tmp_path):
     """A network, and a function from a copy of it and a device to a training loss."""
     if request.param in PDC_STEPS:
         changes, decoder_path = PDC_STEPS[request.param]
-        prompter = tiny_prompter if request.param == "gpt2" else None
-        batch = collate(training_rows(map(random_dialogue, range(3)), VOCABULARY, prompter))
+        network = random_network(gpt2=tiny_gpt2 if request.param == "gpt2" else None, **changes)
+        batch = collate(training_rows(map(random_dialogue, range(3)), network.rows))
 
         def loss(network, device):
             sums = loss_sums(network, batch.to(device), TrainingConfig(decoder_path=decoder_path))
             return joint_loss(sums, sums)
 
-        return random_network(prompter=prompter, **changes), loss
+        return network, loss
     corpus = planted(4, 0, none_share=0.5)
     model = untrained(small_config(encoder_folder, **NETWORKS[request.param]), offers_none=True)
     batch = batching.collate(corpus.examples, model.read(corpus.texts, tmp_path / "features"))
@@ -86,9 +85,9 @@ def test_mixed_precision_stays_near_float32(step, monkeypatch):
 
 def test_paths_are_the_same_if_their_end_is_not_looked_for(monkeypatch):
     network = random_network()
-    batch = collate(training_rows(map(random_dialogue, range(8)), VOCABULARY))
+    batch = collate(training_rows(map(random_dialogue, range(8)), network.rows))
     looked = network(batch, true_paths=False)
-    monkeypatch.setattr("pdc.model.path_generator._worth_a_look", lambda paths: False)
+    monkeypatch.setattr("pdc.model.path_generator._should_check_for_end", lambda paths: False)
     torch.testing.assert_close(vars(network(batch, true_paths=False)), vars(looked))
 
 
@@ -114,12 +113,11 @@ def test_gpu_trains_as_the_cpu_does_and_is_not_waited_for(step):
 
 @needs_gpu
 @pytest.mark.parametrize("decoder", ["mtn", "gpt2"])
-def test_gpu_decodes_as_the_cpu_does(decoder, tiny_prompter, monkeypatch):
+def test_gpu_decodes_as_the_cpu_does(decoder, tiny_gpt2, monkeypatch):
     monkeypatch.setattr("pdc.model.decoders.gpt2.has_bfloat16", lambda device: False)
-    prompter = tiny_prompter if decoder == "gpt2" else None
     dialogues = [random_dialogue(seed, turns=1) for seed in range(3)]
-    network = random_network(prompter=prompter)
-    batch = collate(training_rows(dialogues, VOCABULARY, prompter))
+    network = random_network(gpt2=tiny_gpt2 if decoder == "gpt2" else None)
+    batch = collate(training_rows(dialogues, network.rows))
     expected = decode(network, batch, SearchConfig())
     assert decode(network.cuda(), batch.to(CUDA), SearchConfig()) == expected
 

@@ -49,8 +49,8 @@ def test_a_reranker_chooses_among_the_beams_and_leaves_the_path():
 
 
 def test_wrong_replies_are_answers_of_other_dialogues():
-    said = [(f"D{n // 2}", [f"question {n}"], f"answer {n}") for n in range(24)]
-    corpus = with_wrong_replies(reply_corpus(said))
+    given = [(f"D{n // 2}", [f"question {n}"], f"answer {n}") for n in range(24)]
+    corpus = with_wrong_replies(reply_corpus(given))
     for n, example in enumerate(corpus.examples):
         right, *wrong = (int(corpus.texts[text].split()[1]) for text in example.options)
         assert (right, example.right.tolist()) == (n, [True] + [False] * 9)

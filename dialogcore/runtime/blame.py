@@ -20,16 +20,16 @@ def blaming_dialogue(work: Callable[[Tables], Result], shard: Tables) -> Result:
     except (TurnpathError, OSError, MemoryError):
         raise
     except Exception as error:
-        culprit = _culprit(work, shard)
-        if culprit is None:
+        failing = _failing_dialogue(work, shard)
+        if failing is None:
             raise
         raise TurnpathError(
-            f"{_describe(_only(shard, [culprit]))}: Turnpath fails on this dialogue "
+            f"{_describe(_only(shard, [failing]))}: Turnpath fails on this dialogue "
             f"({type(error).__name__}: {error}). Remove it to go on, and please report it."
         ) from error
 
 
-def _culprit(work: Callable[[Tables], object], shard: Tables) -> str | None:
+def _failing_dialogue(work: Callable[[Tables], object], shard: Tables) -> str | None:
     def fails(names: list[str]) -> bool:
         try:
             work(_only(shard, names))
@@ -37,15 +37,15 @@ def _culprit(work: Callable[[Tables], object], shard: Tables) -> str | None:
             return True
         return False
 
-    suspects = everyone = next(iter(shard.values()))["dialogue_id"].unique().to_pylist()
-    while len(suspects) > 1:
-        first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
-        suspects = first if fails(first) else second
-    others = [name for name in everyone if name not in suspects]
+    remaining = all_ids = next(iter(shard.values()))["dialogue_id"].unique().to_pylist()
+    while len(remaining) > 1:
+        first, second = remaining[: len(remaining) // 2], remaining[len(remaining) // 2 :]
+        remaining = first if fails(first) else second
+    others = [name for name in all_ids if name not in remaining]
     # What fails on any dialogue, such as a broken library, is no dialogue's fault.
-    if not suspects or not fails(suspects) or (others and all(fails([n]) for n in others[-3:])):
+    if not remaining or not fails(remaining) or (others and all(fails([n]) for n in others[-3:])):
         return None
-    return suspects[0]
+    return remaining[0]
 
 
 def _only(shard: Tables, names: list[str]) -> Tables:

@@ -10,8 +10,8 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from dialogcore.storage.files import published_file
 
 
-class WholeCheckpoints(TorchCheckpointIO):
-    """Lightning's own writes to the system's temporary folder, and may then copy over the last."""
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """Lightning's plugin writes to the system's temporary folder, and may then copy in place."""
 
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None

@@ -12,15 +12,15 @@ from typing import Any
 
 import torch
 from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint, RichProgressBar
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor, nn
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.devices import choose_device, replica_count
-from dialogcore.training.checkpoints import WholeCheckpoints
-from dialogcore.training.replicas import own_share, relayed
+from dialogcore.training.checkpoints import AtomicCheckpointIO
+from dialogcore.training.replicas import forward_calls, replica_share
 
 Epoch = dict[str, float]
 """An epoch's number, under `epoch`, and its losses and scores."""
@@ -42,7 +42,7 @@ class Batches:
 
     def __iter__(self) -> Iterator[tuple[Any, int]]:
         for group in self.groups():
-            share = own_share(group)
+            share = replica_share(group)
             yield self.collate(share or group[:1]), int(bool(share))
 
 
@@ -54,10 +54,14 @@ class _EpochBar(RichProgressBar):
 
 
 class EpochTraining(LightningModule):
-    """`on_epoch` hears of every epoch once, those before an interruption included."""
+    """`on_epoch` is called once for every epoch, including those before an interruption."""
 
     section: str
-    """Of params.yaml, for messages."""
+    """The section of params.yaml that messages name."""
+    early_stopping: EarlyStopping | None = None
+    """It may monitor any figure that is given to `end_epoch`."""
+    first_epoch = 1
+    """The number to report for the first epoch, which is higher in a later phase of training."""
 
     def __init__(self, network: nn.Module, seed: int, on_epoch: Callable[[Epoch], None]) -> None:
         super().__init__()
@@ -68,11 +72,8 @@ class EpochTraining(LightningModule):
     def best_epoch(self) -> Epoch:
         raise NotImplementedError
 
-    def should_stop(self) -> bool:
-        return not _is_finite(self.epochs[-1])
-
     def fit(self, epochs: int, checkpoints: Path, progress_bar: bool) -> Epoch:
-        """Train, going on from any checkpoint, and leave the best weights in the network."""
+        """Train, resuming from any checkpoint, and leave the best weights in the network."""
         device = choose_device()
         replicas = replica_count(device)
         # Spawned, because DDP's default would run the whole command again in each replica.
@@ -82,12 +83,13 @@ class EpochTraining(LightningModule):
             devices=replicas,
             strategy=several if replicas > 1 else "auto",
             # Or Lightning would take a Slurm job's other tasks for replicas.
-            plugins=[LightningEnvironment(), WholeCheckpoints()],
+            plugins=[LightningEnvironment(), AtomicCheckpointIO()],
             use_distributed_sampler=False,
             max_epochs=epochs,
             gradient_clip_val=1.0,
             callbacks=[
                 ModelCheckpoint(checkpoints, "last", enable_version_counter=False),
+                *([self.early_stopping] if self.early_stopping else []),
                 *([_EpochBar()] if progress_bar else []),
             ],
             reload_dataloaders_every_n_epochs=1,
@@ -99,7 +101,7 @@ class EpochTraining(LightningModule):
         last = checkpoints / "last.ckpt"
         run = partial(trainer.fit, self, ckpt_path=last if last.exists() else None)
         if replicas > 1:
-            with relayed(self.on_epoch) as self.on_epoch:
+            with forward_calls(self.on_epoch) as self.on_epoch:
                 run()
             self._restore(torch.load(last, map_location="cpu"))
         else:
@@ -113,8 +115,8 @@ class EpochTraining(LightningModule):
         self.network.eval()
         return self.best_epoch()
 
-    # Chance depends on the seed and the epoch alone, so a resumed run equals an unbroken one.
-    def epoch_draw(self) -> random.Random:
+    # Randomness depends on the seed and the epoch alone, so a resumed run equals an unbroken one.
+    def epoch_rng(self) -> random.Random:
         return random.Random(f"{self.seed} {len(self.epochs)}")
 
     def on_train_epoch_start(self) -> None:
@@ -122,22 +124,25 @@ class EpochTraining(LightningModule):
 
     def on_train_start(self) -> None:
         """A run may have been interrupted after the epoch at which it stopped."""
-        self.trainer.should_stop = bool(self.epochs) and self.should_stop()
+        stopping = self.early_stopping
+        out_of_patience = stopping is not None and stopping.wait_count >= stopping.patience
+        self.trainer.should_stop = out_of_patience or not all(map(_is_finite, self.epochs))
 
     def end_epoch(self, figures: Epoch) -> None:
-        epoch = {"epoch": len(self.epochs) + 1, **figures}
+        epoch = {"epoch": self.first_epoch + len(self.epochs), **figures}
         self.epochs.append(epoch)
         if epoch is self.best_epoch():
             weights = self.network.state_dict()
             self.best_weights = {name: w.to("cpu", copy=True) for name, w in weights.items()}
-        self.trainer.should_stop = self.should_stop()
+        self.log_dict(figures, sync_dist=True)
+        self.trainer.should_stop = not _is_finite(epoch)
         self._report(epoch)
 
     def _report(self, epoch: Epoch) -> None:
         if self.global_rank == 0 and _is_finite(epoch):
             self.on_epoch(epoch)
 
-    # The best weights ride in the one checkpoint, so an interruption can't leave two that disagree.
+    # One checkpoint holds the best weights too, so an interruption can't leave two that disagree.
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint.update(epochs=self.epochs, best_weights=self.best_weights)
 
@@ -151,7 +156,7 @@ class EpochTraining(LightningModule):
 
 
 def quiet_lightning() -> None:
-    """For programs, whose users can't act on its tips and notices. It lasts for the process."""
+    """Hide Lightning's tips and notices for the rest of the process. Users can't act on them."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", module=r"lightning\.")
@@ -159,13 +164,3 @@ def quiet_lightning() -> None:
 
 def _is_finite(epoch: Epoch) -> bool:
     return all(map(math.isfinite, epoch.values()))
-
-
-def rise_then_fall(optimizer: torch.optim.Optimizer, steps: int, warmup: float) -> dict[str, Any]:
-    """For `configure_optimizers`: a rate that rises for `warmup` steps, then falls to zero."""
-
-    def factor(step: int) -> float:
-        return min((step + 1) / max(warmup, 1), (steps - step) / max(steps - warmup, 1), 1)
-
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
-    return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

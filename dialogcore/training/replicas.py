@@ -12,15 +12,15 @@ from torch import Tensor, distributed
 Item = TypeVar("Item")
 
 
-def own_share(items: Sequence[Item]) -> Sequence[Item]:
-    """Each item is in exactly one replica's share, so a share may be empty."""
+def replica_share(items: Sequence[Item]) -> Sequence[Item]:
+    """Give this replica's items. Each item goes to one replica, so a share may be empty."""
     if not distributed.is_initialized():
         return items
     return items[distributed.get_rank() :: distributed.get_world_size()]
 
 
-def summed(own: Tensor) -> Tensor:
-    """Over all replicas. No gradient flows through it."""
+def all_reduce_sum(own: Tensor) -> Tensor:
+    """Sum a tensor over all replicas. No gradient flows through the result."""
     total = own.detach().clone()
     if distributed.is_initialized():
         distributed.all_reduce(total)
@@ -28,13 +28,13 @@ def summed(own: Tensor) -> Tensor:
 
 
 @contextmanager
-def relayed(hear: Callable[[Any], None]) -> Iterator[Callable[[Any], None]]:
-    """A function that spawned processes can take along, to call `hear` in this one."""
+def forward_calls(callback: Callable[[Any], None]) -> Iterator[Callable[[Any], None]]:
+    """Yield a function that spawned processes can call, to run `callback` in this process."""
     queue = multiprocessing.get_context("spawn").Queue()
 
     def listen() -> None:
         for message in iter(queue.get, None):
-            hear(message)
+            callback(message)
 
     with ThreadPoolExecutor(1) as thread:
         # Prefect finds the run that it logs to in the context.

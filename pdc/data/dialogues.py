@@ -40,12 +40,12 @@ class Dialogue:
         return [n for n, turn in enumerate(self.turns, start=1) if turn.answer is not None]
 
     def texts(self) -> list[Words]:
-        spoken = (words for turn in self.turns for words in (turn.question, turn.answer or []))
-        return [self.caption, self.summary, *spoken]
+        utterances = (words for turn in self.turns for words in (turn.question, turn.answer or []))
+        return [self.caption, self.summary, *utterances]
 
 
 def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list[Dialogue]:
-    """From the sorted tables of one split."""
+    """Build a record for each dialogue from the sorted tables of one split."""
     dialogues = {
         row["dialogue_id"]: Dialogue(
             row["dialogue_id"],
@@ -68,6 +68,6 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
     return list(dialogues.values())
 
 
-def scrambled(dialogue_id: str) -> bytes:
-    """A sort key that mixes dialogues, the same way whatever the seed."""
+def shuffle_key(dialogue_id: str) -> bytes:
+    """Give a sort key that shuffles dialogues in the same way for every seed."""
     return hashlib.sha256(dialogue_id.encode()).digest()

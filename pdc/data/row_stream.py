@@ -4,10 +4,9 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 
-from dialogcore.text.vocabulary import Vocabulary
-from pdc.data.batching import Row, group_rows, training_rows
-from pdc.data.dialogues import Dialogue, scrambled
-from pdc.model.decoders.prompts import Prompter
+from pdc.data.batching import MakeRows, group_rows, training_rows
+from pdc.data.dialogues import Dialogue, shuffle_key
+from pdc.data.rows import Row
 
 Shards = Sequence[Iterable[Dialogue]]
 """Each shard gives its dialogues anew whenever it is iterated."""
@@ -16,8 +15,8 @@ SHARDS_HELD = 8
 
 
 class RowStream:
-    def __init__(self, shards: Shards, vocabulary: Vocabulary, prompter: Prompter | None) -> None:
-        self._shards, self._vocabulary, self._prompter = shards, vocabulary, prompter
+    def __init__(self, shards: Shards, make_rows: MakeRows) -> None:
+        self._shards, self._make_rows = shards, make_rows
         self._all_rows = self._rows_of(shards) if len(shards) <= SHARDS_HELD else None
         cut = [row.tokens_cut > 0 for rows in self._windows(None) for row in rows]
         self.row_count, self.rows_cut = len(cut), sum(cut)
@@ -25,27 +24,27 @@ class RowStream:
     def batch_count(self, size: int) -> int:
         return math.ceil(self.row_count / size)
 
-    def groups(self, size: int, draw: random.Random | None) -> Iterator[list[Row]]:
-        """Every row once, in `batch_count` groups. `draw` varies their members and order."""
+    def groups(self, size: int, rng: random.Random | None) -> Iterator[list[Row]]:
+        """Yield every row once, in `batch_count` groups. `rng` varies their members and order."""
         waiting: list[Row] = []
         unseen = self.row_count
-        for rows in self._windows(draw):
+        for rows in self._windows(rng):
             unseen -= len(rows)
             waiting += rows
             # Rows that don't fill a batch wait for the next window.
             ready = len(waiting) - (len(waiting) % size if unseen else 0)
-            yield from group_rows(waiting[:ready], size, draw)
+            yield from group_rows(waiting[:ready], size, rng)
             del waiting[:ready], rows
 
-    def _windows(self, draw: random.Random | None) -> Iterator[list[Row]]:
+    def _windows(self, rng: random.Random | None) -> Iterator[list[Row]]:
         if self._all_rows is not None:
             yield self._all_rows
             return
-        shards = draw.sample(self._shards, len(self._shards)) if draw else self._shards
+        shards = rng.sample(self._shards, len(self._shards)) if rng else self._shards
         for start in range(0, len(shards), SHARDS_HELD):
             yield self._rows_of(shards[start : start + SHARDS_HELD])
 
     def _rows_of(self, shards: Shards) -> list[Row]:
         dialogues = [dialogue for shard in shards for dialogue in shard]
-        dialogues.sort(key=lambda dialogue: scrambled(dialogue.dialogue_id))
-        return training_rows(dialogues, self._vocabulary, self._prompter)
+        dialogues.sort(key=lambda dialogue: shuffle_key(dialogue.dialogue_id))
+        return training_rows(dialogues, self._make_rows)

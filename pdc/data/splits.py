@@ -7,7 +7,7 @@ from pathlib import Path
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.tables import list_shards, read_shards
 from pdc.config import Captions
-from pdc.data.dialogues import TRAINING_TABLES, Dialogue, Features, gather_dialogues, scrambled
+from pdc.data.dialogues import TRAINING_TABLES, Dialogue, Features, gather_dialogues, shuffle_key
 
 
 @dataclass
@@ -43,17 +43,19 @@ def training_data(
     training = _answered(tables, train, captions, videos)
     if valid is not None:
         return training, _answered(tables, valid, captions, videos)
-    ids = sorted((name for shard in training for name in shard.ids), key=scrambled)
+    ids = sorted((name for shard in training for name in shard.ids), key=shuffle_key)
     count = max(round(len(ids) * held_out_share), 1)
     if count >= len(ids):
         raise TurnpathError(
             f"{tables}: split '{train}' has too few answered dialogues ({len(ids)}) to hold "
             "some out. Add dialogues, or name a split in avsd.valid."
         )
-    return narrowed(training, set(ids[count:])), narrowed(training, set(ids[:count]))
+    return select_dialogues(training, set(ids[count:])), select_dialogues(
+        training, set(ids[:count])
+    )
 
 
-def narrowed(shards: list[Shard], ids: set[str]) -> list[Shard]:
+def select_dialogues(shards: list[Shard], ids: set[str]) -> list[Shard]:
     return [replace(shard, ids=shard.ids & ids) for shard in shards if shard.ids & ids]
 
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from dialogcore.storage.tables import read_shards
 from pdc.config import SearchConfig
-from pdc.data.dialogues import scrambled
-from pdc.data.splits import Shard, narrowed
+from pdc.data.dialogues import shuffle_key
+from pdc.data.splits import Shard, select_dialogues
 from pdc.graph.paths import answered_turns
 from pdc.inference.answering import answer_rows
 from pdc.inference.reranking import Reranker
@@ -24,9 +24,9 @@ def validate(
 ) -> list[dict[str, Any]]:
     """A record for each answered turn, of as many whole dialogues as reach MAX_TURNS."""
     rows: list = []
-    first = sorted((name for shard in shards for name in shard.ids), key=scrambled)[:MAX_TURNS]
-    dialogues = [dialogue for shard in narrowed(shards, set(first)) for dialogue in shard]
-    for dialogue in sorted(dialogues, key=lambda dialogue: scrambled(dialogue.dialogue_id)):
+    first = sorted((name for shard in shards for name in shard.ids), key=shuffle_key)[:MAX_TURNS]
+    dialogues = [dialogue for shard in select_dialogues(shards, set(first)) for dialogue in shard]
+    for dialogue in sorted(dialogues, key=lambda dialogue: shuffle_key(dialogue.dialogue_id)):
         if len(rows) < MAX_TURNS:
             rows += [row for n in dialogue.answered_turns() for row in model.rows(dialogue, [n])]
     answers = {

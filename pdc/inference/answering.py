@@ -1,6 +1,6 @@
-"""Answering each dialogue's last question, in the challenge's result form."""
+"""Answering each dialogue's last question, and the challenge's result file."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,9 @@ from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.runtime.devices import choose_device
 from dialogcore.storage.tables import read_shards
 from pdc.config import SearchConfig
-from pdc.data.batching import Row, collate
+from pdc.data.batching import collate
 from pdc.data.dialogues import ANSWERING_TABLES, Features, gather_dialogues
+from pdc.data.rows import Row
 from pdc.inference.consensus import consensus
 from pdc.inference.reranking import Reranker, context_at, rerank
 from pdc.inference.search import decode
@@ -22,8 +23,8 @@ from pdc.model.folder import SavedModel, load_model
 
 _BATCH_ROWS, _BATCH_ANSWERS, _BATCH_HISTORY_WORDS = 48, 600, 12_000
 
-Answers = dict[int, dict[str, Any]]
-"""Result entries, by their dialogue's position in its file."""
+Entries = dict[int, dict[str, Any]]
+"""The entries of a result file, by their dialogue's position in its input file."""
 
 
 @dataclass
@@ -35,6 +36,20 @@ class Answered:
     """The answers that beam search ended with, and their scores."""
 
 
+@dataclass(frozen=True)
+class DialogueAnswer:
+    """The answer to one dialogue's last question."""
+
+    dialogue_id: str
+    position: int
+    """The dialogue's place in its input file."""
+    question: str
+    text: str
+    path: list[int]
+    cut: dict[str, int]
+    """What the model left unread, if anything, by the name that a result file gives it."""
+
+
 def answer_shard(
     shard: str,
     tables: Path,
@@ -43,11 +58,12 @@ def answer_shard(
     videos: Mapping[str, Features],
     oracle: Path | None,
     reranker: Reranker | None,
-) -> Answers:
+) -> Entries:
+    """Load a model and a shard, and give the shard's entries of the result file."""
     given = {table: read_shards(tables, table, [shard]) for table in ANSWERING_TABLES}
     if oracle:
         given["oracle_paths"] = read_shards(oracle, "oracle_paths", [shard])
-    return answer_tables(load_model(model), given, search, videos, reranker)
+    return result_entries(answer_tables(load_model(model), given, search, videos, reranker))
 
 
 def answer_tables(
@@ -56,8 +72,8 @@ def answer_tables(
     search: SearchConfig,
     videos: Mapping[str, Features] | None = None,
     reranker: Reranker | None = None,
-) -> Answers:
-    """If the tables include `oracle_paths`, the decoder follows those."""
+) -> list[DialogueAnswer]:
+    """Answer each dialogue's last turn. The decoder follows `oracle_paths` if that is given."""
     return blaming_dialogue(partial(_answer_last_turns, model, search, videos, reranker), tables)
 
 
@@ -67,21 +83,22 @@ def _answer_last_turns(
     videos: Mapping[str, Features] | None,
     reranker: Reranker | None,
     tables: Mapping[str, pa.Table],
-) -> Answers:
+) -> list[DialogueAnswer]:
     rows = []
     for dialogue in gather_dialogues(tables, model.network.config.captions):
         dialogue.video = videos[dialogue.dialogue_id] if videos else {}
         rows += model.rows(dialogue, [len(dialogue.turns)])
     positions = {row["dialogue_id"]: row["position"] for row in tables["dialogues"].to_pylist()}
     last_questions = {row["dialogue_id"]: row["question"] for row in tables["turns"].to_pylist()}
-    answers = {}
+    answers = []
     for answered in answer_rows(model, rows, search, "oracle_paths" in tables, reranker):
-        video, path = answered.row.dialogue.dialogue_id, answered.path
-        turn = {"turn": path[0], "question": last_questions[video], "answer": answered.text}
-        turn["path"] = path
-        if answered.row.tokens_cut:
-            turn["tokens_cut"] = answered.row.tokens_cut
-        answers[positions[video]] = {"image_id": video, "dialog": [turn]}
+        row, name = answered.row, answered.row.dialogue.dialogue_id
+        cut = {"tokens_cut": row.tokens_cut} if row.tokens_cut else {}
+        answers.append(
+            DialogueAnswer(
+                name, positions[name], last_questions[name], answered.text, answered.path, cut
+            )
+        )
     return answers
 
 
@@ -92,7 +109,7 @@ def answer_rows(
     oracle: bool = False,
     reranker: Reranker | None = None,
 ) -> list[Answered]:
-    """Each row, longest first, with its path and answer."""
+    """Give the path and the answer of each row, which has one target turn. Long rows are first."""
     if reranker and search.consensus:
         raise TurnpathError("Consensus and a reranker would both choose the answer. Use one.")
     answers = list(_search_rows(model, rows, search, oracle))
@@ -117,20 +134,30 @@ def _search_rows(
         decoded = decode(network, collate(group).to(device), search, oracle)
         for row, found in zip(group, decoded, strict=True):
             beams, samples = (list(map(model.text, part)) for part in (found.beams, found.samples))
-            # Two of GPT-2's beams may spell one text. The better, which comes first, counts.
+            # With subword tokens, two beams may spell one text. The better, which comes first, counts.
             scores = {text: found.scores[beams.index(text)] for text in beams}
             text = consensus(beams, samples) if samples else beams[0]
             yield Answered(row, found.path, text, scores)
 
 
+def result_entries(answers: Iterable[DialogueAnswer]) -> Entries:
+    """Put answers in the challenge's JSON form, with the path beside each."""
+    entries = {}
+    for answer in answers:
+        turn = {"turn": answer.path[0], "question": answer.question, "answer": answer.text}
+        turn |= {"path": answer.path, **answer.cut}
+        entries[answer.position] = {"image_id": answer.dialogue_id, "dialog": [turn]}
+    return entries
+
+
 def result_file(
-    model: SavedModel, search: SearchConfig, answers: Answers, **remarks: str
+    model: SavedModel, search: SearchConfig, entries: Entries, **remarks: str
 ) -> dict[str, Any]:
-    """In the order of the dialogue file, because the official scorer matches by position."""
+    """Give a result file's content in input order, by which the official scorer matches."""
     config = model.network.config
     return {
         "model": {
-            "decoder": config.pretrained if config.decoder == "gpt2" else config.decoder,
+            "decoder": model.network.decoder.description,
             "captions": config.captions,
             "video": ", ".join(model.network.video_widths) or "none",
             "trained_on": model.training["trained_on"],
@@ -138,5 +165,5 @@ def result_file(
             **remarks,
         },
         "search": asdict(search),
-        "dialogs": [answers[position] for position in sorted(answers)],
+        "dialogs": [entries[position] for position in sorted(entries)],
     }

@@ -15,7 +15,7 @@ def consensus(candidates: Sequence[str], samples: Sequence[str]) -> str:
             pooled[gram] = pooled.get(gram, 0) + weight
 
     def agreement(text: str) -> float:
-        # A sample is no witness for itself.
+        # A sample's agreement with itself doesn't count.
         own = text not in candidates
         total = sum(w * (pooled.get(gram, 0) - own * w) for gram, w in vectors[text].items())
         return total / max(len(samples) - own, 1)

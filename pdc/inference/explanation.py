@@ -47,15 +47,15 @@ class TurnView:
         return list(dict.fromkeys(t for turn in self.true_path for t in self.answer_links[turn]))
 
     @property
-    def like_edges(self) -> Mapping[tuple[int, float, tuple[tuple[str, str], ...]], list[int]]:
-        """A turn's edges that stand on the same words share a line. The latest come first."""
+    def grouped_edges(self) -> Mapping[tuple[int, float, tuple[tuple[str, str], ...]], list[int]]:
+        """A turn's edges that link the same words share a line. The latest come first."""
         targets = defaultdict(list)
         for source, target, similarity in reversed(self.graph.edges):
             targets[source, similarity, tuple(self.words[source, target])].append(target)
         return targets
 
     @property
-    def rise(self) -> int:
+    def arc_height(self) -> int:
         """The height of the longest arc, in pixels."""
         return min(14 * self.graph.turn, 160)
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from pdc.config import SearchConfig
-from pdc.model.decoders.protocol import Steps
+from pdc.model.decoders.protocol import SearchState
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC
 
-# Samples are drawn from the likeliest words alone. Label smoothing fattens the tail beyond them.
-_SAMPLED_FROM = 10
+# Top-k sampling, because label smoothing gives the other words too much probability.
+_TOP_K = 10
 # Shrinking a batch copies its keys and values, which costs more than a few idle rows.
 _SHRINK_AT = 0.9
 
@@ -29,73 +29,82 @@ class Decoded:
 
 @torch.inference_mode()
 def decode(model: PDC, batch: Batch, config: SearchConfig, oracle: bool = False) -> list[Decoded]:
-    """With `oracle`, the decoder follows the batch's paths, which come from the answers."""
+    """Give each row's path and answers.
+
+    With `oracle`, the decoder follows the batch's paths, which come from the answers.
+    """
     context = model.encode(batch)
     paths = batch.paths if oracle else model.choose_paths(batch, context, config.path_beam_size)
     propagated = model.propagation(batch, context, paths)
     beams, samples = config.beam_size, config.consensus
-    steps = model.decoder.start(batch, context, propagated, beams + samples, config.max_words)
-    chance = batch.chance(config.max_words * samples).view(len(paths), config.max_words, samples)
-    words, ranks = _search(steps, batch.answers.words[:, :1], chance, config)
+    state = model.decoder.start_search(
+        batch, context, propagated, beams + samples, config.max_words
+    )
+    uniform = batch.uniform(config.max_words * samples).view(len(paths), config.max_words, samples)
+    words, ranks = _search(state, batch.answers.words[:, :1], uniform, config)
     decoded = []
     for path, answers, own in zip(*(x.tolist() for x in (paths[:, 0], words, ranks)), strict=True):
         scores = list(filter(math.isfinite, own))
-        said = [[word for word in answer if word != steps.end] for answer in answers]
-        decoded.append(Decoded(list(filter(None, path)), said[: len(scores)], scores, said[beams:]))
+        tokens = [[word for word in answer if word != state.end] for answer in answers]
+        decoded.append(
+            Decoded(list(filter(None, path)), tokens[: len(scores)], scores, tokens[beams:])
+        )
     return decoded
 
 
 def _search(
-    steps: Steps, opening: Tensor, chance: Tensor, config: SearchConfig
+    state: SearchState, start_tokens: Tensor, uniform: Tensor, config: SearchConfig
 ) -> tuple[Tensor, Tensor]:
-    """Words [B, beams + samples, length], and scores [B, beams]: minus infinity for no answer.
+    """Give words [B, beams + samples, length] and scores [B, beams], which are -inf for no answer.
 
     Beams are ranked by log probability / length ** length_penalty. A finished beam keeps its place
     and its score, and a dialogue may leave the batch when all its answers have ended.
     """
-    rows, beams, samples = len(opening), config.beam_size, config.consensus
-    considered = max(beams, _SAMPLED_FROM) if samples else beams
-    words = opening[..., None].expand(rows, beams + samples, 1)
+    rows, beams, samples = len(start_tokens), config.beam_size, config.consensus
+    considered = max(beams, _TOP_K) if samples else beams
+    words = start_tokens[..., None].expand(rows, beams + samples, 1)
     totals = torch.full((rows, beams), -torch.inf, device=words.device)
     totals[:, 0] = 0
     lengths = torch.zeros_like(totals)
     own_parents = torch.arange(beams, beams + samples, device=words.device).expand(rows, -1)
-    going = torch.arange(rows, device=words.device)
-    answers = words.new_full((rows, beams + samples, config.max_words), steps.end)
+    active = torch.arange(rows, device=words.device)
+    answers = words.new_full((rows, beams + samples, config.max_words), state.end)
     scores = torch.zeros_like(totals)
 
     for position in range(config.max_words):
-        finished = words[..., -1] == steps.end
-        log_p = steps.advance(words[..., -1])
+        finished = words[..., -1] == state.end
+        log_p = state.step(words[..., -1])
         if position == 0:
-            log_p[..., steps.end] = -torch.inf
+            log_p[..., state.end] = -torch.inf
         log_p, likeliest = log_p.topk(min(considered, log_p.size(-1)))
         log_p.masked_fill_(finished[..., None], -torch.inf)[..., 0].masked_fill_(finished, 0)
-        likeliest.masked_fill_(finished[..., None], steps.end)
+        likeliest.masked_fill_(finished[..., None], state.end)
 
         lengths = lengths + ~finished[:, :beams]
         extended = totals[..., None] + log_p[:, :beams]
         ranks = extended / lengths[..., None] ** config.length_penalty
-        scores[going], chosen = ranks.flatten(1).topk(beams)
+        scores[active], chosen = ranks.flatten(1).topk(beams)
         parents = chosen // log_p.size(-1)
         totals, lengths = extended.flatten(1).gather(1, chosen), lengths.gather(1, parents)
 
-        shares = log_p[:, beams:, :_SAMPLED_FROM].softmax(-1).cumsum(-1)
-        drawn = (shares[..., :-1] < chance[:, position, :, None] * shares[..., -1:]).sum(-1)
-        chosen = torch.cat([chosen, own_parents * log_p.size(-1) + drawn], dim=1)
+        cumulative = log_p[:, beams:, :_TOP_K].softmax(-1).cumsum(-1)
+        sampled = (cumulative[..., :-1] < uniform[:, position, :, None] * cumulative[..., -1:]).sum(
+            -1
+        )
+        chosen = torch.cat([chosen, own_parents * log_p.size(-1) + sampled], dim=1)
         parents = torch.cat([parents, own_parents], dim=1)
-        steps.follow(parents)
+        state.reorder(parents)
         new_words = likeliest.flatten(1).gather(1, chosen)[..., None]
         words = torch.cat([words.take_along_dim(parents[..., None], 1), new_words], dim=-1)
 
-        answers[going, :, : position + 1] = words[..., 1:]
-        kept = (new_words != steps.end).flatten(1).any(1).nonzero()[:, 0]
+        answers[active, :, : position + 1] = words[..., 1:]
+        kept = (new_words != state.end).flatten(1).any(1).nonzero()[:, 0]
         if len(kept) == 0:
             break
-        if len(kept) <= _SHRINK_AT * len(going):
-            steps.keep(kept)
-            going, words, chance, own_parents = (
-                part[kept] for part in (going, words, chance, own_parents)
+        if len(kept) <= _SHRINK_AT * len(active):
+            state.select_rows(kept)
+            active, words, uniform, own_parents = (
+                part[kept] for part in (active, words, uniform, own_parents)
             )
             totals, lengths = totals[kept], lengths[kept]
     return answers, scores

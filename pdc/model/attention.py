@@ -85,8 +85,8 @@ class Attention(nn.Module):
     def read(self, x: Tensor, keys_values: Tensor, mask: Tensor | None) -> Tensor:
         queries = self.query(self.norm(x)).unflatten(-1, (self.heads, -1)).transpose(1, 2)
         keys, values = keys_values.unbind()
-        found = scaled_dot_product_attention(queries, keys, values, mask)
-        return x + self.dropout(self.out(found.transpose(1, 2).flatten(2)))
+        attended = scaled_dot_product_attention(queries, keys, values, mask)
+        return x + self.dropout(self.out(attended.transpose(1, 2).flatten(2)))
 
     def to_memory(self, x: Tensor, turns: Tensor, memory: Memory) -> Tensor:
         return self.read(x, self.project(memory.states), memory.mask(turns))

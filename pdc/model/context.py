@@ -20,7 +20,7 @@ class Context:
     caption: Memory
     question: Memory
     video: list[Memory]
-    """For each stream, the question's tokens with what they found in it."""
+    """For each stream, the question's token states after attending to it."""
     past: Tensor
     """[B, T+1, d]: each turn's vector, from its question and answer, for later turns to use."""
     current: Tensor
@@ -34,7 +34,7 @@ class WordEmbedding(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, words: Tensor, positions: Tensor) -> Tensor:
-        """Embed + PosEncode. Glorot's small start is scaled up to match the position code."""
+        """Embed + PosEncode. Glorot's small values are scaled up to match the position code."""
         size, width = self.table.weight.shape
         scale = ((size + width) / 2) ** 0.5
         return self.dropout(self.table(words) * scale + position_code(positions, width))

@@ -22,7 +22,7 @@ class Text:
     turns: Tensor
     positions: Tensor
     real: Tensor
-    """[tokens]: where in B * L the padding is not. Found on the host, so no GPU is waited for."""
+    """[tokens]: the indices in B * L that are not padding, found without waiting for a GPU."""
 
     @classmethod
     def of(cls, words: Tensor, turns: Tensor, positions: Tensor) -> "Text":
@@ -43,7 +43,7 @@ class Batch:
     targets: Tensor
     """[B, K] turn numbers."""
     seeds: np.ndarray
-    """[B, K], from each target's number and question, so that chance is free of the batch."""
+    """[B, K], from each target's number and question, so that sampling ignores the batch."""
     caption: Text
     history: Text
     questions: Text
@@ -55,7 +55,7 @@ class Batch:
     video: dict[str, tuple[Tensor, Tensor]]
     """For each stream, features [B, frames, features] and which frames are real [B, frames]."""
     prompt: Text | None
-    """GPT-2's own tokens for caption and dialogue, each with the first turn that may see it."""
+    """The dialogue in the decoder's own tokens, each with the first turn that may see it."""
     answers: Text
     """Of the target turns, shifted right: the decoder's input in training."""
     next_words: Tensor
@@ -63,11 +63,11 @@ class Batch:
     paths: Tensor
     """[B, K, S] ground truth, each starting with its target turn."""
 
-    def chance(self, count: int) -> Tensor:
-        """Uniform numbers [B, K, count] from the seeds, the same on any device."""
+    def uniform(self, count: int) -> Tensor:
+        """Sample uniform numbers [B, K, count] from the seeds, the same on any device."""
         seeds = self.seeds.flatten().tolist()
-        drawn = np.stack([np.random.default_rng(seed).random(count) for seed in seeds])
-        return send(torch.from_numpy(drawn).view(*self.seeds.shape, count), self.targets.device)
+        samples = np.stack([np.random.default_rng(seed).random(count) for seed in seeds])
+        return send(torch.from_numpy(samples).view(*self.seeds.shape, count), self.targets.device)
 
     def to(self, device: torch.device) -> "Batch":
         def move(part: Any) -> Any:

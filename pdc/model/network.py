@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from importlib import import_module
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from pdc.config import ModelConfig
+from dialogcore.text.vocabulary import Vocabulary
+from pdc.config import DECODERS, ModelConfig
+from pdc.data.dialogues import Dialogue
+from pdc.data.rows import Row
 from pdc.model.context import Context, ContextEncoder, WordEmbedding
-from pdc.model.decoders.gpt2 import Gpt2Decoder
-from pdc.model.decoders.mtn import MtnDecoder
+from pdc.model.decoders.protocol import Decoder
 from pdc.model.fixed_paths import last_turns, random_turns
 from pdc.model.inputs import Batch
 from pdc.model.path_generator import PathGenerator
@@ -31,7 +34,7 @@ class Losses:
     question_words: Tensor
 
     def sums(self) -> Tensor:
-        """[6]: each of the above over the batch."""
+        """Give [6]: each of the fields, summed over the batch."""
         return torch.stack([part.sum() for part in vars(self).values()])
 
 
@@ -39,45 +42,46 @@ class PDC(nn.Module):
     def __init__(
         self,
         config: ModelConfig,
-        vocabulary_size: int,
+        vocabulary: Vocabulary,
         video_widths: Mapping[str, int],
-        gpt2: Any = None,
+        saved: Path | None = None,
     ) -> None:
+        """`saved` is the model folder whose weights are about to be loaded, if there is one."""
         super().__init__()
         self.config, self.video_widths = config, dict(video_widths)
-        self.embed = WordEmbedding(config, vocabulary_size)
+        self.embed = WordEmbedding(config, len(vocabulary))
         self.encoder = ContextEncoder(config, video_widths)
         self.path_generator = PathGenerator(config) if config.learns_paths else None
         self.propagation = Propagation(config)
         sources = len(video_widths) + config.graph_propagation + config.path_propagation
-        self.decoder = (
-            Gpt2Decoder(config, gpt2, sources)
-            if config.decoder == "gpt2"
-            else MtnDecoder(config, vocabulary_size, sources)
-        )
-        for parameter in self.parameters_by_origin()[0]:
+        module, name = DECODERS[config.decoder]
+        decoder_class = getattr(import_module(module), name)
+        self.decoder: Decoder = decoder_class(config, vocabulary, sources, saved)
+        for parameter in self.parameter_groups()[0]:
             if parameter.dim() > 1:
                 nn.init.xavier_uniform_(parameter)
 
-    def parameters_by_origin(self) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
-        """Those that start from chance, and those that are pretrained."""
-        groups: tuple[list[nn.Parameter], list[nn.Parameter]] = ([], [])
-        for name, parameter in self.named_parameters():
-            groups[name.startswith("decoder.gpt2.")].append(parameter)
-        return groups
+    def parameter_groups(self) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
+        """Give the parameters that are randomly initialised, and those that are pretrained."""
+        pretrained = dict.fromkeys(self.decoder.pretrained_parameters())
+        return [p for p in self.parameters() if p not in pretrained], list(pretrained)
+
+    def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
+        """Encode a dialogue as rows of a batch, with each target turn in exactly one of them."""
+        return self.decoder.rows(dialogue, targets)
 
     def encode(self, batch: Batch) -> Context:
         return self.encoder(batch, self.embed)
 
     def choose_paths(self, batch: Batch, context: Context, beams: int = 1) -> Tensor:
-        """[B, K, S], with no knowledge of the answers."""
+        """Give paths [B, K, S] that are chosen with no knowledge of the answers."""
         if self.path_generator:
             return self.path_generator.generate(batch, context, beams)
         if not self.config.path_propagation:
             return batch.targets[..., None]
         if self.config.paths == "last":
             return last_turns(batch, self.config.last_turns)
-        return random_turns(batch, afresh=self.training)
+        return random_turns(batch, resample=self.training)
 
     def forward(self, batch: Batch, true_paths: bool, label_smoothing: float = 0.0) -> Losses:
         """Equations 1 and 10. With `true_paths`, they stand in for those that it generates."""
@@ -87,16 +91,16 @@ class PDC(nn.Module):
         losses = -log_p.gather(-1, answers.unpadded(batch.next_words)[:, None])[:, 0]
         if label_smoothing:
             losses = torch.lerp(losses, -log_p.mean(-1), label_smoothing)
-        nothing = losses.new_zeros(batch.targets.shape)
+        zeros = losses.new_zeros(batch.targets.shape)
         return Losses(
             *_by_target(answers.padded(losses), answers.turns, batch.targets),
-            generator.losses(batch, context).sum(-1) if generator else nothing,
-            (batch.paths > 0).sum(-1) if generator else nothing,
-            *(self._question_losses(batch, context) if context.video else (nothing, nothing)),
+            generator.losses(batch, context).sum(-1) if generator else zeros,
+            (batch.paths > 0).sum(-1) if generator else zeros,
+            *(self._question_losses(batch, context) if context.video else (zeros, zeros)),
         )
 
     def _question_losses(self, batch: Batch, context: Context) -> tuple[Tensor, Tensor]:
-        """What a question has found in a stream must still spell that question."""
+        """Give MTN's auto-encoding loss: the query-aware states must predict the question."""
         table, questions = self.embed.table.weight, batch.questions
         losses = [
             cross_entropy((stream.states @ table.T).mT, questions.words, reduction="none")

@@ -14,13 +14,13 @@ from pdc.model.inputs import Batch
 # No turn has the number 0, so it is both [EOP] and the padding after it.
 END_OF_PATH = 0
 _MAX_DISTANCE = 10
-_STEPS_UNSEEN = 16
+_GPU_STEPS_UNCHECKED = 16
 
 
 class PathGenerator(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        # With few labels, this part learns its data by heart long before the decoder does.
+        # With few labels, this part overfits long before the decoder does.
         config = replace(config, dropout=config.path_dropout)
         self.dropout = nn.Dropout(config.dropout)
         self.distance = nn.Embedding(_MAX_DISTANCE + 1, config.width)
@@ -32,7 +32,7 @@ class PathGenerator(nn.Module):
         self.to_end = nn.Linear(config.width, 1)
 
     def forward(self, batch: Batch, context: Context, paths: Tensor) -> Tensor:
-        """Scores [B, K, S, T+1] for the step that follows each step of `paths` [B, K, S].
+        """Give scores [B, K, S, T+1] for the step that follows each step of `paths` [B, K, S].
 
         Equation 9's matrix has a column for each turn number, which would cap a dialogue's
         length. Here a turn is scored by its vector and its clipped distance from the target.
@@ -60,12 +60,12 @@ class PathGenerator(nn.Module):
 
     @torch.no_grad()
     def generate(self, batch: Batch, context: Context, beams: int = 1) -> Tensor:
-        """The likeliest paths [B, K, S] that a beam search finds. One beam is greedy."""
+        """Give the likeliest paths [B, K, S] that a beam search finds. One beam is greedy."""
         paths = batch.targets[..., None, None]
         totals = torch.zeros(paths.shape[:3], device=paths.device)
         # Each step goes back in time, so no path has more steps than there are turns.
         for _ in range(batch.edges.size(1) - 1):
-            if _worth_a_look(paths) and not paths[..., -1].any():
+            if _should_check_for_end(paths) and not paths[..., -1].any():
                 break
             scores = torch.stack([self(batch, context, p)[:, :, -1] for p in paths.unbind(2)], 2)
             extended = (totals[..., None] + scores.log_softmax(-1)).flatten(2)
@@ -77,12 +77,12 @@ class PathGenerator(nn.Module):
 
 
 def trim_paths(paths: Tensor) -> Tensor:
-    return paths[..., : (paths > 0).sum(-1).max()] if _worth_a_look(paths) else paths
+    return paths[..., : (paths > 0).sum(-1).max()] if _should_check_for_end(paths) else paths
 
 
-def _worth_a_look(paths: Tensor) -> bool:
-    """To learn where paths end, the host must wait for a GPU. A few idle steps cost less."""
-    return paths.is_cpu or paths.size(-1) > _STEPS_UNSEEN + 1
+def _should_check_for_end(paths: Tensor) -> bool:
+    """Finding where paths end synchronises a GPU, which costs more than a few idle steps."""
+    return paths.is_cpu or paths.size(-1) > _GPU_STEPS_UNCHECKED + 1
 
 
 def _clip(distances: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ class Propagation(nn.Module):
         self.along_path = _PathTransformer(config) if config.path_propagation else None
 
     def forward(self, batch: Batch, context: Context, paths: Tensor) -> list[Memory]:
-        """M̃ and G̃, or those that are switched on, each visible to its own target turn alone."""
+        """Give those of M̃ and G̃ that are switched on, each visible to its own target turn alone."""
         targets = batch.targets[..., None]
         numbers = torch.arange(context.past.size(1), device=targets.device)
         is_target = (numbers == targets)[..., None]
@@ -50,7 +50,7 @@ class _GraphConvolution(nn.Module):
         """Equation 12: M to M̃ [B, K, T+1, d], where [b, k, j] is turn j in the graph at target k.
 
         A message between two past turns is the same for every target, so it is computed once.
-        With temporal edges, a turn hears only from earlier ones.
+        With temporal edges, a turn gets messages only from earlier ones.
         """
         past, current = context.past, context.current
         numbers = torch.arange(past.size(1), device=past.device)
@@ -58,17 +58,17 @@ class _GraphConvolution(nn.Module):
         is_target = (numbers == batch.targets[..., None])[..., None]
         edges = batch.edges | batch.edges.mT if self.two_way else batch.edges
         adjacent = (edges | (numbers == numbers[:, None])).to(past.dtype)
-        asked = batch.question_edges[..., None].to(past.dtype)
-        told = asked * self.two_way
+        from_past = batch.question_edges[..., None].to(past.dtype)
+        from_target = from_past * self.two_way
 
         past_in, past_out = self.f_receiver(past), self.f_sender(past)
         now_in, now_out = self.f_receiver(current)[:, :, None], self.f_sender(current)[:, :, None]
         between_past = (past_in[:, :, None] + past_out[:, None]).relu() * adjacent[..., None]
         to_past = torch.einsum("bkj,bijd->bkid", is_past, between_past)
-        to_past = to_past + (past_in[:, None] + now_out).relu() * told
-        to_past = to_past / ((is_past @ adjacent.mT)[..., None] + told).clamp(min=1)
-        to_target = ((now_in + past_out[:, None]).relu() * asked).sum(2, keepdim=True)
-        to_target = (to_target + (now_in + now_out).relu()) / (asked.sum(2, keepdim=True) + 1)
+        to_past = to_past + (past_in[:, None] + now_out).relu() * from_target
+        to_past = to_past / ((is_past @ adjacent.mT)[..., None] + from_target).clamp(min=1)
+        to_target = ((now_in + past_out[:, None]).relu() * from_past).sum(2, keepdim=True)
+        to_target = (to_target + (now_in + now_out).relu()) / (from_past.sum(2, keepdim=True) + 1)
 
         e_k = torch.where(is_target, to_target, to_past * is_past[..., None])
         e = e_k.sum(2, keepdim=True) / batch.targets.clamp(min=1)[..., None, None]

@@ -20,8 +20,10 @@ class VideoStream(nn.Module):
         self.project = nn.Linear(feature_width, config.width)
         self.frame_norm, self.question_norm = nn.LayerNorm(config.width), nn.LayerNorm(config.width)
         self.within_question = module_list(Attention(config) for _ in range(config.decoder_layers))
-        self.for_question = module_list(_Look(config) for _ in range(config.decoder_layers))
-        self.for_turns = _Look(config) if config.propagates else None
+        self.for_question = module_list(
+            _CrossAttentionBlock(config) for _ in range(config.decoder_layers)
+        )
+        self.for_turns = _CrossAttentionBlock(config) if config.propagates else None
 
     def forward(
         self, features: Tensor, real: Tensor, question: Tensor, turns: Tensor, vectors: Tensor
@@ -32,14 +34,14 @@ class VideoStream(nn.Module):
         times = torch.arange(frames.size(1), device=frames.device)
         frames = frames + position_code(times, frames.size(-1))
         own_turn = own_turn_mask(turns, causal=False)
-        for attention, look in zip(self.within_question, self.for_question, strict=True):
-            question = look(attention.to_itself(question, own_turn), frames, real)
+        for attention, block in zip(self.within_question, self.for_question, strict=True):
+            question = block(attention.to_itself(question, own_turn), frames, real)
         if self.for_turns:
             vectors = self.for_turns(vectors, frames, real)
         return Memory.for_own_turn(self.question_norm(question), turns), vectors
 
 
-class _Look(nn.Module):
+class _CrossAttentionBlock(nn.Module):
     """Transformer(X, I, I) for frames I [B, frames, d]."""
 
     def __init__(self, config: ModelConfig) -> None:
@@ -47,5 +49,5 @@ class _Look(nn.Module):
         self.attention, self.feed_forward = Attention(config), FeedForward(config)
 
     def forward(self, x: Tensor, frames: Tensor, real: Tensor) -> Tensor:
-        found = self.attention.read(x, self.attention.project(frames), real[:, None, None])
-        return self.feed_forward(found)
+        attended = self.attention.read(x, self.attention.project(frames), real[:, None, None])
+        return self.feed_forward(attended)

@@ -66,11 +66,11 @@ def context_size(example: Example, texts: Texts) -> int:
 
 
 def group_examples(
-    examples: Sequence[Example], texts: Texts, size: int, draw: random.Random
+    examples: Sequence[Example], texts: Texts, size: int, rng: random.Random
 ) -> list[list[Example]]:
-    shuffled, groups = draw.sample(examples, len(examples)), []
+    shuffled, groups = rng.sample(examples, len(examples)), []
     for start in range(0, len(shuffled), size * _BATCHES_SORTED_TOGETHER):
         part = shuffled[start : start + size * _BATCHES_SORTED_TOGETHER]
         part.sort(key=lambda example: context_size(example, texts))
         groups += [part[first : first + size] for first in range(0, len(part), size)]
-    return draw.sample(groups, len(groups))
+    return rng.sample(groups, len(groups))

@@ -36,8 +36,8 @@ class Corpus:
     texts: list[str]
     examples: list[Example]
 
-    def as_read(self, config: ModelConfig) -> "Corpus":
-        """With only those turns of each context that a model reads."""
+    def with_chosen_turns(self, config: ModelConfig) -> "Corpus":
+        """Give the corpus with only those turns of each context that a model reads."""
 
         def cut(e: Example) -> Example:
             turns = choose_turns(len(e.context), e.edges, config)
@@ -46,7 +46,7 @@ class Corpus:
         return self.part(list(map(cut, self.examples)))
 
     def part(self, examples: Sequence[Example]) -> "Corpus":
-        """These examples, and only the texts that they use."""
+        """Give a corpus of these examples, with only the texts that they use."""
         used = np.zeros(len(self.texts), bool)
         for example in examples:
             used[example.context] = used[example.options] = True
@@ -101,7 +101,7 @@ def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) ->
 
 
 def _runs(table: pa.Table, counter: str, first: int) -> list[slice]:
-    """Each example's rows."""
+    """Give the slice of each example's rows."""
     starts = np.flatnonzero(table[counter].to_numpy() == first).tolist()
     return list(map(slice, starts, [*starts[1:], len(table)]))
 

@@ -1,4 +1,4 @@
-"""Wrong candidates drawn afresh for each epoch."""
+"""Negative sampling: new wrong candidates for each epoch."""
 
 import random
 from collections.abc import Sequence
@@ -21,31 +21,31 @@ def with_negatives(
     group: Sequence[Example],
     count: int,
     every_answer: Sequence[Answer],
-    draw: random.Random,
-    related: bool = False,
+    rng: random.Random,
+    context_negatives: bool = False,
 ) -> list[Example]:
     """Negatives are the right answers of other conversations, first those of the same batch.
 
-    Those are encoded anyway. `related` adds a message of the example's own context.
+    Those are encoded anyway. `context_negatives` adds a message of the example's own context.
     """
-    near = right_answers(group)
-    far = draw.sample(every_answer, min(4 * count + 16, len(every_answer)))
-    drawn = []
+    in_batch = right_answers(group)
+    elsewhere = rng.sample(every_answer, min(4 * count + 16, len(every_answer)))
+    sampled = []
     for example in group:
         right = example.options[example.right].tolist()
         others = dict.fromkeys(
             text
-            for conversation, text in (*draw.sample(near, len(near)), *far)
+            for conversation, text in (*rng.sample(in_batch, len(in_batch)), *elsewhere)
             if conversation != example.conversation and text not in right
         )
         wrong = list(others)[:count]
-        if related:
+        if context_negatives:
             messages = [text for text in example.context.tolist() if text not in right + wrong]
-            wrong += draw.sample(messages, min(len(messages), 1))
-        # A split of few conversations can leave nothing to draw.
+            wrong += rng.sample(messages, min(len(messages), 1))
+        # A split of few conversations can leave nothing to sample.
         options = np.array(right + wrong) if wrong else example.options
-        drawn.append(replace(example, options=options, right=np.isin(options, right)))
-    return drawn
+        sampled.append(replace(example, options=options, right=np.isin(options, right)))
+    return sampled
 
 
 def require_conversations(answers: Sequence[Answer]) -> None:

@@ -1,4 +1,4 @@
-"""Texts as word ids, and the vectors that words start from."""
+"""Texts as word ids, and the initial word embeddings."""
 
 import hashlib
 import math
@@ -16,7 +16,7 @@ from stm.model.inputs import Sequences
 FindVectors = Callable[[Sequence[str]], np.ndarray]
 """Words to [words, width], with zeros for a word that has no vector."""
 
-# How much of a word's start vector is its spelling, which parts it from its near neighbours.
+# The weight of a word's hashed spelling, which separates it from words with similar vectors.
 _SPELLING_SHARE = 0.5
 
 
@@ -26,7 +26,7 @@ def words_of(text: str) -> list[str]:
 
 
 def spelling_bits(words: Sequence[str], width: int) -> np.ndarray:
-    """[words, width / 8]: the same bytes for a word on every machine, and none in common."""
+    """Hash each word to `width` bits, [words, width / 8], in the same way on every machine."""
     size = math.ceil(width / 8)
     digests = b"".join(hashlib.shake_128(word.encode()).digest(size) for word in words)
     return np.frombuffer(digests, np.uint8).reshape(len(words), size)
@@ -37,7 +37,7 @@ def _signs(bits: np.ndarray, width: int) -> np.ndarray:
 
 
 def token_numbers(lengths: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """The numbers of these texts' tokens, end to end."""
+    """Give the indices of these texts' tokens, end to end."""
     return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
 
 
@@ -59,34 +59,34 @@ class WordTexts:
         self._ids, self._bits, self._width = np.array(flat), spelling_bits(list(ids), width), width
 
     def take(self, numbers: np.ndarray) -> Sequences:
-        """Two layers: ids [tokens], and their spellings' signs [tokens, width]."""
+        """Give two layers: ids [tokens], and their spellings' signs [tokens, width]."""
         ids = self._ids[token_numbers(self.lengths[numbers], self._starts[numbers])]
         layers = [ids, _signs(self._bits[ids], self._width)]
         return Sequences(torch.from_numpy(self.lengths[numbers]), list(map(torch.tensor, layers)))
 
 
 def count_words(texts: Sequence[str], min_count: int) -> tuple[Vocabulary, np.ndarray]:
-    """The words in at least `min_count` texts, and the rarity of each and then of any other.
+    """Give the words in at least `min_count` texts, and their inverse document frequencies.
 
-    Rarity is inverse document frequency, scaled to end at 1.
+    Those are scaled so that the last, which stands for any other word, is 1.
     """
     counts = Counter(word for text in texts for word in set(words_of(text)))
     kept = sorted(word for word, n in counts.items() if n >= min_count and word not in MARKERS)
     vocabulary = Vocabulary([*MARKERS, *kept])
     found = np.array([counts[word] for word in vocabulary.words] + [0])
-    rarity = np.log((len(texts) + 2) / (found + 1), dtype=np.float32)
-    return vocabulary, rarity / rarity[-1]
+    idf = np.log((len(texts) + 2) / (found + 1), dtype=np.float32)
+    return vocabulary, idf / idf[-1]
 
 
-def start_vectors(vocabulary: Vocabulary, rarity: np.ndarray, find: FindVectors) -> torch.Tensor:
-    """Pretrained vectors, made so that a match of two words is as strong as they are telling."""
+def initial_vectors(vocabulary: Vocabulary, idf: np.ndarray, find: FindVectors) -> torch.Tensor:
+    """Give centred pretrained vectors, scaled by idf so that rare words match more strongly."""
     vectors = _unit(find(vocabulary.words).astype(np.float32))
     found, width = vectors.any(axis=1), vectors.shape[1]
     if found.any():
         # What all words share would make any two match.
         vectors[found] = _unit(vectors[found] - vectors[found].mean(axis=0))
     spelled = _signs(spelling_bits(vocabulary.words, width), width) / math.sqrt(width)
-    lengths = TOKEN_SCALE * math.sqrt(width) * rarity[:-1, None]
+    lengths = TOKEN_SCALE * math.sqrt(width) * idf[:-1, None]
     return torch.tensor(_unit(vectors + _SPELLING_SHARE * spelled) * lengths, dtype=torch.float32)
 
 

@@ -31,8 +31,8 @@ def intervals(
     _, group, sizes = np.unique(conversations, return_inverse=True, return_counts=True)
     sums = np.zeros((len(sizes), len(SCORE_NAMES)))
     np.add.at(sums, group, examples)
-    draw = np.random.default_rng(0)
-    drawn = (draw.integers(len(sizes), size=len(sizes)) for _ in range(samples))
+    rng = np.random.default_rng(0)
+    drawn = (rng.integers(len(sizes), size=len(sizes)) for _ in range(samples))
     means = [sums[chosen].sum(axis=0) / sizes[chosen].sum() for chosen in drawn]
     bounds = np.percentile(means, [2.5, 97.5], axis=0).T.tolist()
     return dict(zip(SCORE_NAMES, bounds, strict=True))

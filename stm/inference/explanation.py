@@ -77,17 +77,19 @@ def _two_candidates(
     """The best right one and the best wrong one or, if no answers are given, the best two."""
     (ranking,), _ = rank_tables([model], candidates, example)
     options = {row["candidate_id"]: row for row in example["options"].to_pylist()}
-    ranked = [entry for entry in ranking["candidate-ranking"] if entry["candidate-id"] in options]
+    ranked = [(name, score) for name, score in ranking.candidates if name in options]
     texts = candidates.sort_by("candidate")["text"]
     chosen: dict[str, CandidateView] = {}
-    for rank, entry in enumerate(ranked, start=1):
-        option = options[entry["candidate-id"]]
+    for rank, (name, score) in enumerate(ranked, start=1):
+        option = options[name]
         verdict = {True: "right", False: "wrong", None: ""}[option["correct"]]
-        unjudged = "Best candidate" if rank == 1 else "Second candidate"
-        title = {"right": "Right candidate", "wrong": "Best wrong candidate", "": unjudged}[verdict]
+        unlabelled = "Best candidate" if rank == 1 else "Second candidate"
+        title = {"right": "Right candidate", "wrong": "Best wrong candidate", "": unlabelled}[
+            verdict
+        ]
         if title not in chosen:
-            name, text = option["candidate_id"], texts[option["candidate"]].as_py()
-            chosen[title] = CandidateView(title, verdict, name, text, rank, entry["confidence"])
+            text = texts[option["candidate"]].as_py()
+            chosen[title] = CandidateView(title, verdict, name, text, rank, score)
     return sorted(chosen.values(), key=lambda candidate: candidate.verdict)
 
 
@@ -107,7 +109,7 @@ def matching_cubes(model: Model, context: Sequence[str], candidates: Sequence[st
 
 
 def _words(model: Model, text: str) -> list[str]:
-    """As the network reads them."""
+    """Give a text's words or subword tokens, as the network reads them."""
     if model.encoder:
         (ids,), _ = model.encoder.tokenize([text])
         words = model.encoder.tokenizer.convert_ids_to_tokens(ids)

@@ -1,4 +1,4 @@
-"""From a model and an example file's tables to the challenge's submission."""
+"""Ranking the candidates of examples, and writing the challenge's submission file."""
 
 import json
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,12 +20,21 @@ from stm.data.examples import Corpus, read_shard, to_corpus
 from stm.inference.scores import score_examples
 from stm.model.folder import Model, load_models
 
-Ranking = dict[str, Any]
+
+class Ranking(NamedTuple):
+    """One example's result. As a tuple, it survives the JSON in which workers return it."""
+
+    example_id: str
+    candidates: list[tuple[str, float]]
+    """Each candidate's id and score, the best first."""
+
+
 Ranked = tuple[list[Ranking], Mapping[str, int]]
 """Rankings in file order, and counts of them and of what was left unread."""
 
 
 def load_and_rank(name: str, tables: Path, model: Path, graphs: Path) -> Ranked:
+    """Load a model and the shard `name`, and rank that shard's examples."""
     members = load_models(model)
     linked = any(member.network.config.linked_turns for member in members)
     shard = read_shard(tables, name, graphs if linked else None)
@@ -35,18 +44,18 @@ def load_and_rank(name: str, tables: Path, model: Path, graphs: Path) -> Ranked:
 def rank_tables(
     members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa.Table]
 ) -> Ranked:
-    """For members that read linked turns, the shard needs the `edges` of its conversations."""
+    """Rank a shard's examples. Members that read linked turns need `edges` in the shard."""
     return blaming_dialogue(partial(_rank, members, candidates), shard)
 
 
 def ensemble_scores(
     members: Sequence[Model], whole: Corpus
 ) -> tuple[list[list[float]], Counter[str]]:
-    """Each example's scores, and counts of what was left unread. An ensemble's are their mean."""
+    """Give each example's scores, averaged over the members, and counts of what was cut."""
     by_member, counts = [], Counter[str]()
     for model in members:
         config = model.network.config
-        corpus = whole.as_read(config)
+        corpus = whole.with_chosen_turns(config)
         with TemporaryDirectory() as scratch:
             texts = model.read(corpus.texts, Path(scratch, "features"))
             network = model.network.to(choose_device())
@@ -66,28 +75,27 @@ def _rank(members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa
     for example, mean in zip(corpus.examples, scores, strict=True):
         named = dict(zip([*(next(ids) for _ in example.options), NONE], mean, strict=False))
         ranked = sorted(named.items(), key=lambda item: (-item[1], item[0]))
-        rankings.append(
-            {
-                "example-id": _as_in_the_challenge(example.id),
-                "candidate-ranking": [{"candidate-id": n, "confidence": s} for n, s in ranked],
-            }
-        )
-    in_file_order = np.argsort(shard["dialogues"]["position"].to_numpy())
-    return [rankings[index] for index in in_file_order], Counter(
-        rankings_out=len(rankings)
-    ) + counts
-
-
-def _as_in_the_challenge(example: str) -> int | str:
-    """Its example ids are numbers. Any other id stays text."""
-    return int(example) if example.isdecimal() and str(int(example)) == example else example
+        rankings.append(Ranking(example.id, ranked))
+    in_file_order = [rankings[index] for index in np.argsort(shard["dialogues"]["position"])]
+    return in_file_order, Counter(rankings_out=len(rankings)) + counts
 
 
 def write_submission(path: Path, shards: Iterable[Ranked]) -> Counter[str]:
+    """Write the shards' rankings in the challenge's JSON form, and add up their counts."""
     counts: Counter[str] = Counter()
     with published_file(path) as draft, draft.open("w", encoding="utf-8") as out:
         for rankings, shard_counts in shards:
-            out.write((",\n" if counts else "[\n") + ",\n".join(map(json.dumps, rankings)))
+            entries = (json.dumps(_submission_entry(*ranking)) for ranking in rankings)
+            out.write((",\n" if counts else "[\n") + ",\n".join(entries))
             counts.update(shard_counts)
         out.write("\n]\n")
     return counts
+
+
+def _submission_entry(name: str, candidates: list[tuple[str, float]]) -> dict[str, Any]:
+    # The challenge's example ids are numbers. Any other id stays text.
+    is_number = name.isdecimal() and str(int(name)) == name
+    return {
+        "example-id": int(name) if is_number else name,
+        "candidate-ranking": [{"candidate-id": n, "confidence": s} for n, s in candidates],
+    }

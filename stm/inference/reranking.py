@@ -1,4 +1,4 @@
-"""STM on texts that come from no NOESIS file: learning from replies, and scoring candidates."""
+"""STM on texts that come from no NOESIS file: training on replies, and scoring candidates."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ _VALIDATION_NEGATIVES = 9
 
 
 def reply_corpus(replies: Iterable[tuple[str, Texts, str]]) -> Corpus:
-    """From each reply's dialogue id, its context with the latest turn first, and its text."""
+    """Build examples from each reply's dialogue id, context (latest turn first) and text."""
     dialogues: dict[str, int] = {}
     numbers: dict[str, int] = {}
     examples = [
@@ -33,27 +33,32 @@ def reply_corpus(replies: Iterable[tuple[str, Texts, str]]) -> Corpus:
 
 
 def with_wrong_replies(corpus: Corpus) -> Corpus:
-    """For validation, which needs the same wrong candidates in every epoch."""
-    every, draw = right_answers(corpus.examples), random.Random(0)
-    drawn = (with_negatives([e], _VALIDATION_NEGATIVES, every, draw) for e in corpus.examples)
-    return Corpus(corpus.texts, [example for (example,) in drawn])
+    """Add fixed wrong candidates for validation, which needs the same ones in every epoch."""
+    every, rng = right_answers(corpus.examples), random.Random(0)
+    sampled = (with_negatives([e], _VALIDATION_NEGATIVES, every, rng) for e in corpus.examples)
+    return Corpus(corpus.texts, [example for (example,) in sampled])
 
 
-def score_texts(
-    members: Sequence[Model], choices: Sequence[tuple[Texts, Texts]]
-) -> list[list[float]]:
-    """For each context, with the latest turn first, the score of each of its candidates."""
+def choice_corpus(choices: Sequence[tuple[Texts, Texts]]) -> Corpus:
+    """Build an unlabelled example from each context (latest turn first) and its candidates."""
     numbers: dict[str, int] = {}
     examples = [
         Example("", 0, _numbered(context, numbers), _numbered(candidates, numbers), None)
         for context, candidates in choices
     ]
-    scores, _ = ensemble_scores(members, Corpus(list(numbers), examples))
-    return [row[: len(example.options)] for row, example in zip(scores, examples, strict=True)]
+    return Corpus(list(numbers), examples)
+
+
+def score_texts(
+    members: Sequence[Model], choices: Sequence[tuple[Texts, Texts]]
+) -> list[list[float]]:
+    """Give the score of each candidate of each context, which has its latest turn first."""
+    scores, _ = ensemble_scores(members, choice_corpus(choices))
+    return [row[: len(candidates)] for row, (_, candidates) in zip(scores, choices, strict=True)]
 
 
 def load_and_score(model: Path, choices: Sequence[tuple[Texts, Texts]]) -> list[list[float]]:
-    """For workers, which are sent paths."""
+    """Do `score_texts` in a worker, which is sent the model's path and not the model."""
     return score_texts(load_models(model), choices)
 
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dialogcore.runtime.devices import send
-from stm.model.inputs import Pairs, Sequences, gather_real, leading, pick, ragged_range
+from stm.model.inputs import Pairs, Sequences, gather_rows, length_mask, ragged_range, unpad
 
 POOL = 3
 # Finite, because a pool over nothing but padding must still give a gradient of zero.
@@ -45,9 +45,9 @@ class Cubes:
         pair, word = ragged_range(rows)
         row = (_starts(self.row_room)[pair] + word + 1) * (word < self.words[pair])
         framed = F.pad(self.cells, (0, 0, 1, 0, 1, 0), value=filler)
-        places = pick(send(columns, framed.device), pair)
+        places = gather_rows(send(columns, framed.device), pair)
         places += send(row[:, None] * framed.shape[1], framed.device)
-        return pick(framed.flatten(0, 1), places)
+        return gather_rows(framed.flatten(0, 1), places)
 
     def dense(self, words: int, turns: int, context_words: int) -> Tensor:
         """[pairs, words, turns, context words, channels]"""
@@ -73,17 +73,18 @@ def attention_cubes(messages: Sequences, candidates: Sequences, pairs: Pairs) ->
     context_tokens, _ = _side_by_side(*messages.joined(pairs.contexts))
     tokens, real = _side_by_side(*candidates.joined(pairs.options))
     images = [
-        pick(candidate, tokens) @ pick(context / math.sqrt(context.shape[1]), context_tokens).mT
+        gather_rows(candidate, tokens)
+        @ gather_rows(context / math.sqrt(context.shape[1]), context_tokens).mT
         for context, candidate in zip(messages.layers, candidates.layers, strict=True)
     ]
-    cells = gather_real(torch.stack(images, -1), real)
+    cells = unpad(torch.stack(images, -1), real)
     words = candidates.lengths[pairs.offered]
     turns = messages.lengths_of(pairs.contexts)[pairs.owners]
     return Cubes(cells, words, turns, words, turns)
 
 
 def _side_by_side(tokens: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
-    real = leading(counts)
+    real = length_mask(counts)
     return tokens.new_zeros(real.shape).masked_scatter(real, tokens), real
 
 

@@ -8,10 +8,10 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from dialogcore.runtime.devices import send
-from stm.model.inputs import Sequences, gather_real, leading, pick, spread_real
+from stm.model.inputs import Sequences, gather_rows, length_mask, repad, unpad
 
 TOKEN_SCALE = 0.5
-"""The size of a telling token's numbers, at which its match with itself stands out of an image."""
+"""The scale of a rare word's embedding, at which its match with itself stands out in an image."""
 
 
 class WordEmbedding(nn.Module):
@@ -31,12 +31,12 @@ def run_recurrent(cell: nn.RNNBase, states: Tensor, lengths: Tensor) -> Tensor:
     """[tokens, in] -> [tokens, out], with no step spent on padding."""
     numbers, _ = Sequences(lengths, []).padded(torch.arange(len(lengths)))
     order = pack_padded_sequence(numbers, lengths, batch_first=True, enforce_sorted=False)
-    outputs, _ = cell(PackedSequence(pick(states, order.data), order.batch_sizes))
-    return pick(outputs.data, order.data.argsort())
+    outputs, _ = cell(PackedSequence(gather_rows(states, order.data), order.batch_sizes))
+    return gather_rows(outputs.data, order.data.argsort())
 
 
 def last_states(cell: nn.RNNBase, states: Tensor, lengths: Tensor) -> Tensor:
-    return pick(run_recurrent(cell, states, lengths), lengths.cumsum(0) - 1)
+    return gather_rows(run_recurrent(cell, states, lengths), lengths.cumsum(0) - 1)
 
 
 class RecurrentStack(nn.Module):
@@ -87,12 +87,14 @@ class AttentionStack(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, embedded: Tensor, lengths: Tensor) -> Sequences:
-        real = leading(lengths)
-        states = self.narrow(self.dropout(embedded)) + pick(self.positions, real.nonzero()[:, 1])
+        real = length_mask(lengths)
+        states = self.narrow(self.dropout(embedded)) + gather_rows(
+            self.positions, real.nonzero()[:, 1]
+        )
         layers = [embedded]
         for block in self.blocks:
-            padded = spread_real(states, real)
-            states = block(states, gather_real(attend(padded, padded, real), real))
+            padded = repad(states, real)
+            states = block(states, unpad(attend(padded, padded, real), real))
             layers.append(states)
         return Sequences(lengths, layers)
 

@@ -17,8 +17,7 @@ from stm.config import ModelConfig
 from stm.data.batching import Texts
 from stm.data.pretrained import FeatureTexts, PretrainedEncoder
 from stm.data.words import WordTexts
-from stm.model.networks import NETWORKS
-from stm.model.ranker import Ranker, Sizes
+from stm.model.ranker import Ranker, Sizes, ranker_class
 
 _ENCODER, _MEMBERS = "encoder", "members"
 
@@ -32,7 +31,7 @@ class Model:
     """How it was trained, and on what."""
 
     def read(self, texts: Sequence[str], features: Path) -> Texts:
-        """The one way from text to the network. `features` is a file for pretrained states."""
+        """Encode texts as the network's input. `features` is a file for pretrained states."""
         if self.encoder:
             return FeatureTexts(texts, self.encoder, features)
         network = self.network
@@ -63,7 +62,7 @@ def load_models(folder: Path) -> list[Model]:
             members = (folder / _MEMBERS / str(number) for number in range(stored[_MEMBERS]))
             return [model for member in members for model in load_models(member)]
         config = ModelConfig(**stored["model"])
-        network = NETWORKS[config.name](config, Sizes(**stored["sizes"]))
+        network = ranker_class(config.name)(config, Sizes(**stored["sizes"]))
         read_weights(network, folder)
         encoder = None
         if config.encoder == "pretrained":

@@ -1,5 +1,7 @@
 """An untrained model, with what it takes from the training texts."""
 
+from functools import partial
+
 import numpy as np
 import torch
 
@@ -8,12 +10,10 @@ from stm.config import ModelConfig
 from stm.data.batching import Texts
 from stm.data.examples import Corpus
 from stm.data.pretrained import PretrainedEncoder
-from stm.data.words import FindVectors, count_words, start_vectors
-from stm.model.baselines.tfidf import TfIdf
-from stm.model.encoders import FrozenLayers, WordEmbedding
+from stm.data.words import FindVectors, count_words, initial_vectors
+from stm.model.encoders import FrozenLayers
 from stm.model.folder import Model
-from stm.model.networks import NETWORKS
-from stm.model.ranker import Ranker, Sizes
+from stm.model.ranker import Ranker, Sizes, ranker_class
 
 _TEXTS_FOR_THE_MEAN = 1_000
 
@@ -22,18 +22,12 @@ def new_model(training: Corpus, config: ModelConfig, find_vectors: FindVectors) 
     offers_none = any(e.right is not None and not e.right.any() for e in training.examples)
     if config.encoder == "pretrained":
         encoder = PretrainedEncoder(config.pretrained, config.layers, config.max_words)
-        network = NETWORKS[config.name](config, Sizes(0, encoder.width, offers_none))
+        network = ranker_class(config.name)(config, Sizes(0, encoder.width, offers_none))
         return Model(network, Vocabulary(MARKERS), encoder, {})
-    vocabulary, rarity = count_words(training.texts, config.min_word_count)
-    if config.name == "tfidf":
-        floor = TfIdf(config, Sizes(len(vocabulary), width=1, offers_none=False))
-        floor.rarity.copy_(torch.from_numpy(rarity))
-        return Model(floor, vocabulary, None, {})
-    vectors = start_vectors(vocabulary, rarity, find_vectors)
-    network = NETWORKS[config.name](config, Sizes(len(vocabulary), vectors.shape[1], offers_none))
-    for module in network.modules():
-        if isinstance(module, WordEmbedding):
-            module.table.weight.data.copy_(vectors)
+    vocabulary, idf = count_words(training.texts, config.min_word_count)
+    vectors = partial(initial_vectors, vocabulary, idf, find_vectors)
+    ranker = ranker_class(config.name)
+    network = ranker.untrained(config, torch.from_numpy(idf), vectors, offers_none)
     return Model(network, vocabulary, None, {})
 
 

@@ -13,18 +13,18 @@ from torch import Tensor
 from dialogcore.runtime.devices import send
 
 
-def pick(rows: Tensor, index: Tensor) -> Tensor:
-    """`rows[index]`, with a backward pass that is faster and, on a CPU, repeatable."""
+def gather_rows(rows: Tensor, index: Tensor) -> Tensor:
+    """Give `rows[index]`, with a backward pass that is faster and, on a CPU, repeatable."""
     return rows.index_select(0, send(index.flatten(), rows.device)).unflatten(0, index.shape)
 
 
-def gather_real(padded: Tensor, real: Tensor) -> Tensor:
-    """`padded[real]`, for a mask on the host."""
-    return pick(padded.flatten(0, real.dim() - 1), real.flatten().nonzero()[:, 0])
+def unpad(padded: Tensor, real: Tensor) -> Tensor:
+    """Give `padded[real]`, for a mask on the host."""
+    return gather_rows(padded.flatten(0, real.dim() - 1), real.flatten().nonzero()[:, 0])
 
 
-def spread_real(rows: Tensor, real: Tensor, filler: float = 0) -> Tensor:
-    """The inverse of `gather_real`."""
+def repad(rows: Tensor, real: Tensor, filler: float = 0) -> Tensor:
+    """Undo `unpad`, with `filler` as the padding."""
     places = send(real.flatten().nonzero()[:, 0], rows.device)
     padded = rows.new_full((real.numel(), *rows.shape[1:]), filler)
     return padded.index_copy(0, places, rows).unflatten(0, real.shape)
@@ -36,8 +36,8 @@ def ragged_range(lengths: Tensor) -> tuple[Tensor, Tensor]:
     return run, torch.arange(len(run)) - (lengths.cumsum(0) - lengths)[run]
 
 
-def leading(lengths: Tensor, width: int | None = None) -> Tensor:
-    """[..., width], true at the first `lengths` places."""
+def length_mask(lengths: Tensor, width: int | None = None) -> Tensor:
+    """Give a mask [..., width] that is true at the first `lengths` places."""
     return torch.arange(width or int(lengths.max())) < lengths[..., None]
 
 
@@ -58,7 +58,7 @@ class Sequences:
 
     def padded(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
         """Token numbers [*chosen.shape, longest], and which of them are real."""
-        real = leading(self.lengths_of(chosen))
+        real = length_mask(self.lengths_of(chosen))
         steps = torch.arange(real.shape[-1])
         return (self.starts[chosen][..., None] + steps) * real, real
 

@@ -1,18 +1,22 @@
-"""What all the networks have in common, so that they share training, ranking and saving."""
+"""The base of all ranking networks, through which they share training, ranking and saving."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from dialogcore.runtime.devices import send
-from stm.config import ModelConfig
+from stm.config import MODELS, ModelConfig, TrainingConfig
+from stm.model.encoders import WordEmbedding
 from stm.model.inputs import Pairs, Sequences
 
 
 @dataclass(frozen=True)
 class Sizes:
-    """What the data decides."""
+    """The sizes of a network that come from its data and not from its settings."""
 
     words: int
     width: int
@@ -21,25 +25,61 @@ class Sizes:
     """Whether training had examples in which no candidate is right."""
 
 
+@dataclass(frozen=True)
+class Phase:
+    """One run of the training loop. Its name is that of its checkpoint's folder."""
+
+    name: str
+    config: TrainingConfig
+    context_negatives: bool = False
+    """Whether each example also gets a message of its own context as a wrong candidate."""
+
+
 class Ranker(nn.Module):
+    """A subclass defines `encode_candidates` and `forward`. `stm.config.MODELS` lists it."""
+
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__()
         self.config, self.sizes = config, sizes
         if sizes.offers_none:
             self.none_bias = nn.Parameter(torch.zeros(()))
 
+    @classmethod
+    def untrained(
+        cls, config: ModelConfig, idf: Tensor, word_vectors: Callable[[], Tensor], offers_none: bool
+    ) -> Self:
+        """Build a network for a new vocabulary, with `word_vectors()` in each `WordEmbedding`.
+
+        `idf` has a value for each word of the vocabulary, and a last one for any other word.
+        """
+        vectors = word_vectors()
+        network = cls(config, Sizes(len(vectors), vectors.shape[1], offers_none))
+        for module in network.modules():
+            if isinstance(module, WordEmbedding):
+                module.table.weight.data.copy_(vectors)
+        return network
+
+    def training_phases(self, config: TrainingConfig) -> list[Phase]:
+        """Give the runs of the training loop in their order. With none, nothing is trained."""
+        return [Phase("training", config)]
+
     @property
     def device(self) -> torch.device:
         return next(iter(self.state_dict().values())).device
 
     def encode_candidates(self, text: Sequences) -> Sequences:
-        """The part of the work that needs no context."""
+        """Do the work on the candidates that needs no context, so that it can be reused."""
         raise NotImplementedError
 
     def forward(self, pairs: Pairs, candidates: Sequences) -> Tensor:
-        """[pairs]: scores, from encoded candidates."""
+        """Give a score [pairs] for each context with each of its encoded candidates."""
         raise NotImplementedError
 
     def none_score(self, option_counts: Tensor) -> Tensor:
         """The more candidates there are, the less likely each is, so NONE rises against them."""
         return self.none_bias + send(option_counts.log(), self.none_bias.device)
+
+
+def ranker_class(name: str) -> type[Ranker]:
+    """Import and give the network that `stm.model.name` stands for."""
+    return getattr(import_module(MODELS[name].module), MODELS[name].class_name)

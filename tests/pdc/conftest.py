@@ -1,6 +1,5 @@
 import pytest
 
-from pdc.model.decoders.prompts import Prompter
 from tests.pdc.support import write_gpt2
 
 
@@ -10,8 +9,8 @@ def tiny_gpt2(tmp_path_factory):
 
 
 @pytest.fixture(scope="module", params=["mtn", "gpt2"])
-def prompter(request):
-    """Runs a test for each decoder. In float32, so that results can be compared closely."""
+def gpt2(request):
+    """Runs a test for each decoder: None for MTN, or a checkpoint that computes in float32."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("pdc.model.decoders.gpt2.has_bfloat16", lambda device: False)
-        yield Prompter(request.getfixturevalue("tiny_gpt2")) if request.param == "gpt2" else None
+        yield request.getfixturevalue("tiny_gpt2") if request.param == "gpt2" else None

@@ -8,6 +8,7 @@ import torch
 from dialogcore.text.vocabulary import MARKERS, Vocabulary
 from pdc.config import ModelConfig
 from pdc.data.dialogues import Dialogue, Turn
+from pdc.data.rows import word_row
 from pdc.model.network import PDC
 
 WORDS = [f"w{letter}" for letter in "abcdefghijkl"]
@@ -15,38 +16,42 @@ VOCABULARY = Vocabulary([*MARKERS, *WORDS])
 STREAMS = {"audio": 3, "rgb": 5}
 
 
-def random_words(draw, most=6):
-    return draw.choices(WORDS, k=draw.randint(0, most))
+def random_words(rng, most=6):
+    return rng.choices(WORDS, k=rng.randint(0, most))
 
 
-def random_turn(draw, number, earlier):
-    edges = [turn for turn in range(1, number) if draw.random() < 0.6]
-    asked = [turn for turn in edges if draw.random() < 0.7]
+def random_turn(rng, number, earlier):
+    edges = [turn for turn in range(1, number) if rng.random() < 0.6]
+    asked = [turn for turn in edges if rng.random() < 0.7]
     path, steps = [number], asked
-    while steps and draw.random() < 0.7:
-        path.append(draw.choice(steps))
+    while steps and rng.random() < 0.7:
+        path.append(rng.choice(steps))
         steps = earlier[path[-1] - 1].edges
-    return Turn(random_words(draw), random_words(draw), edges, asked, [path])
+    return Turn(random_words(rng), random_words(rng), edges, asked, [path])
 
 
 def random_dialogue(seed, turns=None, streams=STREAMS):
-    draw, noise = random.Random(seed), np.random.default_rng(seed)
-    video = {name: noise.normal(size=(draw.randint(1, 4), n)) for name, n in streams.items()}
-    dialogue = Dialogue(f"D{seed}", random_words(draw), random_words(draw), video=video)
-    for number in range(1, (turns or draw.randint(1, 6)) + 1):
-        dialogue.turns.append(random_turn(draw, number, dialogue.turns))
+    rng, noise = random.Random(seed), np.random.default_rng(seed)
+    video = {name: noise.normal(size=(rng.randint(1, 4), n)) for name, n in streams.items()}
+    dialogue = Dialogue(f"D{seed}", random_words(rng), random_words(rng), video=video)
+    for number in range(1, (turns or rng.randint(1, 6)) + 1):
+        dialogue.turns.append(random_turn(rng, number, dialogue.turns))
     return dialogue
 
 
-def random_network(seed=0, streams=STREAMS, vocabulary=VOCABULARY, prompter=None, **config):
+def word_rows(dialogue, targets):
+    return [word_row(dialogue, targets, VOCABULARY)]
+
+
+def random_network(seed=0, streams=STREAMS, vocabulary=VOCABULARY, gpt2=None, **config):
     torch.manual_seed(seed)
-    config = ModelConfig(width=16, heads=2, decoder="gpt2" if prompter else "mtn", **config)
-    network = PDC(config, len(vocabulary), streams, prompter and prompter.network(False))
+    config |= {"decoder": "gpt2", "pretrained": gpt2} if gpt2 else {}
+    network = PDC(ModelConfig(width=16, heads=2, **config), vocabulary, streams)
     # Untrained, it would end most paths at once and tell words apart too weakly to test with.
     with torch.no_grad():
         if network.path_generator:
             network.path_generator.to_end.bias -= 2
-        if not prompter:
+        if not gpt2:
             network.decoder.norm.weight *= 3
     return network.eval()
 

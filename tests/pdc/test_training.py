@@ -49,7 +49,7 @@ def test_kept_weights_are_those_of_the_best_epoch_with_generated_paths(tmp_path)
     trained = train([DIALOGUES[:4]], [DIALOGUES[4:]], SMALL, config, tmp_path, epochs.append)
     assert trained.best["valid_loss"] == min(epoch["valid_loss"] for epoch in epochs)
     assert trained.best["epoch"] < 12
-    batch = collate(training_rows(DIALOGUES[4:], trained.vocabulary))
+    batch = collate(training_rows(DIALOGUES[4:], trained.network.rows))
     losses = trained.network.cpu()(batch, true_paths=False)
     loss = (losses.answer + losses.path).sum() / (losses.words + losses.steps).sum()
     assert loss.item() == pytest.approx(trained.best["valid_loss"], abs=1e-3)
@@ -62,13 +62,13 @@ def test_non_finite_loss_stops_training(tmp_path):
         train([[broken]], [DIALOGUES[:2]], SMALL, SHORT, tmp_path)
 
 
-def test_model_folder(tmp_path, prompter):
-    network = random_network(prompter=prompter)
-    batch = collate(training_rows(DIALOGUES, VOCABULARY, prompter))
+def test_model_folder(tmp_path, gpt2):
+    network = random_network(gpt2=gpt2)
+    batch = collate(training_rows(DIALOGUES, network.rows))
     folder = tmp_path / "model"
-    save_model(SavedModel(network, VOCABULARY, {"threshold": 0.5}, {}, prompter), folder)
+    save_model(SavedModel(network, VOCABULARY, {"threshold": 0.5}, {}), folder)
     loaded = load_model(folder)
-    again = collate(training_rows(DIALOGUES, loaded.vocabulary, loaded.prompter))
+    again = collate(training_rows(DIALOGUES, loaded.rows))
     assert torch.equal(loaded.network(again, False).answer, network(batch, False).answer)
     assert (loaded.vocabulary.words, loaded.graph) == (VOCABULARY.words, {"threshold": 0.5})
 

@@ -26,8 +26,8 @@ def small_config(encoder_folder, **changes):
     return ModelConfig(**{"hidden": 8, "min_word_count": 1, "pretrained": encoder_folder} | changes)
 
 
-def sentence(draw, length):
-    return " ".join(draw.choices(WORDS, k=length))
+def sentence(rng, length):
+    return " ".join(rng.choices(WORDS, k=length))
 
 
 def corpus_of(examples):
@@ -38,24 +38,26 @@ def corpus_of(examples):
         return np.array([numbers.setdefault(text, len(numbers)) for text in texts])
 
     listed = [
-        Example(str(n), n, number(told)[::-1], number(offered), np.isin(range(len(offered)), right))
-        for n, (told, offered, right) in enumerate(examples)
+        Example(
+            str(n), n, number(context)[::-1], number(offered), np.isin(range(len(offered)), right)
+        )
+        for n, (context, offered, right) in enumerate(examples)
     ]
     return Corpus(list(numbers), listed)
 
 
 def untrained(config, offers_none=False):
     torch.manual_seed(0)
-    draw = random.Random(0)
+    rng = random.Random(0)
     right = [] if offers_none else [0]
-    corpus = corpus_of([([sentence(draw, 30)], [sentence(draw, 30)], right) for _ in range(9)])
+    corpus = corpus_of([([sentence(rng, 30)], [sentence(rng, 30)], right) for _ in range(9)])
     model = new_model(corpus, config, no_vectors)
     model.network.eval()
     return model
 
 
 def scores_of(model, corpus, folder):
-    corpus = corpus.as_read(model.network.config)
+    corpus = corpus.with_chosen_turns(model.network.config)
     texts = model.read(corpus.texts, folder / "features")
     scores = score_examples(model.network, corpus.examples, texts)
     (folder / "features").unlink(missing_ok=True)
@@ -64,16 +66,18 @@ def scores_of(model, corpus, folder):
 
 def planted(count, seed, none_share=0.0):
     """The right candidate is the only one that names the topic of the latest turn."""
-    draw, examples = random.Random(seed), []
+    rng, examples = random.Random(seed), []
     for _ in range(count):
-        topic, *others = draw.sample(WORDS[:16], 6)
+        topic, *others = rng.sample(WORDS[:16], 6)
 
         def about(word):
-            return " ".join(draw.sample([word, *draw.choices(WORDS[16:20], k=2)], 3))
+            return " ".join(rng.sample([word, *rng.choices(WORDS[16:20], k=2)], 3))
 
-        told = [about(WORDS[20]) for _ in range(draw.randint(0, 2))] + [about(topic)]
-        named = others if draw.random() < none_share else draw.sample([topic, *others[1:]], 5)
-        examples.append((told, list(map(about, named)), [n for n in range(5) if named[n] == topic]))
+        context = [about(WORDS[20]) for _ in range(rng.randint(0, 2))] + [about(topic)]
+        named = others if rng.random() < none_share else rng.sample([topic, *others[1:]], 5)
+        examples.append(
+            (context, list(map(about, named)), [n for n in range(5) if named[n] == topic])
+        )
     return corpus_of(examples)
 
 

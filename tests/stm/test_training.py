@@ -71,20 +71,25 @@ def test_stops_when_validation_no_longer_improves(encoder_folder, tmp_path):
     epochs, config = [], replace(QUICK, epochs=9, patience=2, learning_rate=1e-9)
     model = trained(small_config(encoder_folder), tmp_path, config, 8, on_epoch=epochs.append)
     assert (len(epochs), model.training["best"]["epoch"]) == (3, 1)
+    resumed = []
+    trained(small_config(encoder_folder), tmp_path, config, 8, on_epoch=resumed.append)
+    assert resumed == epochs
 
 
 def test_negatives_are_fresh_wrong_and_from_other_conversations():
     examples = [replace(e, conversation=e.conversation // 2) for e in planted(40, 0).examples]
     answers = right_answers(examples)
     first, second = (with_negatives(examples[:4], 6, answers, random.Random(n)) for n in (1, 2))
-    for given, drawn, again in zip(examples, first, second, strict=False):
-        assert drawn.options[drawn.right].tolist() == given.options[given.right].tolist()
-        wrong = set(drawn.options[~drawn.right].tolist())
+    for given, sampled, again in zip(examples, first, second, strict=False):
+        assert sampled.options[sampled.right].tolist() == given.options[given.right].tolist()
+        wrong = set(sampled.options[~sampled.right].tolist())
         assert len(wrong) == 6
         assert wrong <= {text for place, text in answers if place != given.conversation}
         assert wrong != set(again.options[~again.right].tolist())
-    for drawn in with_negatives(examples[:4], 1, answers, random.Random(0), related=True):
-        assert drawn.options[-1] in drawn.context and not drawn.right[-1]
+    for sampled in with_negatives(
+        examples[:4], 1, answers, random.Random(0), context_negatives=True
+    ):
+        assert sampled.options[-1] in sampled.context and not sampled.right[-1]
 
 
 def test_pretrained_features_are_computed_once(encoder_folder, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from pdc.data.dialogues import Features
 from pdc.data.features import feature_folders, find_videos, list_folder, stream_of
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import UP_TO_EDGES, build_in_memory
-from pdc.inference.answering import Answers, answer_tables
+from pdc.inference.answering import DialogueAnswer, answer_tables
 from pdc.inference.reranking import Reranker
 from pdc.model.folder import SavedModel, load_model
 from stm.inference.reranking import score_texts
@@ -44,21 +44,16 @@ class Answerer:
         features: str | Path | None = None,
         no_video: bool = False,
     ) -> dict[str, Answer]:
-        """Each dialogue's last question, whether or not its answer is given."""
+        """Answer each dialogue's last question, whether or not its answer is given."""
         folder = feature_folder(self._model, features, no_video)
         found = answer_dialogues(
             self._model, read_given(dialogues), search or SearchConfig(), folder, self._reranker
         )
-        entries = (found[position] for position in sorted(found))
-        return {
-            entry["image_id"]: Answer(turn["answer"], turn["path"])
-            for entry in entries
-            for turn in entry["dialog"]
-        }
+        return {answer.dialogue_id: Answer(answer.text, answer.path) for answer in found}
 
 
 def load_answerer(folder: str | Path, *, reranker: str | Path | None = None) -> Answerer:
-    """A PDC model, such as `models/pdc`, and any STM model that is to choose among its answers."""
+    """Load a PDC model such as `models/pdc`, and any STM model that reranks its answers."""
     return Answerer(load_model(Path(folder)), load_reranker(reranker))
 
 
@@ -68,16 +63,16 @@ def answer_dialogues(
     search: SearchConfig,
     features: Path | None,
     reranker: Reranker | None = None,
-) -> Answers:
-    """With no `features` folder, a model that learned from video gets a blank one."""
+) -> list[DialogueAnswer]:
+    """Answer each dialogue's last question, in order. With no `features`, the video is blank."""
     videos = _videos({dialogue.id for dialogue in dialogues}, model.network.video_widths, features)
     shards = list(to_shards(list(map(_up_to_last_question, dialogues)), SPLIT))
     settings = GraphSettings.from_stored(model.graph)
-    answers: Answers = {}
+    answers = []
     for shard in with_progress(shards, len(shards), "answering"):
         tables = build_in_memory(shard, settings, UP_TO_EDGES)
-        answers |= answer_tables(model, tables, search, videos, reranker)
-    return answers
+        answers += answer_tables(model, tables, search, videos, reranker)
+    return sorted(answers, key=lambda answer: answer.position)
 
 
 def feature_folder(model: SavedModel, features: str | Path | None, no_video: bool) -> Path | None:

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
+from pydantic import Field
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.json_input import validate
-from dialogcore.readers.noesis import Example, to_shards
-from dialogcore.storage.schemas import NONE
+from dialogcore.readers.json_input import MAX_TURNS, Record, Text, validate
+from dialogcore.readers.noesis import MAX_OPTIONS
+from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.graph.settings import GraphSettings
-from stm.data.linked_turns import conversations
-from stm.inference.ranking import rank_tables
+from stm.data.linked_turns import conversations, edges_by_example
+from stm.inference.ranking import ensemble_scores
+from stm.inference.reranking import choice_corpus
 from stm.model.folder import Model, load_models
 from turnpath.api.given import SPLIT
 
@@ -25,6 +27,11 @@ class Candidate:
     score: float
 
 
+class _Arguments(Record):
+    context: list[Text] = Field(min_length=1, max_length=MAX_TURNS)
+    candidates: list[Text] = Field(min_length=1, max_length=MAX_OPTIONS)
+
+
 class Ranker:
     """From `load_ranker`."""
 
@@ -32,25 +39,25 @@ class Ranker:
         self._members = members
 
     def rank(self, context: Sequence[str], candidates: Sequence[str]) -> list[Candidate]:
-        """The best first. `context` holds the messages so far, in their order."""
+        """Give the candidates with their scores, best first. `context` is the messages so far."""
         expected = "two lists of texts: the messages so far, and the candidates"
         if isinstance(context, str) or isinstance(candidates, str):
             raise TurnpathError(f"rank: got a single text. Expected {expected}.")
-        texts = {str(index): text for index, text in enumerate(candidates)}
-        given = {
-            "example-id": SPLIT,
-            "messages-so-far": [{"utterance": text} for text in context],
-            "options-for-next": [{"candidate-id": n, "utterance": t} for n, t in texts.items()],
-        }
-        (shard,) = to_shards([validate("rank", given, Example, expected)], SPLIT)
-        members = self._members
-        (ranking,), _ = rank_tables(members, shard["candidates"], with_edges(members, shard))
-        scores = {e["candidate-id"]: e["confidence"] for e in ranking["candidate-ranking"]}
-        return [Candidate(None if n == NONE else int(n), texts.get(n), scores[n]) for n in scores]
+        arguments = {"context": list(context), "candidates": list(candidates)}
+        given = validate("rank", arguments, _Arguments, expected)
+        corpus = choice_corpus([(given.context[::-1], given.candidates)])
+        if graph_settings(self._members):
+            (shard,) = to_shards([Transcript(SPLIT, list(map(Turn, given.context)))], SPLIT)
+            corpus.examples[0].edges = edges_by_example(with_edges(self._members, shard))[SPLIT]
+        (scores,), _ = ensemble_scores(self._members, corpus)
+        # A model that can choose no candidate gives one more score, for that.
+        choices = zip([*enumerate(given.candidates), (None, None)], scores, strict=False)
+        ranked = (Candidate(index, text, score) for (index, text), score in choices)
+        return sorted(ranked, key=lambda candidate: -candidate.score)
 
 
 def load_ranker(folder: str | Path) -> Ranker:
-    """An STM model, a comparison model or an ensemble, such as a workspace's `models/stm`."""
+    """Load an STM model, a comparison model or an ensemble, such as `models/stm`."""
     return Ranker(load_models(Path(folder)))
 
 

@@ -7,7 +7,7 @@ from dialogcore.readers.dialogue_files import read_dialogue_file
 from dialogcore.readers.options import ReadOptions
 from dialogcore.storage.files import write_json
 from pdc.config import SearchConfig
-from pdc.inference.answering import result_file
+from pdc.inference.answering import result_entries, result_file
 from pdc.model.folder import load_model
 from turnpath.api.answering import answer_dialogues, load_reranker
 from turnpath.commands.out_file import check_out_file
@@ -29,5 +29,5 @@ def answer_file(
     blank = model.network.video_widths and not features
     remarks = {"video": "blank, though trained with video"} if blank else {}
     remarks |= {"reranker": "stm"} if reranker else {}
-    write_json(out, result_file(model, search, answers, **remarks))
+    write_json(out, result_file(model, search, result_entries(answers), **remarks))
     return counts + Counter(answers_out=len(answers))

@@ -8,7 +8,7 @@ from pathlib import Path
 from dialogcore.readers.dialogue_files import read_dialogue_file
 from dialogcore.readers.options import ReadOptions
 from dialogcore.reports.pages import write_page
-from dialogcore.storage.schemas import GRAPH_TABLES
+from dialogcore.storage.schemas import PAPER_TABLES
 from dialogcore.transcripts import Transcript, Turn
 from pdc.config import SearchConfig
 from pdc.graph.settings import GraphSettings
@@ -50,17 +50,14 @@ def explain_answers(
         tables.graph(dialogue.id, turn, split)
     so_far = [replace(dialogue, turns=dialogue.turns[:turn]) for dialogue in dialogues]
     views = []
-    for _, entry in sorted(answer_dialogues(model, so_far, SearchConfig(), features).items()):
-        (answered,) = entry["dialog"]
-        view = _view(tables, split, entry["image_id"], answered["turn"])
-        views.append(
-            replace(view, predicted_path=answered["path"], predicted_answer=answered["answer"])
-        )
+    for answer in answer_dialogues(model, so_far, SearchConfig(), features):
+        view = _view(tables, split, answer.dialogue_id, answer.path[0])
+        views.append(replace(view, predicted_path=answer.path, predicted_answer=answer.text))
     write_page(TEMPLATE, out, views=views)
 
 
 def _view(tables: Tables, split: str, name: str, turn: int | None) -> TurnView:
-    rows = {table: tables.rows(table, name, split) for table in GRAPH_TABLES}
+    rows = {table: tables.rows(table, name, split) for table in PAPER_TABLES}
     return view_turn(rows, tables.graph(name, turn, split))
 
 
@@ -76,6 +73,6 @@ def _read(
     split, names = choice.in_tables(tables)
     for name in names:
         (head,), turns = (tables.rows(table, name, split) for table in ("dialogues", "turns"))
-        said = [Turn(row["question"], row["answer"], row["speaker"]) for row in turns]
-        dialogues.append(Transcript(name, said, head["caption"], head["summary"]))
+        transcript_turns = [Turn(row["question"], row["answer"], row["speaker"]) for row in turns]
+        dialogues.append(Transcript(name, transcript_turns, head["caption"], head["summary"]))
     return split, dialogues

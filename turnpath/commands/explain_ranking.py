@@ -14,6 +14,7 @@ from stm.data.examples import EXAMPLE_TABLES
 from stm.evaluation.answers import Answer, read_answers
 from stm.inference.explanation import TEMPLATE, view_example
 from stm.model.folder import load_models
+from stm.model.spatio_temporal import STM
 from turnpath.api.ranking import with_edges
 from turnpath.api.tables import open_tables
 from turnpath.commands.selection import Choice
@@ -23,7 +24,7 @@ def explain_ranking(
     source: Path, choice: Choice, out: Path, folder: Path, answers_file: Path | None
 ) -> None:
     model, *others = load_models(folder)
-    if others or model.network.config.name != "stm":
+    if others or not isinstance(model.network, STM):
         kind = "an ensemble" if others else f"a {model.network.config.name} model"
         raise TurnpathError(f"{folder}: is {kind}. Heat maps need a single stm model.")
     answers, views = read_answers(answers_file) if answers_file else {}, []
@@ -38,13 +39,13 @@ def explain_ranking(
             if answers_file:
                 if name not in answers:
                     raise TurnpathError(f"{answers_file}: has no answer for example {name}.")
-                example["options"] = _judged(example["options"], answers[name], name)
+                example["options"] = _with_labels(example["options"], answers[name], name)
             candidates = tables.table("candidates", split)
             views.append(view_example(model, candidates, with_edges([model], example)))
     write_page(TEMPLATE, out, views=views)
 
 
-def _judged(options: pa.Table, answer: Answer, example: str) -> pa.Table:
+def _with_labels(options: pa.Table, answer: Answer, example: str) -> pa.Table:
     offered = options["candidate_id"].to_pylist()
     answer.require_among(offered, example, "its candidates. Give the answers of this test set.")
     right = set(answer.among(offered).values())

@@ -4,57 +4,82 @@ A dialogue is one sequence: its text, then every target turn's graph tokens, the
 Masks and positions make each turn a branch off the text that it may see.
 """
 
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from dialogcore.runtime.devices import has_bfloat16
+from dialogcore.text.vocabulary import Vocabulary
 from pdc.config import ModelConfig
+from pdc.data.dialogues import Dialogue
+from pdc.data.rows import Row
 from pdc.model.attention import Memory, mean_by_turn, module_list
 from pdc.model.context import Context
-from pdc.model.decoders.protocol import Steps
+from pdc.model.decoders.prompts import PromptTokenizer
+from pdc.model.decoders.protocol import Decoder, SearchState
 from pdc.model.inputs import Batch
 
+_FOLDER = "gpt2"
 # Brings states of unit variance to about the size of GPT-2's word embeddings.
 _TOKEN_SCALE = 0.1
 
 
-class Gpt2Decoder(nn.Module):
-    def __init__(self, config: ModelConfig, gpt2: Any, further_sources: int) -> None:
-        """`gpt2` is a `transformers.GPT2Model`."""
-        super().__init__()
-        self.gpt2 = gpt2
+class Gpt2Decoder(Decoder):
+    weight_settings = ("pretrained",)
+
+    def __init__(
+        self, config: ModelConfig, vocabulary: Vocabulary, extra_sources: int, saved: Path | None
+    ) -> None:
+        super().__init__(config, vocabulary, extra_sources, saved)
+        self.description = config.pretrained
+        # Strictly, or a lost folder would be looked for on Hugging Face.
+        source = (saved / _FOLDER).resolve(strict=True) if saved else config.pretrained
+        self.prompts = PromptTokenizer(source)
+        self.gpt2 = self.prompts.network(pretrained=not saved)
         self.to_tokens = module_list(
-            nn.Linear(config.width, gpt2.config.n_embd) for _ in range(further_sources)
+            nn.Linear(config.width, self.gpt2.config.n_embd) for _ in range(extra_sources)
         )
 
+    def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
+        return self.prompts.rows(dialogue, targets, self.vocabulary)
+
+    def text(self, tokens: Sequence[int]) -> str:
+        return self.prompts.decode(tokens)
+
+    def pretrained_parameters(self) -> Iterable[nn.Parameter]:
+        return self.gpt2.parameters()
+
+    def save_files(self, folder: Path) -> None:
+        self.prompts.save(folder / _FOLDER)
+
     def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
-        """Log probabilities [words, vocabulary] after each real word of `batch.answers`."""
         answers = batch.answers
-        before, turns, positions = self.lead_in(batch, context, propagated)
+        prefix, turns, positions = self.prefix(batch, context, propagated)
         whole = Memory.joined(
-            [before, Memory.for_own_turn(self.gpt2.wte(answers.words), answers.turns)]
+            [prefix, Memory.for_own_turn(self.gpt2.wte(answers.words), answers.turns)]
         )
         turns = torch.cat([turns, answers.turns], dim=1)
         order = _real_first(turns)
         packed, positions = _select(whole, order), torch.cat([positions, answers.positions], dim=1)
         mask = packed.mask(turns.gather(1, order)).tril()
         states = self.run(packed.states, positions.gather(1, order), mask)
-        answer_places = (turns > 0).cumsum(1)[:, before.first.size(1) :] - 1
+        answer_places = (turns > 0).cumsum(1)[:, prefix.first.size(1) :] - 1
         states = answers.unpadded(states.take_along_dim(answer_places[..., None], 1))
         return _log_probabilities(states, self.output_weights())
 
-    def start(
-        self, batch: Batch, context: Context, propagated: list[Memory], answers: int, words: int
-    ) -> Steps:
-        return _BranchingSteps(self, batch, *self.lead_in(batch, context, propagated), answers)
+    def start_search(
+        self, batch: Batch, context: Context, propagated: list[Memory], hypotheses: int, words: int
+    ) -> SearchState:
+        return _BranchingSearch(self, batch, *self.prefix(batch, context, propagated), hypotheses)
 
-    def lead_in(
+    def prefix(
         self, batch: Batch, context: Context, propagated: list[Memory]
     ) -> tuple[Memory, Tensor, Tensor]:
-        """All that comes before the answers, with each token's turn and position."""
+        """Give the embeddings that precede the answers, with each token's turn and position."""
         prompt, answers, targets = batch.prompt, batch.answers, batch.targets
         assert prompt is not None
         video = [
@@ -69,13 +94,13 @@ class Gpt2Decoder(nn.Module):
             )
             turns.append(memory.first)
             # Graph tokens take no room, so the answer follows its question as in pretraining.
-            opening = (memory.first[..., None] == answers.turns[:, None]).byte().argmax(-1)
-            positions.append(answers.positions.gather(1, opening))
+            first_token = (memory.first[..., None] == answers.turns[:, None]).byte().argmax(-1)
+            positions.append(answers.positions.gather(1, first_token))
         return Memory.joined(memories), torch.cat(turns, dim=1), torch.cat(positions, dim=1)
 
     def run(self, x: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
-        halved = has_bfloat16(x.device)
-        with torch.autocast(x.device.type, torch.bfloat16) if halved else nullcontext():
+        use_bfloat16 = has_bfloat16(x.device)
+        with torch.autocast(x.device.type, torch.bfloat16) if use_bfloat16 else nullcontext():
             return self.gpt2(
                 inputs_embeds=x,
                 position_ids=positions.clamp(max=self.gpt2.config.n_positions - 1),
@@ -91,8 +116,8 @@ class Gpt2Decoder(nn.Module):
         return centred.bfloat16() if has_bfloat16(centred.device) else centred
 
 
-class _BranchingSteps:
-    """All of a dialogue's answers grow in one sequence, and each sees its own ancestors alone.
+class _BranchingSearch:
+    """All of a dialogue's hypotheses grow in one sequence, and each sees its own ancestors alone.
 
     The history's keys and values are then held once, and no cache is ever reordered.
     """
@@ -101,23 +126,23 @@ class _BranchingSteps:
         self,
         decoder: Gpt2Decoder,
         batch: Batch,
-        before: Memory,
+        prefix: Memory,
         turns: Tensor,
         positions: Tensor,
-        answers: int,
+        hypotheses: int,
     ) -> None:
         from transformers import DynamicCache
 
         self.decoder, self.cache, self.weights = decoder, DynamicCache(), decoder.output_weights()
         self.end: int = decoder.gpt2.config.eos_token_id
         order = _real_first(turns)
-        packed = _select(before, order)
+        packed = _select(prefix, order)
         mask = packed.mask(turns.gather(1, order)).tril()
         decoder.run(packed.states, positions.gather(1, order), mask, self.cache)
-        self.visible = packed.mask(batch.targets.expand(-1, answers))[:, 0]
-        self.positions = batch.answers.positions[:, :1].expand(-1, answers)
+        self.visible = packed.mask(batch.targets.expand(-1, hypotheses))[:, 0]
+        self.positions = batch.answers.positions[:, :1].expand(-1, hypotheses)
 
-    def advance(self, words: Tensor) -> Tensor:
+    def step(self, words: Tensor) -> Tensor:
         own = torch.eye(words.size(1), dtype=torch.bool, device=words.device)
         self.visible = torch.cat([self.visible, own.expand(len(words), -1, -1)], dim=-1)
         x = self.decoder.gpt2.wte(words)
@@ -125,16 +150,16 @@ class _BranchingSteps:
         self.positions = self.positions + 1
         return _log_probabilities(states, self.weights)
 
-    def follow(self, parents: Tensor) -> None:
+    def reorder(self, parents: Tensor) -> None:
         self.visible = self.visible.take_along_dim(parents[..., None], 1)
 
-    def keep(self, rows: Tensor) -> None:
+    def select_rows(self, rows: Tensor) -> None:
         self.visible, self.positions = self.visible[rows], self.positions[rows]
         self.cache.batch_select_indices(rows)
 
 
 def _real_first(turns: Tensor) -> Tensor:
-    """Places [B, L'] that close the gaps between a row's real tokens, and keep their order."""
+    """Give indices [B, L'] that move each row's padding to its end, and keep the order."""
     padding = turns == 0
     order = padding.byte().argsort(dim=1, stable=True)
     # On a GPU, padding costs less than waiting to learn how much there is.

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from dialogcore.text.vocabulary import END
+from dialogcore.text.vocabulary import END, Vocabulary
 from pdc.config import ModelConfig
 from pdc.model.attention import Attention, FeedForward, Memory, module_list, own_turn_mask
 from pdc.model.context import Context
-from pdc.model.decoders.protocol import Steps
+from pdc.model.decoders.protocol import Decoder, SearchState
 from pdc.model.inputs import Batch
 
-_Choice = Callable[[Tensor], Tensor]
+_Select = Callable[[Tensor], Tensor]
 
 
 @dataclass
@@ -51,18 +52,21 @@ class _Layer(nn.Module):
         return self.feed_forward(x)
 
 
-class MtnDecoder(nn.Module):
-    def __init__(self, config: ModelConfig, vocabulary_size: int, further_sources: int) -> None:
-        super().__init__()
+class MtnDecoder(Decoder):
+    weight_settings = ("copy_words",)
+
+    def __init__(
+        self, config: ModelConfig, vocabulary: Vocabulary, extra_sources: int, saved: Path | None
+    ) -> None:
+        super().__init__(config, vocabulary, extra_sources, saved)
         # History, caption and question come first.
-        sources = 3 + further_sources
+        sources = 3 + extra_sources
         self.layers = module_list(_Layer(config, sources) for _ in range(config.decoder_layers))
         self.norm = nn.LayerNorm(config.width)
-        self.word_bias = nn.Parameter(torch.zeros(vocabulary_size))
-        self.copier = _Copier(config.width) if config.copy_words else None
+        self.word_bias = nn.Parameter(torch.zeros(len(vocabulary)))
+        self.copier = _CopyMechanism(config.width) if config.copy_words else None
 
     def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
-        """Log probabilities [words, vocabulary] after each real word of `batch.answers`."""
         answers = batch.answers
         sources = self.prepare(batch, context, propagated, answers.turns)
         x, mask = (
@@ -73,11 +77,11 @@ class MtnDecoder(nn.Module):
             x = layer(layer.to_answer.to_itself(x, mask), keys_values, sources.masks)
         return self.log_probabilities(x, sources, context, answers.unpadded)
 
-    def start(
-        self, batch: Batch, context: Context, propagated: list[Memory], answers: int, words: int
-    ) -> Steps:
+    def start_search(
+        self, batch: Batch, context: Context, propagated: list[Memory], hypotheses: int, words: int
+    ) -> SearchState:
         sources = self.prepare(batch, context, propagated, batch.targets)
-        return _CachedSteps(self, context, sources, len(batch.targets) * answers, words)
+        return _CachedSearch(self, context, sources, len(batch.targets) * hypotheses, words)
 
     def prepare(
         self, batch: Batch, context: Context, propagated: list[Memory], turns: Tensor
@@ -97,30 +101,34 @@ class MtnDecoder(nn.Module):
         )
 
     def log_probabilities(
-        self, x: Tensor, sources: _Sources, context: Context, wanted: _Choice = lambda every: every
+        self,
+        x: Tensor,
+        sources: _Sources,
+        context: Context,
+        select: _Select = lambda states: states,
     ) -> Tensor:
-        """[B, L, vocabulary], or the `wanted` of them. The output layer shares the embeddings."""
+        """Give [B, L, vocabulary], or what `select` takes of it. Output and embeddings are tied."""
         states, table = self.norm(x), context.embed.table.weight
-        logits = nn.functional.linear(wanted(states), table, self.word_bias).float()
+        logits = nn.functional.linear(select(states), table, self.word_bias).float()
         if self.copier:
-            return self.copier(states, logits, sources, wanted)
+            return self.copier(states, logits, sources, select)
         return logits.log_softmax(-1)
 
 
-class _CachedSteps:
-    """A dialogue's answers share its sources, and each has its own keys and values."""
+class _CachedSearch:
+    """A dialogue's hypotheses share its sources, and each has its own keys and values."""
 
     end = END
 
     def __init__(
-        self, decoder: MtnDecoder, context: Context, sources: _Sources, answers: int, words: int
+        self, decoder: MtnDecoder, context: Context, sources: _Sources, hypotheses: int, words: int
     ) -> None:
         self.decoder, self.context, self.sources, self.position = decoder, context, sources, 0
         keys_values = sources.keys_values[0][0]
         _, _, heads, _, size = keys_values.shape
-        self.cache = keys_values.new_empty(words, len(decoder.layers), 2, answers, heads, size)
+        self.cache = keys_values.new_empty(words, len(decoder.layers), 2, hypotheses, heads, size)
 
-    def advance(self, words: Tensor) -> Tensor:
+    def step(self, words: Tensor) -> Tensor:
         x = self.context.embed(words, torch.full_like(words, self.position))
         shape, cache = x.shape, self.cache[: self.position + 1]
         for index, layer in enumerate(self.decoder.layers):
@@ -130,34 +138,34 @@ class _CachedSteps:
             x = layer(x.view(shape), self.sources.keys_values[index], self.sources.masks)
         self.position += 1
         log_p = self.decoder.log_probabilities(x, self.sources, self.context)
-        # Markers are never said.
+        # Special tokens are never generated.
         log_p[..., :END] = -torch.inf
         return log_p
 
-    def follow(self, parents: Tensor) -> None:
+    def reorder(self, parents: Tensor) -> None:
         firsts = torch.arange(len(parents), device=parents.device)[:, None] * parents.size(1)
         cache = self.cache[: self.position]
         cache[:] = cache.index_select(3, (firsts + parents).flatten())
 
-    def keep(self, rows: Tensor) -> None:
+    def select_rows(self, rows: Tensor) -> None:
         by_dialogue = self.cache.unflatten(3, (len(self.sources.copy_words), -1))
         self.cache = by_dialogue.index_select(3, rows).flatten(3, 4)
         self.sources = self.sources.of_rows(rows)
 
 
-class _Copier(nn.Module):
-    """Lets a word be drawn from the caption or the question instead of the vocabulary."""
+class _CopyMechanism(nn.Module):
+    """Lets a word be copied from the caption or the question instead of the vocabulary."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.query, self.key = nn.Linear(width, width), nn.Linear(width, width, bias=False)
         self.gate = nn.Linear(width, 1)
 
-    def forward(self, states: Tensor, logits: Tensor, sources: _Sources, wanted: _Choice) -> Tensor:
+    def forward(self, states: Tensor, logits: Tensor, sources: _Sources, select: _Select) -> Tensor:
         assert sources.copy_keys is not None
         scores = self.query(states) @ sources.copy_keys.mT / states.size(-1) ** 0.5
         weights = scores.float().masked_fill(~sources.copy_mask, -torch.inf).softmax(-1)
-        copying = self.gate(wanted(states)).float().sigmoid()
-        words, weights = wanted(sources.copy_words[:, None].expand_as(weights)), wanted(weights)
+        copying = self.gate(select(states)).float().sigmoid()
+        words, weights = select(sources.copy_words[:, None].expand_as(weights)), select(weights)
         mixed = (logits.softmax(-1) * (1 - copying)).scatter_add_(-1, words, weights * copying)
         return mixed.add_(1e-12).log()

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dialogcore.runtime.hugging_face import loading
 from dialogcore.text.cleanup import mend, split_words
+from dialogcore.text.vocabulary import Vocabulary
 from pdc.data.dialogues import Dialogue, Words
+from pdc.data.rows import Row, lay_out, word_row
 
 # Of GPT-2's 1,024 positions, 128 are kept for the answer.
 _ANSWER_SHARE = 1 / 8
@@ -25,7 +29,7 @@ class Prompt:
     tokens_cut: int = 0
 
 
-class Prompter:
+class PromptTokenizer:
     def __init__(self, name: str | Path) -> None:
         from transformers import AutoConfig, AutoTokenizer
 
@@ -35,10 +39,10 @@ class Prompter:
             if self.config.model_type != "gpt2":
                 raise ValueError(f"it is a {self.config.model_type} model")
             self.tokenizer = AutoTokenizer.from_pretrained(name)
-            opening = self.tokenizer.encode("\nA:", add_special_tokens=False)
-            if not opening or self.tokenizer.eos_token_id is None:
+            answer_cue = self.tokenizer.encode("\nA:", add_special_tokens=False)
+            if not answer_cue or self.tokenizer.eos_token_id is None:
                 raise ValueError("it has no tokenizer with an end-of-text token")
-        self.after_question, self.opening = opening[:-1], opening[-1]
+        self.after_question, self.answer_start = answer_cue[:-1], answer_cue[-1]
         self.config.eos_token_id = self.tokenizer.eos_token_id
         self.room = int(self.config.n_positions * (1 - _ANSWER_SHARE))
         # The same function in one kernel, and no dropout where it would rule out fused attention.
@@ -64,18 +68,31 @@ class Prompter:
     def decode(self, tokens: Sequence[int]) -> str:
         return " ".join(split_words(self.tokenizer.decode(tokens)))
 
-    def prompts(self, dialogue: Dialogue, targets: Sequence[int]) -> list[Prompt]:
-        """One for all the targets whose history fits, and one for each of the others."""
+    def rows(self, dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> list[Row]:
+        """Give a row for each prompt. PDC's encoder still reads the words of `vocabulary`."""
+        rows = []
+        for prompt in self._prompts(dialogue, targets):
+            row = word_row(dialogue, list(prompt.answers), vocabulary)
+            row.prompt, row.tokens_cut = lay_out(prompt.parts), prompt.tokens_cut
+            row.prompt[2] = np.arange(row.prompt.shape[1])
+            row.answers = lay_out((n, tokens[:-1]) for n, tokens in prompt.answers.items())
+            row.answers[2] += np.searchsorted(row.prompt[1], row.answers[1], side="right")
+            row.next_words = np.concatenate([tokens[1:] for tokens in prompt.answers.values()])
+            rows.append(row)
+        return rows
+
+    def _prompts(self, dialogue: Dialogue, targets: Sequence[int]) -> list[Prompt]:
+        """Give one prompt for all targets whose history fits, and one for each other target."""
         turns = dialogue.turns[: max(targets)]
         texts = [
-            f"{_typed(dialogue.caption)}\n{_typed(dialogue.summary)}".strip(),
-            *(f"\nQ: {_typed(turn.question)}" for turn in turns),
-            *(f" {_typed(turn.answer or [])}".rstrip() for turn in turns),
+            f"{_detokenized(dialogue.caption)}\n{_detokenized(dialogue.summary)}".strip(),
+            *(f"\nQ: {_detokenized(turn.question)}" for turn in turns),
+            *(f" {_detokenized(turn.answer or [])}".rstrip() for turn in turns),
         ]
-        caption, *spoken = self.tokenizer(texts, add_special_tokens=False)["input_ids"]
+        caption, *utterances = self.tokenizer(texts, add_special_tokens=False)["input_ids"]
         questions, answers = (
-            spoken[: len(turns)],
-            [[self.opening, *a] for a in spoken[len(turns) :]],
+            utterances[: len(turns)],
+            [[self.answer_start, *a] for a in utterances[len(turns) :]],
         )
         parts = [(1, caption)]
         for number, (question, before) in enumerate(zip(questions, [[], *answers], strict=False)):
@@ -96,6 +113,6 @@ class Prompter:
         return [Prompt(parts[: max(fitting) + 1], fitting), *cut] if fitting else cut
 
 
-def _typed(words: Words) -> str:
+def _detokenized(words: Words) -> str:
     """GPT-2 has seen "isn't", and never the release's "isn 't"."""
     return mend(" ".join(words)).text

@@ -1,21 +1,79 @@
-"""What a search needs of a decoder, whichever it is."""
+"""What the rest of PDC needs of a decoder. `pdc.config.DECODERS` lists the decoders by name."""
 
-from typing import Protocol
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import ClassVar, Protocol
 
-from torch import Tensor
+from torch import Tensor, nn
+
+from dialogcore.text.vocabulary import Vocabulary
+from pdc.config import ModelConfig
+from pdc.data.dialogues import Dialogue
+from pdc.data.rows import Row, word_row
+from pdc.model.attention import Memory
+from pdc.model.context import Context
+from pdc.model.inputs import Batch
 
 
-class Steps(Protocol):
-    """Several answers to each dialogue's one target turn, growing a word at a time."""
+class SearchState(Protocol):
+    """Several hypotheses for each dialogue's one target turn, which grow a token at a time."""
 
     end: int
-    """The word that ends an answer."""
+    """The token that ends an answer."""
 
-    def advance(self, words: Tensor) -> Tensor:
-        """Each answer's latest word [B, answers] -> log probabilities [B, answers, vocabulary]."""
+    def step(self, words: Tensor) -> Tensor:
+        """Take each one's latest token [B, n], and give log probabilities [B, n, vocabulary]."""
 
-    def follow(self, parents: Tensor) -> None:
-        """Let answer [b, i] go on from what was answer [b, parents[b, i]]."""
+    def reorder(self, parents: Tensor) -> None:
+        """Let hypothesis [b, i] continue what was hypothesis [b, parents[b, i]]."""
 
-    def keep(self, rows: Tensor) -> None:
-        """Go on with these dialogues alone."""
+    def select_rows(self, rows: Tensor) -> None:
+        """Continue with these dialogues alone."""
+
+
+class Decoder(nn.Module):
+    """A subclass defines `forward` and `start_search`.
+
+    The other methods suit a decoder that writes in PDC's own vocabulary and is trained from
+    scratch. One with its own tokenizer, files or pretrained weights overrides them.
+    """
+
+    weight_settings: ClassVar[tuple[str, ...]] = ()
+    """The keys of `ModelConfig` that only this decoder reads, and that shape its weights."""
+
+    def __init__(
+        self, config: ModelConfig, vocabulary: Vocabulary, extra_sources: int, saved: Path | None
+    ) -> None:
+        """`extra_sources` counts video streams and propagated memories.
+
+        `saved` is the model folder whose weights are about to be loaded, or None for a new model.
+        """
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.description = config.decoder
+        """What a result file calls this decoder."""
+
+    def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
+        """Give log probabilities [tokens, vocabulary] after each real token of `batch.answers`."""
+        raise NotImplementedError
+
+    def start_search(
+        self, batch: Batch, context: Context, propagated: list[Memory], hypotheses: int, words: int
+    ) -> SearchState:
+        """Begin `hypotheses` answers for each dialogue, each of up to `words` tokens."""
+        raise NotImplementedError
+
+    def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
+        """Encode a dialogue as rows of a batch, with each target turn in exactly one of them."""
+        return [word_row(dialogue, targets, self.vocabulary)]
+
+    def text(self, tokens: Sequence[int]) -> str:
+        """Turn the token ids of an answer into lower-cased words with spaces between them."""
+        return self.vocabulary.decode(tokens)
+
+    def pretrained_parameters(self) -> Iterable[nn.Parameter]:
+        """Give the parameters that keep their initial values and train at the pretrained rate."""
+        return ()
+
+    def save_files(self, folder: Path) -> None:
+        """Write whatever the constructor needs from `saved`, apart from the weights."""

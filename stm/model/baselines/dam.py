@@ -6,13 +6,14 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from stm.config import ModelConfig
+from stm.config import ModelConfig, TrainingConfig
 from stm.model.cubes import MatchingBlock, attention_cubes
 from stm.model.encoders import AttentionStack, AttentiveModule, WordEmbedding, attend
-from stm.model.inputs import Pairs, Sequences, gather_real, pick, ragged_range, spread_real
-from stm.model.ranker import Ranker, Sizes
+from stm.model.inputs import Pairs, Sequences, gather_rows, ragged_range, repad, unpad
+from stm.model.ranker import Phase, Ranker, Sizes
 
 _STAGES = [([32], 3), ([16], 3)]
+_FINE_TUNING_RATE = 0.2
 
 
 class DAM(Ranker):
@@ -47,24 +48,38 @@ class DAM(Ranker):
     def _cross(
         self, layer: int, messages: Sequences, candidates: Sequences, pairs: Pairs
     ) -> Tensor:
-        """[candidate words of all pairs, turns, context words], after each side saw the other."""
+        """Give cross-attention images [candidate words of all pairs, turns, context words]."""
         turn_tokens, in_turn = (part[pairs.owners] for part in messages.padded(pairs.contexts))
         tokens, in_candidate = (part[:, None] for part in candidates.padded(pairs.offered))
         # [pairs, turns, words, width]
-        turns = pick(messages.layers[layer], turn_tokens)
-        candidate = pick(candidates.layers[layer], tokens).expand(-1, turns.shape[1], -1, -1)
-        seen_turns = _on_real(
+        turns = gather_rows(messages.layers[layer], turn_tokens)
+        candidate = gather_rows(candidates.layers[layer], tokens).expand(-1, turns.shape[1], -1, -1)
+        attended_turns = _apply_unpadded(
             self.to_candidate[layer], turns, attend(turns, candidate, in_candidate), in_turn
         )
-        seen_candidate = _on_real(
+        attended_candidate = _apply_unpadded(
             self.to_turn[layer],
             candidate,
             attend(candidate, turns, in_turn),
             in_candidate & in_turn[..., :1],
         )
-        images = seen_candidate @ seen_turns.mT / math.sqrt(turns.shape[-1])
-        return gather_real(images.transpose(1, 2), in_candidate[:, 0])
+        images = attended_candidate @ attended_turns.mT / math.sqrt(turns.shape[-1])
+        return unpad(images.transpose(1, 2), in_candidate[:, 0])
 
 
-def _on_real(block: nn.Module, queries: Tensor, attended: Tensor, real: Tensor) -> Tensor:
-    return spread_real(block(gather_real(queries, real), gather_real(attended, real)), real)
+class FineTunedDAM(DAM):
+    """DAM, and then one epoch at a lower rate with a negative from each example's own context."""
+
+    def training_phases(self, config: TrainingConfig) -> list[Phase]:
+        fine_tuning = replace(
+            config,
+            epochs=1,
+            learning_rate=config.learning_rate * _FINE_TUNING_RATE,
+            negatives=config.negatives or 1,
+            seed=(config.seed + 1) % 2**31,
+        )
+        return [*super().training_phases(config), Phase("fine-tuning", fine_tuning, True)]
+
+
+def _apply_unpadded(block: nn.Module, queries: Tensor, attended: Tensor, real: Tensor) -> Tensor:
+    return repad(block(unpad(queries, real), unpad(attended, real)), real)

@@ -1,4 +1,4 @@
-"""The two comparison models that squeeze each side into vectors before they meet."""
+"""The two comparison models that encode context and candidate as separate vectors."""
 
 import torch
 from torch import Tensor, nn
@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from dialogcore.runtime.devices import send
 from stm.config import ModelConfig
 from stm.model.encoders import WordEmbedding, last_states
-from stm.model.inputs import Pairs, Sequences, pick, ragged_range
+from stm.model.inputs import Pairs, Sequences, gather_rows, ragged_range
 from stm.model.ranker import Ranker, Sizes
 
 
@@ -40,8 +40,10 @@ class DualLSTM(_LstmEncoder):
         first = send(ragged_range(pairs.messages.lengths)[1] == 0, self.turn_start.device)
         embedded = self.embedding(pairs.messages) + first[:, None] * self.turn_start
         tokens, lengths = pairs.messages.joined(pairs.contexts.flip(1))
-        contexts = self.encode(pick(embedded, tokens), lengths) @ self.bilinear
-        return (pick(contexts, pairs.owners) * pick(candidates.layers[0], pairs.offered)).sum(1)
+        contexts = self.encode(gather_rows(embedded, tokens), lengths) @ self.bilinear
+        return (
+            gather_rows(contexts, pairs.owners) * gather_rows(candidates.layers[0], pairs.offered)
+        ).sum(1)
 
 
 class DME(_LstmEncoder):
@@ -55,5 +57,7 @@ class DME(_LstmEncoder):
         messages = self.encode(self.embedding(pairs.messages), pairs.messages.lengths)
         filled = send(pairs.contexts >= 0, messages.device)
         weights = self.slot_weights[: filled.shape[1]] * filled
-        contexts = (pick(messages, pairs.contexts.clamp(min=0)) * weights[..., None]).sum(1)
-        return (pick(contexts, pairs.owners) * pick(candidates.layers[0], pairs.offered)).sum(1)
+        contexts = (gather_rows(messages, pairs.contexts.clamp(min=0)) * weights[..., None]).sum(1)
+        return (
+            gather_rows(contexts, pairs.owners) * gather_rows(candidates.layers[0], pairs.offered)
+        ).sum(1)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from stm.config import ModelConfig
 from stm.model.cubes import POOL, attention_cubes, convolve_and_pool
 from stm.model.encoders import WordEmbedding, last_states, run_recurrent
-from stm.model.inputs import Pairs, Sequences, gather_real
+from stm.model.inputs import Pairs, Sequences, unpad
 from stm.model.ranker import Ranker, Sizes
 
 _FILTERS, _MATCHING_WIDTH = 8, 50
@@ -42,5 +42,5 @@ class SMN(Ranker):
         weights = self.to_matching[: cells.shape[1], : cells.shape[3]]
         matching = torch.einsum("pwthc,whcm->ptm", cells, weights).tanh()
         turns = cubes.turns > 0
-        oldest_first = gather_real(matching.flip(1), turns.flip(1))
+        oldest_first = unpad(matching.flip(1), turns.flip(1))
         return self.to_score(last_states(self.over_turns, oldest_first, turns.sum(1)))[:, 0]

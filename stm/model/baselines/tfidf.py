@@ -1,21 +1,41 @@
-"""The floor: the cosine of a context's and a candidate's word counts, weighted by rarity."""
+"""The simplest baseline: the cosine of a context's and a candidate's TF-IDF vectors."""
+
+from collections.abc import Callable
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from stm.config import ModelConfig
+from stm.config import ModelConfig, TrainingConfig
 from stm.model.inputs import Pairs, Sequences
-from stm.model.ranker import Ranker, Sizes
+from stm.model.ranker import Phase, Ranker, Sizes
 
 
 class TfIdf(Ranker):
-    rarity: Tensor
+    idf: Tensor
 
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__(config, sizes)
         # The last stands for every word outside the vocabulary.
-        self.register_buffer("rarity", torch.ones(sizes.words + 1))
+        self.register_buffer("idf", torch.ones(sizes.words + 1))
+
+    @classmethod
+    def untrained(
+        cls, config: ModelConfig, idf: Tensor, word_vectors: Callable[[], Tensor], offers_none: bool
+    ) -> Self:
+        network = cls(config, Sizes(len(idf) - 1, width=1, offers_none=False))
+        network.idf.copy_(idf)
+        return network
+
+    def training_phases(self, config: TrainingConfig) -> list[Phase]:
+        return []
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+        # Format 1 saved the buffer under another name.
+        if f"{prefix}rarity" in state:
+            state[f"{prefix}idf"] = state.pop(f"{prefix}rarity")
+        super()._load_from_state_dict(state, prefix, *rest)
 
     def encode_candidates(self, text: Sequences) -> Sequences:
         return Sequences(text.lengths, text.layers[:1])
@@ -26,9 +46,9 @@ class TfIdf(Ranker):
         ids = torch.cat([pairs.messages.layers[0][context_tokens], candidates.layers[0][tokens]])
         words, columns = ids.unique(return_inverse=True)
         rows = torch.repeat_interleave(torch.cat([context_lengths, lengths])).to(ids.device)
-        counts = self.rarity.new_zeros(len(context_lengths) + len(lengths), len(words))
-        counts.index_put_((rows, columns), self.rarity.new_ones(()), accumulate=True)
+        counts = self.idf.new_zeros(len(context_lengths) + len(lengths), len(words))
+        counts.index_put_((rows, columns), self.idf.new_ones(()), accumulate=True)
         damped = torch.where(counts > 0, 1 + counts.log(), 0)
-        vectors = F.normalize(damped * self.rarity[words.clamp(max=self.sizes.words)])
+        vectors = F.normalize(damped * self.idf[words.clamp(max=self.sizes.words)])
         contexts, offered = vectors.split([len(context_lengths), len(lengths)])
         return (contexts[pairs.owners] * offered).sum(1)

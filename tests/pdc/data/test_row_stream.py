@@ -5,7 +5,7 @@ import pytest
 
 from pdc.data.dialogues import Dialogue
 from pdc.data.row_stream import SHARDS_HELD, RowStream
-from tests.pdc.support import VOCABULARY, random_dialogue
+from tests.pdc.support import random_dialogue, word_rows
 
 
 class Shard:
@@ -24,9 +24,9 @@ def ids(groups):
 @pytest.mark.parametrize("size", [1, 7, 1000])
 def test_an_epoch_has_each_row_once_in_as_many_batches_as_promised(count, size):
     shards = list(map(Shard, range(count)))
-    stream = RowStream(shards, VOCABULARY, None)
-    for draw in (None, random.Random(0), random.Random(1)):
-        groups = ids(stream.groups(size, draw))
+    stream = RowStream(shards, word_rows)
+    for rng in (None, random.Random(0), random.Random(1)):
+        groups = ids(stream.groups(size, rng))
         assert len(groups) == stream.batch_count(size)
         assert sorted(name for group in groups for name in group) == sorted(
             f"D{seed}" for shard in shards for seed in shard.seeds
@@ -34,7 +34,7 @@ def test_an_epoch_has_each_row_once_in_as_many_batches_as_promised(count, size):
 
 
 def test_only_one_window_of_shards_is_held_and_windows_vary():
-    stream = RowStream(list(map(Shard, range(6 * SHARDS_HELD))), VOCABULARY, None)
+    stream = RowStream(list(map(Shard, range(6 * SHARDS_HELD))), word_rows)
     held = [
         sum(type(thing) is Dialogue and "streamed" in thing.video for thing in gc.get_objects())
         for _ in stream.groups(10, random.Random(0))

@@ -9,27 +9,31 @@ from hypothesis import strategies as st
 from benchmarks.plain_pdc import beam_search, next_word_scorer
 from dialogcore.text.vocabulary import END
 from pdc.config import SearchConfig
-from pdc.data.batching import collate, make_rows
+from pdc.data.batching import collate
 from pdc.inference.search import decode
-from tests.pdc.support import VOCABULARY, random_dialogue, random_network
+from tests.pdc.support import random_dialogue, random_network
 
 SEEDS = st.integers(0, 10_000)
 
 
-def plain_beam_search(network, row, config, prompter):
-    return beam_search(network, row, config, prompter.config.eos_token_id if prompter else END)
+def plain_beam_search(network, row, config, gpt2):
+    return beam_search(network, row, config, end_of_text(network) if gpt2 else END)
 
 
-def last_turns(seed, prompter=None):
+def end_of_text(network):
+    return network.decoder.gpt2.config.eos_token_id
+
+
+def last_turns(seed, network):
     dialogues = [random_dialogue(seed + offset) for offset in range(3)]
-    return [make_rows(d, [len(d.turns)], VOCABULARY, prompter)[0] for d in dialogues]
+    return [network.rows(d, [len(d.turns)])[0] for d in dialogues]
 
 
-def apt_to_end(network, prompter):
+def apt_to_end(network, gpt2):
     with torch.no_grad():
-        if prompter:
-            gpt2 = network.decoder.gpt2
-            gpt2.ln_f.bias += 4 * gpt2.wte.weight[prompter.config.eos_token_id]
+        if gpt2:
+            model = network.decoder.gpt2
+            model.ln_f.bias += 4 * model.wte.weight[end_of_text(network)]
         else:
             network.decoder.word_bias[END] += 2
     return network
@@ -37,46 +41,51 @@ def apt_to_end(network, prompter):
 
 @settings(max_examples=8)
 @given(SEEDS, st.sampled_from([1, 3]), st.sampled_from([0, 1]), st.booleans())
-def test_cached_batched_decoding_equals_plain_decoding(prompter, seed, beam_size, penalty, extras):
-    network = apt_to_end(random_network(seed, prompter=prompter, copy_words=extras), prompter)
-    rows = last_turns(seed, prompter)
+def test_cached_batched_decoding_equals_plain_decoding(gpt2, seed, beam_size, penalty, extras):
+    network = apt_to_end(random_network(seed, gpt2=gpt2, copy_words=extras), gpt2)
+    rows = last_turns(seed, network)
     config = SearchConfig(beam_size, max_words=5, length_penalty=penalty, consensus=2 * extras)
-    expected = [plain_beam_search(network, row, config, prompter) for row in rows]
+    expected = [plain_beam_search(network, row, config, gpt2) for row in rows]
     assert [found.beams for found in decode(network, collate(rows), config)] == expected
 
 
-def test_dialogues_that_end_early_leave_the_batch_and_change_no_other(prompter, monkeypatch):
-    network = apt_to_end(random_network(prompter=prompter), prompter)
-    rows = [row for seed in range(0, 30, 3) for row in last_turns(seed, prompter)]
-    config, sizes, start = SearchConfig(1, max_words=8, consensus=1), [], network.decoder.start
+def test_dialogues_that_end_early_leave_the_batch_and_change_no_other(gpt2, monkeypatch):
+    network = apt_to_end(random_network(gpt2=gpt2), gpt2)
+    rows = [row for seed in range(0, 30, 3) for row in last_turns(seed, network)]
+    config, sizes, start = (
+        SearchConfig(1, max_words=8, consensus=1),
+        [],
+        network.decoder.start_search,
+    )
     alone = [decode(network, collate([row]), config)[0] for row in rows]
 
     def watched_start(*arguments):
-        steps = start(*arguments)
-        advance = steps.advance
-        steps.advance = lambda words: sizes.append(len(words)) or advance(words)
-        return steps
+        state = start(*arguments)
+        step = state.step
+        state.step = lambda words: sizes.append(len(words)) or step(words)
+        return state
 
-    monkeypatch.setattr(network.decoder, "start", watched_start)
+    monkeypatch.setattr(network.decoder, "start_search", watched_start)
     assert decode(network, collate(rows), config) == alone
     assert sizes[0] == len(rows) > sizes[-1]
 
 
 def test_beam_may_be_wider_than_the_vocabulary():
-    network, rows, config = random_network(), last_turns(0), SearchConfig(40, max_words=1)
+    network = random_network()
+    rows, config = last_turns(0, network), SearchConfig(40, max_words=1)
     expected = [plain_beam_search(network, row, config, None) for row in rows]
     assert [found.beams for found in decode(network, collate(rows), config)] == expected
 
 
-def test_samples_follow_the_model_and_ignore_the_batch(prompter):
-    network = apt_to_end(random_network(prompter=prompter), prompter)
-    rows, config = last_turns(0, prompter), SearchConfig(2, max_words=4, consensus=200)
+def test_samples_follow_the_model_and_ignore_the_batch(gpt2):
+    network = apt_to_end(random_network(gpt2=gpt2), gpt2)
+    rows, config = last_turns(0, network), SearchConfig(2, max_words=4, consensus=200)
     together = decode(network, collate(rows), config)
     assert together == [decode(network, collate([row]), config)[0] for row in rows]
     assert len({len(sample) for sample in together[0].samples}) > 1
 
     log_p = next_word_scorer(network, rows[0])([]).clone()
-    log_p[prompter.config.eos_token_id if prompter else slice(END + 1)] = -torch.inf
+    log_p[end_of_text(network) if gpt2 else slice(END + 1)] = -torch.inf
     top, words = log_p.topk(10)
     counts = Counter(sample[0] for sample in together[0].samples)
     assert counts.keys() <= set(words.tolist())
@@ -87,7 +96,7 @@ def test_samples_follow_the_model_and_ignore_the_batch(prompter):
 def test_true_paths_are_followed_only_when_asked():
     network, dialogue = random_network(), random_dialogue(0, turns=5)
     dialogue.turns[4].question_edges, dialogue.turns[4].paths = [], [[5, 1]]
-    batch = collate(make_rows(dialogue, [5], VOCABULARY))
+    batch = collate(network.rows(dialogue, [5]))
     assert decode(network, batch, SearchConfig())[0].path == [5]
     assert decode(network, batch, SearchConfig(), oracle=True)[0].path == [5, 1]
 
@@ -96,7 +105,7 @@ def test_true_paths_are_followed_only_when_asked():
 @given(SEEDS)
 def test_a_wide_path_beam_finds_the_likeliest_of_all_paths(seed):
     network, dialogue = random_network(seed), random_dialogue(seed, turns=5)
-    batch = collate(make_rows(dialogue, [5], VOCABULARY))
+    batch = collate(network.rows(dialogue, [5]))
     context = network.encode(batch)
 
     def paths_from(path, steps):

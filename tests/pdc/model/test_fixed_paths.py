@@ -4,9 +4,9 @@ import torch
 
 from pdc.data.batching import collate, training_rows
 from pdc.model.fixed_paths import last_turns, random_turns
-from tests.pdc.support import VOCABULARY, random_dialogue
+from tests.pdc.support import random_dialogue, word_rows
 
-BATCH = collate(training_rows([random_dialogue(0, turns=4), random_dialogue(1, 1)], VOCABULARY))
+BATCH = collate(training_rows([random_dialogue(0, turns=4), random_dialogue(1, 1)], word_rows))
 
 
 def test_last_turns():
@@ -19,7 +19,7 @@ def test_last_turns():
 
 def test_random_paths_fall_from_the_target_with_every_length_equally_likely():
     torch.manual_seed(0)
-    drawn = (random_turns(BATCH, afresh=True)[0, 3].tolist() for _ in range(800))
+    drawn = (random_turns(BATCH, resample=True)[0, 3].tolist() for _ in range(800))
     paths = [tuple(filter(None, path)) for path in drawn]
     assert len(set(paths)) == 8
     assert all(path[0] == 4 and list(path) == sorted(path, reverse=True) for path in paths)

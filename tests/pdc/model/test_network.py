@@ -5,8 +5,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pdc.data.batching import MAX_TARGETS, collate, make_rows, training_rows, with_drawn_paths
-from tests.pdc.support import STREAMS, VOCABULARY, random_dialogue, random_network, random_turn
+from pdc.data.batching import MAX_TARGETS, collate, training_rows
+from pdc.data.rows import with_sampled_paths
+from tests.pdc.support import STREAMS, random_dialogue, random_network, random_turn, word_rows
 
 SEEDS = st.integers(0, 10_000)
 
@@ -22,24 +23,22 @@ VARIANTS = [
 ]
 
 
-def whole(*dialogues, prompter=None):
-    return collate(training_rows(dialogues, VOCABULARY, prompter))
+def whole(network, *dialogues):
+    return collate(training_rows(dialogues, network.rows))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
 @settings(max_examples=4)
 @given(SEEDS, st.booleans(), st.sampled_from([STREAMS, {}]))
 def test_a_whole_dialogue_batch_gives_each_turn_its_loss_alone(
-    prompter, variant, seed, true_paths, streams
+    gpt2, variant, seed, true_paths, streams
 ):
-    network = random_network(seed, streams, prompter=prompter, **variant)
+    network = random_network(seed, streams, gpt2=gpt2, **variant)
     dialogues = [random_dialogue(seed + offset, streams=streams) for offset in range(3)]
-    together = network(whole(*dialogues, prompter=prompter), true_paths, 0.1)
+    together = network(whole(network, *dialogues), true_paths, 0.1)
     for index, dialogue in enumerate(dialogues):
         for slot in range(len(dialogue.turns)):
-            alone = network(
-                collate(make_rows(dialogue, [slot + 1], VOCABULARY, prompter)), true_paths, 0.1
-            )
+            alone = network(collate(network.rows(dialogue, [slot + 1])), true_paths, 0.1)
             for name, values in vars(together).items():
                 expected = getattr(alone, name)[0, 0]
                 torch.testing.assert_close(values[index, slot], expected, atol=1e-3, rtol=1e-4)
@@ -49,11 +48,11 @@ def test_a_whole_dialogue_batch_gives_each_turn_its_loss_alone(
 
 @settings(max_examples=20)
 @given(SEEDS, st.integers(1, 5))
-def test_no_turn_sees_its_answer_or_a_later_turn_within_a_batch(prompter, seed, turn):
-    network, dialogue = random_network(seed, prompter=prompter), random_dialogue(seed, turns=6)
+def test_no_turn_sees_its_answer_or_a_later_turn_within_a_batch(gpt2, seed, turn):
+    network, dialogue = random_network(seed, gpt2=gpt2), random_dialogue(seed, turns=6)
 
     def first_word_and_path():
-        batch = whole(dialogue, prompter=prompter)
+        batch = whole(network, dialogue)
         context = network.encode(batch)
         paths = network.choose_paths(batch, context)
         log_p = network.decoder(batch, context, network.propagation(batch, context, paths))
@@ -62,10 +61,10 @@ def test_no_turn_sees_its_answer_or_a_later_turn_within_a_batch(prompter, seed, 
         ]
 
     before = first_word_and_path()
-    draw, current = random.Random(seed), dialogue.turns[turn - 1]
+    rng, current = random.Random(seed), dialogue.turns[turn - 1]
     current.answer, current.edges = ["wb"] * 7, list(range(1, turn))
     for number in range(turn + 1, 7):
-        dialogue.turns[number - 1] = random_turn(draw, number, dialogue.turns)
+        dialogue.turns[number - 1] = random_turn(rng, number, dialogue.turns)
     torch.testing.assert_close(first_word_and_path(), before, atol=1e-4, rtol=1e-4)
 
 
@@ -73,7 +72,7 @@ def test_no_turn_sees_its_answer_or_a_later_turn_within_a_batch(prompter, seed, 
 @given(SEEDS, st.sampled_from(["two_way", "temporal"]))
 def test_graph_convolution_equals_equation_12_written_out(seed, direction):
     network, dialogue = random_network(seed, edges=direction), random_dialogue(seed)
-    batch, layer = whole(dialogue), network.propagation.over_graph
+    batch, layer = whole(network, dialogue), network.propagation.over_graph
     context = network.encode(batch)
     graphs, _ = network.propagation(batch, context, batch.paths)
     fast = graphs.states.unflatten(1, (len(dialogue.turns), -1))
@@ -95,7 +94,7 @@ def test_graph_convolution_equals_equation_12_written_out(seed, direction):
 
 def test_generated_paths_follow_the_graph_in_a_long_dialogue():
     network, dialogue = random_network(), random_dialogue(1, turns=40)
-    batch = whole(dialogue)
+    batch = whole(network, dialogue)
     assert batch.targets.shape == (3, MAX_TARGETS)
     generated = network.path_generator.generate(batch, network.encode(batch)).flatten(0, 1)[:40]
     paths = [[turn for turn in path if turn] for path in generated.tolist()]
@@ -109,24 +108,24 @@ def test_generated_paths_follow_the_graph_in_a_long_dialogue():
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_gradients_reach_every_parameter(prompter, variant):
-    network = random_network(prompter=prompter, **variant).train()
-    losses = network(whole(*map(random_dialogue, range(4)), prompter=prompter), true_paths=True)
+def test_gradients_reach_every_parameter(gpt2, variant):
+    network = random_network(gpt2=gpt2, **variant).train()
+    losses = network(whole(network, *map(random_dialogue, range(4))), true_paths=True)
     (losses.answer + losses.path + losses.question).sum().backward()
     for name, parameter in network.named_parameters():
         # GPT-2 reads the history itself, and without graphs nothing else does.
-        if prompter and not network.config.propagates and "history_norm" in name:
+        if gpt2 and not network.config.propagates and "history_norm" in name:
             continue
         assert parameter.grad.isfinite().all() and parameter.grad.any(), name
 
 
 @pytest.mark.parametrize("source", ["history", "caption", "question", "video", "edges", "path"])
-def test_every_source_bears_on_the_answer(prompter, source):
-    network, dialogue = random_network(prompter=prompter), random_dialogue(3, turns=3)
+def test_every_source_bears_on_the_answer(gpt2, source):
+    network, dialogue = random_network(gpt2=gpt2), random_dialogue(3, turns=3)
     dialogue.turns[1].edges = []
     last = dialogue.turns[2]
     last.question_edges, last.paths = [1, 2], [[3, 1]]
-    before = network(whole(dialogue, prompter=prompter), true_paths=True).answer[0, 2].item()
+    before = network(whole(network, dialogue), true_paths=True).answer[0, 2].item()
     match source:
         case "history":
             dialogue.turns[1].answer.append("wb")
@@ -140,12 +139,12 @@ def test_every_source_bears_on_the_answer(prompter, source):
             dialogue.turns[1].edges = [1]
         case "path":
             last.paths = [[3, 2]]
-    after = network(whole(dialogue, prompter=prompter), true_paths=True).answer[0, 2].item()
+    after = network(whole(network, dialogue), true_paths=True).answer[0, 2].item()
     assert abs(after - before) > 1e-4
 
 
 def test_tied_paths_are_drawn_evenly():
     dialogue = random_dialogue(0, turns=3)
     dialogue.turns[2].paths = [[3, 2], [3, 1]]
-    rows, draw = training_rows([dialogue], VOCABULARY), random.Random(0)
-    assert 80 < sum(with_drawn_paths(rows[0], draw).paths[2][1] == 1 for _ in range(200)) < 120
+    rows, rng = training_rows([dialogue], word_rows), random.Random(0)
+    assert 80 < sum(with_sampled_paths(rows[0], rng).paths[2][1] == 1 for _ in range(200)) < 120

@@ -15,8 +15,8 @@ from stm.model.folder import save_models
 from tests.noesis_files import example, write_json
 from tests.stm.support import small_config, untrained
 from tests.support import RULES
-from turnpath.api.ranking import join_models
 from turnpath.commands.explain import explain_dialogues
+from turnpath.commands.rank import join_models
 
 CHAT = [
     "my printer jams",
@@ -39,7 +39,7 @@ def shard_of(contexts):
 def turns_read(contexts, config):
     shard = shard_of(contexts)
     edges = build_in_memory(conversations(shard), RULES, UP_TO_EDGES)["edges"]
-    corpus = to_corpus([shard | {"edges": edges}], shard["candidates"]).as_read(config)
+    corpus = to_corpus([shard | {"edges": edges}], shard["candidates"]).with_chosen_turns(config)
     by_place = sorted(corpus.examples, key=lambda e: int(e.id))
     return [[corpus.texts[number] for number in e.context] for e in by_place]
 
@@ -66,8 +66,8 @@ def test_only_the_longest_contexts_get_a_graph():
 
 
 def test_the_choice_never_sees_the_answer_or_a_later_message():
-    draw, config = random.Random(0), ModelConfig(max_turns=3, linked_turns=1)
-    chat = draw.choices([*CHAT, "it is old", "restart it"], k=14)
+    rng, config = random.Random(0), ModelConfig(max_turns=3, linked_turns=1)
+    chat = rng.choices([*CHAT, "it is old", "restart it"], k=14)
     contexts = [chat[:length] for length in range(1, 15)]
     together = turns_read(contexts, config)
     assert together == [turns_read([context], config)[0] for context in contexts]

@@ -9,7 +9,7 @@ from stm.data.examples import read_corpus, training_data
 from stm.model.folder import save_models
 from tests.noesis_files import example, write_json, write_tables
 from tests.stm.support import scores_of, small_config, untrained
-from turnpath.api.ranking import join_models, rank_file
+from turnpath.commands.rank import join_models, rank_file
 
 ENTRIES = [
     example(10, ["w1 w2", "w3"], ["w3", "w4 w1", "w3"], None),

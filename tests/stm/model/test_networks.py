@@ -15,10 +15,10 @@ def model(request, encoder_folder):
 
 
 def random_examples(seed):
-    draw = random.Random(seed)
+    rng = random.Random(seed)
 
     def texts(count):
-        return [sentence(draw, draw.choice([0, 1, 2, 3, 7, 20, 60])) for _ in range(count)]
+        return [sentence(rng, rng.choice([0, 1, 2, 3, 7, 20, 60])) for _ in range(count)]
 
     return [(texts(turns), texts(options), [0]) for turns, options in ((1, 3), (4, 1), (12, 5))]
 
@@ -26,11 +26,13 @@ def random_examples(seed):
 def test_a_score_depends_on_no_padding_other_candidate_or_order(model, tmp_path):
     examples = random_examples(0)
     together = scores_of(model, corpus_of(examples), tmp_path)
-    turned = [(told, offered[::-1], [0]) for told, offered, _ in examples[::-1]]
+    turned = [(context, offered[::-1], [0]) for context, offered, _ in examples[::-1]]
     backwards = scores_of(model, corpus_of(turned), tmp_path)[::-1]
     assert np.ptp(np.concatenate(together)) > 1e-3
-    for (told, offered, _), scores, other_way in zip(examples, together, backwards, strict=True):
-        alone = [scores_of(model, corpus_of([(told, [c], [0])]), tmp_path)[0][0] for c in offered]
+    for (context, offered, _), scores, other_way in zip(examples, together, backwards, strict=True):
+        alone = [
+            scores_of(model, corpus_of([(context, [c], [0])]), tmp_path)[0][0] for c in offered
+        ]
         np.testing.assert_allclose(scores, alone, atol=1e-4)
         np.testing.assert_allclose(scores, other_way[::-1], atol=1e-4)
 
@@ -39,7 +41,7 @@ def test_a_score_depends_on_no_padding_other_candidate_or_order(model, tmp_path)
 def test_gradients_reach_every_parameter(name, encoder_folder, tmp_path):
     model = untrained(small_config(encoder_folder, **NETWORKS[name]))
     corpus = corpus_of(random_examples(1))
-    corpus = corpus.as_read(model.network.config)
+    corpus = corpus.with_chosen_turns(model.network.config)
     batch = collate(corpus.examples, model.read(corpus.texts, tmp_path / "features"))
     adam = torch.optim.Adam(model.network.parameters())
     # Some weights start at zero, and stop gradients until they have moved.
@@ -56,8 +58,8 @@ def test_gradients_reach_every_parameter(name, encoder_folder, tmp_path):
 def test_every_turn_slot_and_word_position_can_change_the_score(name, encoder_folder, tmp_path):
 
     model = untrained(small_config(encoder_folder, **NETWORKS[name]))
-    draw = random.Random(0)
-    corpus = corpus_of([([sentence(draw, 50) for _ in range(9)], [sentence(draw, 50)], [0])])
+    rng = random.Random(0)
+    corpus = corpus_of([([sentence(rng, 50) for _ in range(9)], [sentence(rng, 50)], [0])])
     batch = collate(corpus.examples, model.read(corpus.texts, tmp_path / "features"))
     seen = []
 
@@ -76,10 +78,10 @@ def test_every_turn_slot_and_word_position_can_change_the_score(name, encoder_fo
 
 
 def test_the_latest_turn_keeps_its_slot_and_only_nine_count(encoder_folder, tmp_path):
-    model, draw = untrained(small_config(encoder_folder)), random.Random(0)
-    told = [sentence(draw, 5) for _ in range(11)]
-    contexts = (told, told[2:], told[3:], [*told[2:-2], told[-1], told[-2]])
-    corpus = corpus_of([(context, [told[-1]], [0]) for context in contexts])
+    model, rng = untrained(small_config(encoder_folder)), random.Random(0)
+    context = [sentence(rng, 5) for _ in range(11)]
+    contexts = (context, context[2:], context[3:], [*context[2:-2], context[-1], context[-2]])
+    corpus = corpus_of([(context, [context[-1]], [0]) for context in contexts])
     eleven, nine, eight, swapped = np.concatenate(scores_of(model, corpus, tmp_path))
     assert eleven == pytest.approx(nine, abs=1e-6)
     assert min(abs(eight - nine), abs(swapped - nine)) > 1e-5

@@ -4,9 +4,9 @@ from transformers import GPT2LMHeadModel
 
 from dialogcore.errors import TurnpathError
 from pdc.config import ModelConfig
-from pdc.data.batching import collate, make_rows, training_rows
+from pdc.data.batching import collate, training_rows
 from pdc.data.dialogues import Dialogue, Turn
-from pdc.model.decoders.prompts import Prompter
+from pdc.model.decoders.prompts import PromptTokenizer
 from pdc.model.network import PDC
 from tests.pdc.support import VOCABULARY, random_dialogue, random_network, write_gpt2
 from tests.support import ENCODER
@@ -18,40 +18,72 @@ TURNS = [
 ]
 
 
-@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-3), (True, 0.2)])
+# The largest error in an answer token's log probability, by whether bfloat16 is used.
+TOLERANCE = {False: 2e-4, True: 0.15}
+
+
+@pytest.fixture(scope="module")
+def distil():
+    config = ModelConfig(decoder="gpt2", graph_propagation=False, path_propagation=False)
+    return PDC(config, VOCABULARY, {}).eval()
+
+
+@pytest.fixture(scope="module")
+def published(distil):
+    """The last answer's tokens, and the published model's log probability of each."""
+    prompts = distil.decoder.prompts
+    text = "a man sits.\nQ: who is there?\nA: a man.\nQ: what's he doing?\nA: he isn't moving."
+    tokens = torch.tensor([*prompts.tokenizer.encode(text), prompts.config.eos_token_id])
+    with torch.no_grad():
+        logits = GPT2LMHeadModel.from_pretrained(DISTIL)(tokens[None]).logits[0]
+    return tokens[-6:], logits[-7:-1].log_softmax(-1).gather(1, tokens[-6:, None])
+
+
+@torch.no_grad()
+def largest_error(network, published, answer_shift=0):
+    tokens, expected = published
+    dialogue = Dialogue("D", ["a", "man", "sits", "."], [], TURNS)
+    batch = collate(training_rows([dialogue], network.rows))
+    batch.answers.positions += answer_shift
+    assert batch.next_words[0, -6:].tolist() == tokens.tolist()
+    log_p = network.decoder(batch, network.encode(batch), [])[-6:]
+    return (log_p.gather(1, tokens[:, None]) - expected).abs().max().item()
+
+
+@pytest.mark.parametrize("bfloat16", TOLERANCE)
 def test_without_graph_tokens_it_is_the_published_model_on_plain_text(
-    monkeypatch, bfloat16, tolerance
+    monkeypatch, distil, published, bfloat16
 ):
     monkeypatch.setattr("pdc.model.decoders.gpt2.has_bfloat16", lambda device: bfloat16)
-    prompter = Prompter(DISTIL)
-    config = ModelConfig(decoder="gpt2", graph_propagation=False, path_propagation=False)
-    network = PDC(config, len(VOCABULARY), {}, prompter.network(pretrained=True)).eval()
-    dialogue = Dialogue("D", ["a", "man", "sits", "."], [], TURNS)
-    losses = network(collate(training_rows([dialogue], VOCABULARY, prompter)), False)
+    assert largest_error(distil, published) < TOLERANCE[bfloat16]
+    assert distil.decoder.text(published[0][:-1]) == "he isn 't moving ."
 
-    text = "a man sits.\nQ: who is there?\nA: a man.\nQ: what's he doing?\nA: he isn't moving."
-    tokens = torch.tensor([[*prompter.tokenizer.encode(text), prompter.config.eos_token_id]])
-    labels = tokens.clone()
-    labels[:, :-6] = -100
-    expected = GPT2LMHeadModel.from_pretrained(DISTIL)(tokens, labels=labels).loss.item()
-    assert (losses.answer / losses.words)[0, 1].item() == pytest.approx(expected, abs=tolerance)
-    assert prompter.decode(tokens[0, -6:-1]) == "he isn 't moving ."
+
+def test_answers_one_position_off_exceed_the_tolerance(monkeypatch, distil, published):
+    monkeypatch.setattr("pdc.model.decoders.gpt2.has_bfloat16", lambda device: False)
+    assert largest_error(distil, published, answer_shift=1) > TOLERANCE[False]
+
+
+def test_uncentred_bfloat16_logits_exceed_the_tolerance(monkeypatch, distil, published):
+    monkeypatch.setattr("pdc.model.decoders.gpt2.has_bfloat16", lambda device: True)
+    monkeypatch.setattr(distil.decoder, "output_weights", distil.decoder.gpt2.wte.weight.bfloat16)
+    assert largest_error(distil, published) > TOLERANCE[True]
 
 
 def test_a_history_too_long_keeps_the_caption_and_the_latest_turns(tmp_path):
-    prompter, dialogue = Prompter(write_gpt2(tmp_path, 64)), random_dialogue(0, turns=12)
+    network, dialogue = random_network(gpt2=write_gpt2(tmp_path, 64)), random_dialogue(0, turns=12)
     dialogue.turns[11].answer = ["wa"] * 100
-    rows = training_rows([dialogue], VOCABULARY, prompter)
+    rows = training_rows([dialogue], network.rows)
     assert [n for row in rows for n in row.targets] == list(range(1, 13))
     assert rows[0].tokens_cut == 0 and len(rows[0].targets) > 1
-    (uncut,) = make_rows(dialogue, [12], VOCABULARY, Prompter(write_gpt2(tmp_path / "long")))
+    (uncut,) = random_network(gpt2=write_gpt2(tmp_path / "long")).rows(dialogue, [12])
     kept, whole = rows[-1].prompt[0].tolist(), uncut.prompt[0].tolist()
     assert (len(kept), rows[-1].tokens_cut) == (56, len(whole) - 56)
     assert kept[:2] == whole[:2] and kept[-28:] == whole[-28:]
-    assert random_network(prompter=prompter)(collate(rows), False).answer.isfinite().all()
+    assert network(collate(rows), False).answer.isfinite().all()
 
 
 @pytest.mark.parametrize(("name", "cause"), [(ENCODER, "a bert model"), (None, "")])
 def test_what_is_no_gpt2_is_refused(tmp_path, name, cause):
     with pytest.raises(TurnpathError, match=f"pdc.model.pretrained: .* loaded .*{cause}"):
-        Prompter(name or tmp_path)
+        PromptTokenizer(name or tmp_path)
