@@ -1,0 +1,29 @@
+"""Model folders whose weights come from their names, so that a fixture need not hold them."""
+
+import json
+import math
+import zlib
+
+import numpy as np
+from safetensors.numpy import save_file
+
+
+def seeded_array(name, shape):
+    # RandomState's stream is the same in every version of NumPy.
+    noise = np.random.RandomState(zlib.crc32(name.encode())).standard_normal(shape)
+    if len(shape) > 1:
+        return np.asarray(noise / math.sqrt(math.prod(shape[1:])), np.float32)
+    return np.asarray(0.1 * noise + ("bias" not in name), np.float32)
+
+
+def write_folder(files, folder):
+    """`files` gives each path's JSON content or, for a safetensors file, its tensors' shapes."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix == ".safetensors":
+            weights = {key: seeded_array(key, shape) for key, shape in content.items()}
+            save_file(weights, path, {"format": "pt"})
+        else:
+            path.write_text(json.dumps(content))
+    return folder
