@@ -19,14 +19,15 @@ SMALL = ModelConfig(width=32, heads=2, decoder_layers=1, dropout=0, path_dropout
 TRAINING = TrainingConfig(epochs=12, learning_rate=0.005, pretrained_learning_rate=0.003)
 
 
-def trained_on(dialogues, folder, config):
-    trained = train([dialogues[:-20]], [dialogues[-20:]], config, TRAINING, folder)
-    return SavedModel(trained.network, trained.vocabulary, {}, {}, trained.prompter)
+def trained_on(dialogues, folder, config, training=TRAINING):
+    trained = train([dialogues[:-20]], [dialogues[-20:]], config, training, folder)
+    return SavedModel(trained.network, trained.vocabulary, {}, {})
 
 
-def answered(model, dialogues):
+def answered(model, dialogues, oracle=False):
     rows = [row for dialogue in dialogues for row in model.rows(dialogue, [len(dialogue.turns)])]
-    return [(a.row.dialogue.turns[-1], a) for a in answer_rows(model, rows, SearchConfig(1, 3))]
+    answers = answer_rows(model, rows, SearchConfig(1, 3), oracle)
+    return [(found.row.dialogue.turns[-1], found) for found in answers]
 
 
 def seen_in_features(seed):
@@ -49,26 +50,37 @@ def test_answers_that_only_the_features_hold(tmp_path, tiny_gpt2, decoder):
     random.Random(0).shuffle(videos)
     shuffled = [replace(d, video=video) for d, video in zip(unseen, videos, strict=True)]
     right, by_chance = (
-        np.mean([turn.answer == [said.text] for turn, said in answered(model, dialogues)])
+        np.mean([turn.answer == [found.text] for turn, found in answered(model, dialogues)])
         for dialogues in (unseen, shuffled)
     )
     assert right >= 0.95
     assert by_chance == pytest.approx(0.25, abs=0.13)
 
 
-def said_in_a_linked_turn(seed):
-    """The last question links to every turn, repeats the question of one, and wants its answer."""
-    draw = random.Random(seed)
-    keys = draw.sample("abc", 3)
-    turns = [Turn([key], [draw.choice(WORDS[:4])], paths=[[n]]) for n, key in enumerate(keys, 1)]
-    wanted, linked = draw.randint(1, 3), [1, 2, 3]
-    source = turns[wanted - 1]
-    turns.append(Turn(["again", *source.question], source.answer, linked, linked, [[4, wanted]]))
+def answered_in_a_linked_turn(seed, wrong_path=False):
+    """The last question repeats that of two turns, and wants the answer of the one it links to.
+
+    It also links to a third turn. So neither the text nor the edges alone show the answer.
+    """
+    rng = random.Random(seed)
+    wanted, twin, other = rng.sample([1, 2, 3], 3)
+    key, other_key = rng.sample("abc", 2)
+    answers = dict(enumerate(rng.sample(WORDS[:4], 3), start=1))
+    turns = [Turn([other_key if n == other else key], [answers[n]], paths=[[n]]) for n in answers]
+    linked, path = sorted([wanted, other]), [4, twin if wrong_path else wanted]
+    turns.append(Turn(["again", key], [answers[wanted]], linked, linked, [path]))
     return Dialogue(str(seed), [], [], turns)
 
 
-def test_the_path_generator_finds_the_turn_that_holds_the_answer(tmp_path):
-    model = trained_on(list(map(said_in_a_linked_turn, range(340))), tmp_path, SMALL)
-    results = answered(model, map(said_in_a_linked_turn, range(1000, 1060)))
-    assert np.mean([turn.paths == [said.path] for turn, said in results]) >= 0.95
-    assert np.mean([turn.answer == [said.text] for turn, said in results]) >= 0.9
+def test_the_answer_comes_from_the_turn_that_the_path_generator_finds(tmp_path):
+    # Without graph propagation, the path is all that the decoder learns of the edges.
+    config = replace(SMALL, graph_propagation=False)
+    training = replace(TRAINING, decoder_path="ground_truth")
+    model = trained_on(list(map(answered_in_a_linked_turn, range(340))), tmp_path, config, training)
+    results = answered(model, map(answered_in_a_linked_turn, range(1000, 1060)))
+    assert np.mean([turn.paths == [found.path] for turn, found in results]) >= 0.95
+    assert np.mean([turn.answer == [found.text] for turn, found in results]) >= 0.95
+
+    misled = [answered_in_a_linked_turn(seed, wrong_path=True) for seed in range(1000, 1060)]
+    results = answered(model, misled, oracle=True)
+    assert np.mean([turn.answer == [found.text] for turn, found in results]) <= 0.05

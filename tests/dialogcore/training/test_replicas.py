@@ -43,6 +43,17 @@ def train_stm(folder, on_epoch):
     return stm.training.train(*corpora, model, settings, no_vectors, folder, on_epoch)
 
 
+def adam_moments(folder):
+    """The running mean and root mean square of each weight's gradients, as [2, weights]."""
+    (checkpoint,) = folder.rglob("last.ckpt")
+    state = torch.load(checkpoint)["optimizer_states"][0]["state"]
+    mean, square = (
+        torch.cat([state[number][name].flatten() for number in sorted(state)])
+        for name in ("exp_avg", "exp_avg_sq")
+    )
+    return torch.stack([mean, square.sqrt()])
+
+
 @pytest.mark.parametrize("train", [train_pdc, train_stm])
 def test_two_replicas_give_the_losses_and_scores_of_one(train, tmp_path, monkeypatch):
     """An example that was scored twice, or not at all, would shift these means."""
@@ -52,16 +63,20 @@ def test_two_replicas_give_the_losses_and_scores_of_one(train, tmp_path, monkeyp
     alone = train(tmp_path / "one", one.append).network.state_dict()
     monkeypatch.setenv("TURNPATH_REPLICAS", "2")
 
-    def hear(epoch):
+    def callback(epoch):
         two.append(epoch)
         children.append(len(multiprocessing.active_children()))
 
     children = []
-    together = train(tmp_path / "two", hear).network.state_dict()
+    together = train(tmp_path / "two", callback).network.state_dict()
     assert children[0] == 2
     assert len(one) == 2
+    assert two == [pytest.approx(epoch, rel=3e-5) for epoch in one]
+    # Adam's steps hide a wrong scale of the gradients, but its moments show it for every weight.
+    moments = adam_moments(tmp_path / "one")
+    tolerance = 3e-4 * moments.abs().max().item()
+    torch.testing.assert_close(adam_moments(tmp_path / "two"), moments, rtol=0, atol=tolerance)
     # Adam makes full steps of rounding noise where a weight has little say in the loss.
-    assert two == [pytest.approx(epoch, rel=1e-3) for epoch in one]
     close = [torch.allclose(alone[name], together[name], atol=3e-4) for name in alone]
     assert sum(close) > 0.7 * len(close)
 
