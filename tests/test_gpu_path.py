@@ -63,7 +63,7 @@ def step(request, tiny_gpt2, encoder_folder, tmp_path):
 def test_a_training_step_never_reads_from_its_device(step):
     """Meta tensors hold no values, so whatever would make the host wait for a GPU fails."""
     network, loss = step
-    network.to("meta").train()
+    network.train().to("meta")
     loss(network, torch.device("meta")).backward()
     assert all(weight.grad.is_meta for weight in network.parameters())
 

@@ -134,7 +134,7 @@ def _search_rows(
         decoded = decode(network, collate(group).to(device), search, oracle)
         for row, found in zip(group, decoded, strict=True):
             beams, samples = (list(map(model.text, part)) for part in (found.beams, found.samples))
-            # With subword tokens, two beams may spell one text. The better, which comes first, counts.
+            # Two beams of subword tokens may spell one text. The first, which is better, counts.
             scores = {text: found.scores[beams.index(text)] for text in beams}
             text = consensus(beams, samples) if samples else beams[0]
             yield Answered(row, found.path, text, scores)
