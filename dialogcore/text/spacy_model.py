@@ -1,12 +1,32 @@
 """Loading a spaCy model by name or folder."""
 
+import sys
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from dialogcore.errors import TurnpathError
 
 if TYPE_CHECKING:
     from spacy.language import Language
+
+_TRANSFORMER_PLUGINS = ("spacy_curated_transformers", "spacy_transformers")
+
+
+def import_spacy_without_torch() -> None:
+    """Save a worker the seconds and memory of torch, which thinc imports wherever it is installed.
+
+    Only for Turnpath's own processes: spaCy can then run no transformer pipeline, so this does
+    nothing where one is installed. Other code can still import torch.
+    """
+    if "torch" in sys.modules or any(map(find_spec, _TRANSFORMER_PLUGINS)):
+        return
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        import_module("spacy")
+    finally:
+        del sys.modules["torch"]
 
 
 def load_spacy(

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import cast
 
+import numpy as np
 import polars as pl
 from spacy.language import Language
 from spacy.matcher import Matcher
@@ -29,11 +31,24 @@ _ROW_SCHEMA = {"utterance": pl.UInt32} | {name: _DECLARED[name] for name in _TOK
 def _parser(model: str) -> Language:
     # NumPy's matrix products are up to twice as fast as those of the BLIS that spaCy comes with.
     with use_ops("numpy", use_blis=False):
-        nlp = load_spacy(model, exclude=["ner"])
+        nlp = load_spacy(model, exclude=["ner", "strings", "vectors"])
+    _map_vectors(nlp)
+    # Of the model's 700,000 strings, only its labels aren't added as words are met.
+    for labels in nlp.pipe_labels.values():
+        for label in labels:
+            nlp.vocab.strings.add(label)
     for _, component in nlp.pipeline:
         if isinstance(component, AttributeRuler):
             component.matcher = cast(Matcher, MatcherByKind(component))
     return nlp
+
+
+def _map_vectors(nlp: Language) -> None:
+    """Memory-map the word vectors, which are most of a model, so that workers share them."""
+    folder = cast(Path, nlp.path) / "vocab"
+    nlp.vocab.vectors.from_disk(folder, exclude=["strings", "vectors"])
+    if (folder / "vectors").exists():
+        nlp.vocab.vectors.data = np.asarray(np.load(folder / "vectors", mmap_mode="r"))
 
 
 def parse_turns(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
