@@ -23,14 +23,21 @@ _FENCED_CODE = re.compile(
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
-_FORMULA = re.compile(r"\$\$[^$]++\$\$|\\\[(?:[^\\]|\\[^\[\]])++\\\]")
+_FORMULA = re.compile(
+    r"""
+      \$\$[^$]++\$\$ | \\\[(?:[^\\]|\\[^\[\]])++\\\]
+    | (?<![\w$])\$[a-zA-Z\\][^$\n]*+(?<![\s(=])\$(?!\w)   # not "$5" or "$HOME and $PATH"
+    """,
+    re.VERBOSE,
+)
 _CODE_LINE = re.compile(
     r"""^[ \t]*+(?:
         .*\{ | [})\]]++[,;]?
       | (?=.*(?:\w[(.]\S|=)).*;                        # a statement, not an item of a list
-      | [\w$.\[\]]++[ ][-+*/:]?=[ ]\S++(?![ ][a-zA-Z]).*
-      | [\w$.]++\(.*\)
-      | (?:def|class)[ ]\w++(?:\(.*\).*)?:
+      | [\w$.\\\[\]]++[ ][-+*/:]?=[ ]\S++(?![ ][a-zA-Z]).*
+      | [\w$.\\]++\(.*\)
+      | (?:def|class)[ ][\w\\]++(?:\(.*)?:
+      | (?:from[ ][\w.\\]++[ ]import[ ].*|import[ ][\w.\\]++(?:[ ]as[ ]\w++)?)
     )[ \t\r]*$""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -38,7 +45,7 @@ _INLINE_CODE = re.compile(r"(?<![\w`])`(?:(?P<keep>[\w.-]++(?: [\w.-]++){0,2})|[
 _LINK = re.compile(r"!?\[(?P<keep>[^\[\]\n]*+)\]\((?:[^\s()]|\([^\s()]*+\))++(?: \"[^\"\n]*\")?\)")
 _URL = re.compile(r"<?\b(?:(?:https?|ftp)://|www\.)[^\s<>]*[^\s<>.,;:!?'\")\]]>?", re.IGNORECASE)
 _TAG = re.compile(r"</?(?:a|b|br|code|div|em|h\d|i|img|li|ol|p|span|strong|ul)(?: [^<>]*+)?/?>")
-_EMPHASIS = re.compile(r"(?<![\w*~])(?:[*_]++|~~)(?=\S)|(?<=[^\s*_])(?:[*_]++|~~)(?!\w)")
+_EMPHASIS = re.compile(r"(?<![\w*~\\])(?:[*_]++|~~)(?=\S)|(?<=[^\s*_\\])(?:[*_]++|~~)(?!\w)")
 _LINE_MARKS = re.compile(r"(?m)^[ \t]*+(?:(?:#{1,6}|>+|[-*+\u2022]|\d{1,3}[.)])[ \t]++)+")
 _TABLE_ROW = re.compile(r"(?m)^[ \t]*+\|.*")
 _RULE = re.compile(r"(?m)^[ \t|:]*+[-=*_]{3}[-=*_|: \t\r]*+$")

@@ -4,6 +4,8 @@ In "Is the couch red?" and "Does the dog bark?" nothing stands between subject a
 spaCy often reads the two as a compound noun.
 """
 
+import re
+
 from spacy.tokens import Doc, Token
 
 _COLOURS = frozenset({
@@ -11,14 +13,15 @@ _COLOURS = frozenset({
     "red", "white", "yellow",
 })  # fmt: skip
 _CONTENT = frozenset({"ADJ", "NOUN", "NUM", "PROPN", "VERB"})
+_NO_WORD = re.compile(r"^[\W_]+$|[(){}\[\]=<>|\\]")
 _ASIDES = frozenset({"cc", "conj", "intj", "neg", "punct"})
 _ASIDE_ADVERBS = frozenset({"also", "now", "so", "then", "too", "why"})
 
 
 def repair_parse(doc: Doc) -> None:
-    """Split such compounds in place, and mark emoji and other symbols as no content words."""
+    """Split such compounds in place, and tag emoji and scraps of code as symbols."""
     for word in doc:
-        if word.pos_ in _CONTENT and not (word.is_alpha or any(map(str.isalnum, word.text))):
+        if word.pos_ in _CONTENT and not word.is_alpha and _NO_WORD.search(word.text):
             word.pos_ = "SYM"
     for subject in [word for word in doc if word.dep_ == "compound"]:
         last = subject.head

@@ -90,13 +90,15 @@ def _phrases(
     empty_nouns = _EMPTY_NOUNS | stop_words
     if settings.rules_version == 1:
         empty_nouns, stop_words = _EMPTY_NOUNS_OF_VERSION_1 | stop_words, frozenset()
-    entities = {
-        word: noun_phrase(word)
-        for word in words
-        if word.pos in ("NOUN", "PROPN") and word.lemma.lower() not in empty_nouns
-    }
     attributes = {word: _with_shades(word) for word in words if _is_attribute(word)}
-    merged = {word for phrase in (*entities.values(), *attributes.values()) for word in phrase[1:]}
+    merged = {word for phrase in attributes.values() for word in phrase[1:]}
+    entities = {}
+    # A head follows its modifiers, so from the right no phrase is gathered twice.
+    for word in reversed(words):
+        is_noun = word.pos in ("NOUN", "PROPN") and word.lemma.lower() not in empty_nouns
+        if is_noun and word not in merged:
+            entities[word] = noun_phrase(word)
+            merged.update(entities[word][1:])
     for word in words:
         if antecedent := resolved.get(word):
             if antecedent.lemma not in empty_nouns:

@@ -28,6 +28,8 @@ def prose(text, counts=None):
         ("See https://a.example/x?y=1, or <http://b.example>.", ["See, or."]),
         ("Call `read_csv`, not `f(x)[0]`.", ["Call read_csv, not."]),
         ("So $$x^2$$ is <b>big</b>", ["So is big"]),
+        ("Let $x_1(t)$ cost $5 or $6.", ["Let cost $5 or $6."]),
+        ("import os\ndef f(a):\n  my\\_x = 1\nimport duties rose", ["import duties rose"]),
         ("A long\nsentence.\r\n\r\nanother one", ["A long sentence.", "another one"]),
         ("Yes" + "!" * 99, ["Yes!!!!!!!!"]),
     ],
