@@ -1,7 +1,7 @@
 """`turnpath graphs`: every table for some dialogue files, with no workspace and no server."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,17 +10,25 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.dialogue_files import read_dialogue_file, stop_words_of
+from dialogcore.readers.dialogue_files import read_dialogue_file, split_name, stop_words_of
 from dialogcore.readers.options import ReadOptions
 from dialogcore.runtime.progress import with_progress
 from dialogcore.runtime.workers import worker_count, worker_pool
 from dialogcore.storage.dataset_card import CARD, is_own_card, write_card
 from dialogcore.storage.files import publish_folder, remove_drafts, scratch_folder
 from dialogcore.storage.schemas import CANDIDATE_TABLES, GRAPH_TABLES
-from dialogcore.storage.tables import list_shards, read_settings, shard_split, write_split
+from dialogcore.storage.tables import (
+    list_shards,
+    read_settings,
+    shard_split,
+    unify_shards,
+    write_split,
+)
+from dialogcore.text.spacy_model import import_spacy_without_torch
 from dialogcore.transcripts import to_shards
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import STEPS, build_shard
+from turnpath.commands.graphs_resume import finished_counts, mark_finished, work_folder
 
 
 def write_graphs(
@@ -30,30 +38,27 @@ def write_graphs(
     workers: int | None,
     reading: ReadOptions,
 ) -> Counter[str]:
+    """Write every table of the files to `out`, and give the counts of what was read and built."""
     splits: dict[str, Path] = {}
     for file in files:
-        if file.stem in splits:
+        if (split := split_name(file)) in splits:
             raise TurnpathError(
-                f"{splits[file.stem]} and {file} would both be the split '{file.stem}'. Rename one."
+                f"{splits[split]} and {file} would both be the split '{split}'. Rename one."
             )
-        splits[file.stem] = file
+        splits[split] = file
     _refuse_to_replace_other_files(out, files)
-    with _alone_in(out), scratch_folder(out) as draft:
+    with _alone_in(out), scratch_folder(out) as scratch:
+        draft = scratch / "tables"
         counts: Counter[str] = Counter()
         for split, file in splits.items():
-            counts.update(
-                write_split(
-                    to_shards(read_dialogue_file(file, counts, reading), split), split, draft
-                )
-            )
-        shards = list_shards(draft, "turns")
-        with worker_pool(worker_count(len(shards), workers)) as pool:
-            own = [_for_file(settings, splits[shard_split(shard)]) for shard in shards]
-            built = pool.map(partial(_build_all_steps, draft), shards, own)
-            for shard_counts in with_progress(built, len(shards), "graphs"):
-                counts.update(shard_counts)
+            shards = to_shards(read_dialogue_file(file, counts, reading), split)
+            counts.update(write_split(shards, split, draft))
+        unify_shards(draft)
+        by_split = {split: _for_file(settings, file) for split, file in splits.items()}
+        with work_folder(draft, out, by_split) as work:
+            counts.update(_build_shards(work, by_split, workers))
+            _refuse_to_replace_other_files(out, files)
         write_card(draft)
-        _refuse_to_replace_other_files(out, files)
         _replace_tables(draft, out)
     return counts
 
@@ -63,12 +68,28 @@ def _for_file(settings: GraphSettings, file: Path) -> GraphSettings:
     return settings if is_set else replace(settings, stop_words=stop_words_of(file))
 
 
-def _build_all_steps(folder: Path, shard: str, settings: GraphSettings) -> Counter[str]:
+def _build_shards(
+    work: Path, by_split: Mapping[str, GraphSettings], workers: int | None
+) -> Counter[str]:
+    shards = list_shards(work, "turns")
+    waiting = [shard for shard in shards if finished_counts(work, shard) is None]
+    with worker_pool(worker_count(len(waiting), workers)) as pool:
+        settings = [by_split[shard_split(shard)] for shard in waiting]
+        built = pool.map(partial(_build_all_steps, work), waiting, settings)
+        list(with_progress(built, len(waiting), "graphs"))
+    counts = Counter(shards_kept_from_an_interrupted_run=len(shards) - len(waiting))
+    for shard in shards:
+        counts.update(finished_counts(work, shard))
+    return counts
+
+
+def _build_all_steps(folder: Path, shard: str, settings: GraphSettings) -> None:
+    import_spacy_without_torch()
     counts: Counter[str] = Counter()
     for step in STEPS:
         step_counts = build_shard(step, shard, folder, folder, settings)
         counts.update({name: n for name, n in step_counts.items() if not name.endswith("_in")})
-    return counts
+    mark_finished(folder, shard, counts)
 
 
 def _replace_tables(draft: Path, out: Path) -> None:

@@ -1,0 +1,84 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from dialogcore.readers.options import ReadOptions
+from dialogcore.storage.tables import read_table
+from tests.support import RULES, entry, run, write_dialogues
+from turnpath.commands import graphs
+
+KEPT = "shards_kept_from_an_interrupted_run"
+TURNS = [("Is a man in the video?", "Yes."), ("Is the man tall?", "A tall man.")]
+
+
+class Job:
+    """Two files of one shard each, built in this process."""
+
+    def __init__(self, folder, monkeypatch):
+        self.folder, self.built, self.stop_at = folder, [], None
+        self.files = [write_dialogues(folder / f"{n}.json", entry(TURNS)) for n in "ab"]
+        build = graphs.build_shard
+
+        def watched(step, shard, *arguments):
+            if (step, shard) == self.stop_at:
+                raise KeyboardInterrupt
+            self.built += [shard] if step == "tokens" else []
+            return build(step, shard, *arguments)
+
+        monkeypatch.setattr(graphs, "build_shard", watched)
+        monkeypatch.setattr(graphs, "worker_pool", ThreadPoolExecutor)
+        monkeypatch.setattr(graphs, "import_spacy_without_torch", lambda: None)
+
+    def run(self, out, settings=RULES):
+        self.built = []
+        return graphs.write_graphs(self.files, self.folder / out, settings, 1, ReadOptions())
+
+    def contents(self, out):
+        files = filter(lambda path: path.is_file(), (self.folder / out).rglob("*"))
+        return {path.relative_to(self.folder / out): path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def interrupted(tmp_path, monkeypatch):
+    job = Job(tmp_path, monkeypatch)
+    job.stop_at = ("links", "part-b-00000")
+    with pytest.raises(KeyboardInterrupt):
+        job.run("out")
+    job.stop_at = None
+    return job
+
+
+def test_an_interrupted_run_goes_on_to_the_same_files_and_counts(interrupted):
+    resumed = interrupted.run("out")
+    assert (interrupted.built, resumed.pop(KEPT)) == (["part-b-00000"], 1)
+    assert +resumed == +interrupted.run("whole")
+    assert interrupted.contents("out") == interrupted.contents("whole")
+
+
+@pytest.mark.parametrize("change", ["setting", "file"])
+def test_another_job_starts_afresh_and_clears_the_old_work(interrupted, change):
+    if change == "file":
+        write_dialogues(interrupted.files[0], entry(TURNS[:1]))
+    counts = interrupted.run("out", replace(RULES, threshold=0.9) if change == "setting" else RULES)
+    assert (len(interrupted.built), counts[KEPT]) == (2, 0)
+    assert not list((interrupted.folder / "out").glob(".unfinished*"))
+
+
+def test_each_file_has_its_corpus_stop_words_unless_some_are_given(tmp_path, monkeypatch):
+    job = Job(tmp_path, monkeypatch)
+    job.files[1] = tmp_path / "b.csv"
+    job.files[1].write_text(f"id,question,answer\n1,{TURNS[0][0]},Yes.")
+    for stop_words, with_video in [(None, ["b"]), (("man",), ["a", "b"])]:
+        job.run("out", replace(RULES, stop_words=stop_words))
+        rows = read_table(tmp_path / "out", "subnodes").to_pylist()
+        assert [row["split"] for row in rows if row["lemma"] == "video"] == with_video
+
+
+def test_a_worker_loads_spacy_without_torch():
+    code = (
+        "import sys; from turnpath.commands.graphs import import_spacy_without_torch as load; "
+        "load(); print(*sys.modules)"
+    )
+    assert {"spacy", "torch"} & set(run(sys.executable, "-c", code).stdout.split()) == {"spacy"}
