@@ -42,16 +42,17 @@ def measure(dialogues: list[_Dialogue]) -> list[str]:
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "dialogues.json")
         file.write_text(json.dumps({"dialogs": dialogues}), encoding="utf-8")
-        turnpath = Path(sysconfig.get_path("scripts"), "turnpath")
-        seconds, peak = _watch([turnpath, "graphs", file, "--out", scratch, "--workers", "2"])
+        seconds, peak = watch_graphs(file, Path(scratch))
         edges = read_table(scratch, "edges").group_by(["dialogue_id", "source"]).aggregate([])
     turns = sum(len(dialogue["dialog"]) for dialogue in dialogues)
     linked = f"{len(edges) / turns:.0%}"
     return [f"{len(dialogues):,}", f"{turns:,}", linked, f"{seconds:.0f} s", f"{peak:.2f} GiB"]
 
 
-def _watch(command: list[str | Path]) -> tuple[float, float]:
-    """Seconds, and the peak of the summed resident sizes of its processes, in GiB."""
+def watch_graphs(file: Path, out: Path) -> tuple[float, float]:
+    """Run `turnpath graphs` on two workers, and give its seconds and peak summed RSS in GiB."""
+    turnpath = Path(sysconfig.get_path("scripts"), "turnpath")
+    command = [turnpath, "graphs", file, "--out", out, "--workers", "2"]
     start, peak, process = time.perf_counter(), 0, psutil.Popen(command, stdout=sys.stderr)
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
