@@ -1,6 +1,6 @@
 """The graph at one turn of a dialogue, and its forms in NetworkX and PyTorch Geometric."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import torch_geometric.data
 
 Rows = Sequence[Mapping[str, Any]]
+Encode = Callable[[list[str]], Any]
 
 
 class Edge(NamedTuple):
@@ -21,7 +22,7 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True)
 class TurnGraph:
-    """Only `paths` and `covered` depend on this turn's answer, and nothing on a later turn."""
+    """Only `paths`, `covered` and `exact` depend on this turn's reply, or on a later turn."""
 
     turn: int
     questions: list[str]
@@ -31,8 +32,10 @@ class TurnGraph:
     edges: list[Edge]
     """Each from a later turn to an earlier one."""
     paths: list[list[int]]
-    """The tied ground-truth paths. A turn without an answer has none."""
+    """The tied ground-truth paths. A turn without a reply has none."""
     covered: int
+    exact: bool = True
+    """False if the path search ran out of budget, and `paths` are the best that it found."""
 
     def to_networkx(self) -> "networkx.DiGraph[int]":
         """Nodes are turn numbers. Edges go both ways, and each node has a self loop."""
@@ -42,25 +45,23 @@ class TurnGraph:
         texts = zip(self.questions, [*self.answers, None], strict=True)
         for turn, (question, answer) in enumerate(texts, start=1):
             graph.add_node(turn, question=question, answer=answer)
-        graph.add_weighted_edges_from(self._both_ways_with_loops())
+        graph.add_weighted_edges_from(both_ways_with_loops(self))
         return graph
 
-    def to_pyg(self) -> "torch_geometric.data.Data":
-        """The same edges as `to_networkx`. Node 0 is turn 1."""
-        import torch
-        from torch_geometric.data import Data
+    def to_pyg(self, encode: Encode | None = None) -> "torch_geometric.data.Data":
+        """Give the edges of `to_networkx`, with node features and path labels. Node 0 is turn 1.
 
-        sources, targets, weights = zip(*self._both_ways_with_loops(), strict=True)
-        return Data(
-            edge_index=torch.tensor([sources, targets]) - 1,
-            edge_weight=torch.tensor(weights),
-            num_nodes=self.turn,
-        )
+        `encode` takes a list of texts and gives a row for each. The default hashes their words.
+        """
+        from pdc.graph.pyg import to_data
 
-    def _both_ways_with_loops(self) -> list[Edge]:
-        reverse = (Edge(target, source, weight) for source, target, weight in self.edges)
-        loops = (Edge(turn, turn, 1.0) for turn in range(1, self.turn + 1))
-        return sorted([*self.edges, *reverse, *loops])
+        return to_data(self, encode)
+
+
+def both_ways_with_loops(graph: TurnGraph) -> list[Edge]:
+    reverse = (Edge(target, source, weight) for source, target, weight in graph.edges)
+    loops = (Edge(turn, turn, 1.0) for turn in range(1, graph.turn + 1))
+    return sorted([*graph.edges, *reverse, *loops])
 
 
 def graph_at(turn: int, turns: Rows, edges: Rows, paths: Rows) -> TurnGraph:
@@ -79,4 +80,5 @@ def graph_at(turn: int, turns: Rows, edges: Rows, paths: Rows) -> TurnGraph:
         visible,
         [row["path"] for row in own],
         own[0]["covered"] if own else 0,
+        all(row.get("exact", True) for row in own),
     )

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import turnpath
 from dialogcore.storage.dataset_card import is_own_card, write_card
 from dialogcore.storage.tables import read_settings, shard_name, write_shard
 from tests.support import ROOT, STORED, entry, run, tables_of
@@ -24,7 +25,7 @@ def run_without_turnpath(code, folder):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_api_examples(monkeypatch):
     monkeypatch.chdir(STORED)
-    graphs, in_memory, models = results = [{}, {}, {}]
+    graphs, in_memory, training, models = results = [{}, {}, {}, {}]
     for code, names in zip(examples("docs/python.md"), results, strict=True):
         exec(code, names)
     both_ways = {(3, 1), (4, 1), (4, 2), (4, 3), (1, 3), (1, 4), (2, 4), (3, 4)}
@@ -38,8 +39,14 @@ def test_api_examples(monkeypatch):
         {(a, b): weight for a, b, weight in network.edges(data="weight")}
     )
     assert [edge[:2] for edge in in_memory["tables"].graph("chat").edges] == [(2, 1)]
+    assert training["losses"][-1] < 0.8 * training["losses"][0]
     assert models["answer"].path[0] == 2
     assert models["best"].score > models["others"][0].score
+
+
+def test_the_api_page_names_every_public_name():
+    page = (ROOT / "docs/python.md").read_text()
+    assert [name for name in turnpath.__all__ if f"`{name}`" not in page] == []
 
 
 def test_tables_load_without_turnpath_whatever_their_splits_are_called(tmp_path):
@@ -52,7 +59,7 @@ def test_tables_load_without_turnpath_whatever_their_splits_are_called(tmp_path)
             named = rows.set_column(0, "split", [[split] * len(rows)])
             write_shard(folder, name, shard_name(split, 0), named, settings)
     write_card(folder)
-    card = (folder / "README.md").read_text()
+    card = re.sub(" +", " ", (folder / "README.md").read_text())
     assert "| `edges` | 1 | 1 | 7 | 0 |" in card
     assert r"| `spacy_model_version` | 3.8.0 |" in card
     assert is_own_card(folder / "README.md")

@@ -14,9 +14,11 @@ from dialogcore.storage.schemas import GRAPH_TABLES, TABLES
 from dialogcore.storage.tables import list_shards, read_table, shard_split
 from dialogcore.transcripts import Transcript, to_shards
 from pdc.graph.settings import GraphSettings
-from pdc.graph.turn_graph import TurnGraph, graph_at
+from pdc.graph.turn_graph import Encode, TurnGraph, graph_at
 
 if TYPE_CHECKING:
+    import torch_geometric.data
+
     from turnpath.api.given import Dialogues
 
 
@@ -29,7 +31,8 @@ class Tables:
         self._read: dict[tuple[str, str], tuple[pa.Table, dict[str, slice]]] = {}
 
     def table(self, name: str, split: str | None = None) -> pa.Table:
-        return pa.concat_tables(self._indexed(name, one)[0] for one in self._chosen(split))
+        parts = (self._indexed(name, one)[0] for one in self._chosen(split))
+        return pa.concat_tables(parts, promote_options="default")
 
     def dialogue_ids(self, split: str | None = None) -> list[str]:
         """In the order of their files."""
@@ -53,6 +56,19 @@ class Tables:
                 f"Dialogue {dialogue_id} has no turn {turn}. Choose from 1 to {len(turns)}."
             )
         return graph_at(turn or len(turns), turns, edges, paths)
+
+    def to_pyg(
+        self, split: str | None = None, encode: Encode | None = None
+    ) -> "torch_geometric.data.Dataset":
+        """Give a PyG dataset with `TurnGraph.to_pyg` of each turn that has paths."""
+        from pdc.graph.pyg import TurnDataset
+
+        keys = [
+            (row["dialogue_id"], row["turn"], one)
+            for one in self._chosen(split)
+            for row in self.table("paths", one).filter(pc.field("tie") == 0).to_pylist()
+        ]
+        return TurnDataset(self.graph, keys, encode)
 
     def _chosen(self, split: str | None) -> list[str]:
         if split is not None and split not in self.splits:
@@ -102,10 +118,11 @@ def build_tables(dialogues: Sequence[Transcript], split: str, settings: GraphSet
     from pdc.graph.steps import build_in_memory
 
     shards = [build_in_memory(shard, settings) for shard in to_shards(dialogues, split)]
+    # No closure, so that a DataLoader can hand the tables to its workers.
+    return Tables([split], partial(_gather, shards))
 
-    def load(name: str, split: str) -> pa.Table:
-        if name not in GRAPH_TABLES:
-            raise TurnpathError(f"Graphs have no table '{name}'. {suggest(name, GRAPH_TABLES)}")
-        return pa.concat_tables(shard[name] for shard in shards)
 
-    return Tables([split], load)
+def _gather(shards: list[dict[str, pa.Table]], name: str, split: str) -> pa.Table:
+    if name not in GRAPH_TABLES:
+        raise TurnpathError(f"Graphs have no table '{name}'. {suggest(name, GRAPH_TABLES)}")
+    return pa.concat_tables(shard[name] for shard in shards)
