@@ -54,7 +54,7 @@ def link_subnodes(
     )
     is_full = settings.semantics == "full"
     edges = _every_pair(turns) if is_full else _edges(links, turns, settings.rules_version)
-    without_vector = int((~directions.any(axis=1))[vector_rows].sum())
+    without_vector = int((np.count_nonzero(directions, axis=1)[vector_rows] == 0).sum())
     counts = Counter(subnodes_without_vector=without_vector, links_past_max_links=cut)
     return StepResult({"links": links.to_arrow(), "edges": edges.to_arrow()}, counts, used)
 

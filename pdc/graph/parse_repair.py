@@ -60,6 +60,8 @@ def _lacks_predicate(be: Token, noun: Token) -> bool:
 
 
 def _lacks_main_verb(auxiliary: Token, noun: Token) -> bool:
+    if any(word.dep_ == "relcl" for word in noun.rights):
+        return False
     if auxiliary.head == noun:
         return True
     # An earlier subject makes it a main verb: "he often does the paper work".
@@ -108,4 +110,4 @@ def _move_modifiers(old: Token, new: Token) -> None:
 
 def _retag(word: Token, pos: str, tag: str, morph: str) -> None:
     word.pos_, word.tag_ = pos, tag
-    word.set_morph(morph)
+    word.set_morph(morph)  # type: ignore[attr-defined]

@@ -85,7 +85,11 @@ def find_paths(
 def _replies(turns: pl.DataFrame, rules_version: int) -> pl.DataFrame:
     """Give the turn and role in which each turn's reply stands."""
     said = turns.select(*_TURN, "question", "answer")
-    texts = said["answer"] if rules_version == 1 else pl.Series(replies(said.to_arrow()), dtype=str)
+    texts = (
+        said["answer"]
+        if rules_version == 1
+        else pl.Series(replies(said.to_arrow()), dtype=pl.String)
+    )
     is_next = pl.col("answer").is_null()
     return said.filter(texts.is_not_null()).select(
         *_TURN,

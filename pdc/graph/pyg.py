@@ -73,7 +73,7 @@ def hashed_words(texts: list[str]) -> np.ndarray:
 def _hashed(text: str) -> np.ndarray:
     vector = np.zeros(_HASHED_WIDTH, np.float32)
     vector[[zlib.crc32(word.encode()) % _HASHED_WIDTH for word in split_words(text)]] = 1
-    return vector / max(np.linalg.norm(vector), 1)
+    return vector / max(float(np.linalg.norm(vector)), 1)
 
 
 def _encoded(texts: list[str], encode: Encode) -> torch.Tensor:
