@@ -33,6 +33,12 @@ class ModelConfig:
     path_propagation: bool = True
     paths: Literal["learned", "random", "last"] = "learned"
     last_turns: int = 2
+    max_turns: int = 128
+    """The most turns that are read to answer one, including itself."""
+    max_history_words: int | None = 2048
+    """The most words in those earlier turns."""
+    max_words: int | None = 256
+    """The most words that are read of one question, answer, caption or summary."""
 
     def __post_init__(self) -> None:
         if self.decoder not in DECODERS:
@@ -40,6 +46,10 @@ class ModelConfig:
             raise ValueError(f"decoder is '{self.decoder}', but must be one of {choices}")
         for name in ("min_word_count", "width", "heads", "decoder_layers", "last_turns"):
             require_between(name, getattr(self, name), 1)
+        require_between("max_turns", self.max_turns, 1, 500)
+        for name in ("max_history_words", "max_words"):
+            if getattr(self, name) is not None:
+                require_between(name, getattr(self, name), 1)
         require_between("encoder_layers", self.encoder_layers, 0)
         for name in ("dropout", "path_dropout"):
             require_between(name, getattr(self, name), 0, 0.9)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from pdc.config import ModelConfig, TrainingConfig
 from pdc.data.batching import collate
 from pdc.data.row_stream import RowStream, Shards
 from pdc.data.rows import Row, with_sampled_paths
+from pdc.model.fine_tuning import from_trained
 from pdc.model.folder import SavedModel
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC
@@ -30,7 +32,9 @@ class Trained:
     vocabulary: Vocabulary
     best: Epoch
     turns_cut: int
-    """Training turns whose history was longer than the decoder reads."""
+    """How many training turns had a longer history than the model reads."""
+    texts_cut: int
+    """How many training texts were cut to `max_words`."""
 
     def as_saved(self, graph: dict[str, Any], training: dict[str, Any]) -> SavedModel:
         """`graph` holds the settings of its tables, and `training` says how it was trained."""
@@ -47,16 +51,27 @@ def train(
     progress_bar: bool = False,
 ) -> Trained:
     """Train a model and give its best epoch. A checkpoint in `checkpoints` is resumed."""
-    texts = (text for shard in training for dialogue in shard for text in dialogue.texts())
-    vocabulary = Vocabulary.count(texts, model.min_word_count)
+    texts_cut = 0
+
+    def texts() -> Iterator[list[str]]:
+        nonlocal texts_cut
+        for dialogue in chain.from_iterable(training):
+            for text in dialogue.texts():
+                texts_cut += len(text) > (model.max_words or len(text))
+                yield text[: model.max_words]
+
+    vocabulary = Vocabulary.count(texts(), model.min_word_count)
     torch.manual_seed(config.seed)
     video = next(iter(training[0])).video
     video_widths = {stream: frames.shape[1] for stream, frames in video.items()}
-    network = PDC(model, vocabulary, video_widths)
+    if config.start_from:
+        network, vocabulary = from_trained(Path(config.start_from), model, vocabulary, video_widths)
+    else:
+        network = PDC(model, vocabulary, video_widths)
     rows, held_out = (RowStream(part, network.rows) for part in (training, validation))
     module = _JointTraining(network, config, rows, held_out, on_epoch)
     best = module.fit(config.epochs, checkpoints, progress_bar)
-    return Trained(network, vocabulary, best, rows.rows_cut)
+    return Trained(network, vocabulary, best, rows.turns_cut, texts_cut)
 
 
 def loss_sums(network: PDC, batch: Batch, config: TrainingConfig) -> Tensor:

@@ -25,7 +25,7 @@ from stm.data.words import FindVectors
 from stm.evaluation.metrics import SCORE_NAMES, example_scores
 from stm.inference.scores import score_examples
 from stm.model.folder import Model
-from stm.model.initialisation import centre_features, new_model
+from stm.model.initialisation import centre_features, from_trained, new_model
 from stm.model.inputs import repad
 from stm.model.ranker import Phase, Ranker
 
@@ -51,13 +51,17 @@ def train(
     """Train a model and give its best epoch. Features and checkpoints in `work` are resumed."""
     torch.manual_seed(config.seed)
     corpora = [corpus.with_chosen_turns(model_config) for corpus in (training, validation)]
-    model = new_model(corpora[0], model_config, find_vectors)
+    if config.start_from:
+        model = from_trained(Path(config.start_from), corpora[0], model_config)
+    else:
+        model = new_model(corpora[0], model_config, find_vectors)
     train_split, valid_split = (
         _Split(corpus.examples, model.read(corpus.texts, work / f"{name}.features"))
         for name, corpus in zip(("training", "validation"), corpora, strict=True)
     )
     network = model.network
-    centre_features(network, train_split.texts)
+    if not config.start_from:
+        centre_features(network, train_split.texts)
     phases, epochs_done = network.training_phases(config), 0
     for phase in phases:
         module = _Training(network.train(), phase, train_split, valid_split, on_epoch)

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.devices import choose_device, replica_count
-from dialogcore.training.checkpoints import AtomicCheckpointIO
+from dialogcore.training.checkpoints import AtomicCheckpointIO, resumable
 from dialogcore.training.replicas import forward_calls, replica_share
 
 Epoch = dict[str, float]
@@ -99,7 +99,7 @@ class EpochTraining(LightningModule):
             enable_model_summary=False,
         )
         last = checkpoints / "last.ckpt"
-        run = partial(trainer.fit, self, ckpt_path=last if last.exists() else None)
+        run = partial(trainer.fit, self, ckpt_path=resumable(last))
         if replicas > 1:
             with forward_calls(self.on_epoch) as self.on_epoch:
                 run()

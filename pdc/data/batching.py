@@ -2,7 +2,7 @@
 
 import random
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -15,6 +15,9 @@ from pdc.model.inputs import Batch, Text
 
 # Each target turn has its own graph, so a long dialogue is spread over several rows.
 MAX_TARGETS = 16
+# Attention over a row's questions and answers is quadratic in their words. A turn that has more
+# than this by itself gets a row of its own.
+MAX_TARGET_WORDS = 512
 
 MakeRows = Callable[[Dialogue, list[int]], list[Row]]
 """Encodes a dialogue for the given target turns, as `PDC.rows` does."""
@@ -22,12 +25,28 @@ MakeRows = Callable[[Dialogue, list[int]], list[Row]]
 
 def training_rows(dialogues: Iterable[Dialogue], make_rows: MakeRows) -> list[Row]:
     """Give rows in which each answered turn of the dialogues is a target once."""
-    rows = []
-    for dialogue in dialogues:
-        answered = dialogue.answered_turns()
-        for start in range(0, len(answered), MAX_TARGETS):
-            rows += make_rows(dialogue, answered[start : start + MAX_TARGETS])
-    return rows
+    return [
+        row
+        for dialogue in dialogues
+        for targets in _target_groups(dialogue)
+        for row in make_rows(dialogue, targets)
+    ]
+
+
+def _target_groups(dialogue: Dialogue) -> Iterator[list[int]]:
+    targets: list[int] = []
+    question_words = answer_words = 0
+    for number in dialogue.answered_turns():
+        turn = dialogue.turns[number - 1]
+        question, answer = len(turn.question), len(turn.answer or [])
+        is_full = max(question_words + question, answer_words + answer) > MAX_TARGET_WORDS
+        if targets and (is_full or len(targets) == MAX_TARGETS):
+            yield targets
+            targets, question_words, answer_words = [], 0, 0
+        targets.append(number)
+        question_words, answer_words = question_words + question, answer_words + answer
+    if targets:
+        yield targets
 
 
 def group_rows(rows: Sequence[Row], size: int, rng: random.Random | None) -> list[list[Row]]:
@@ -52,10 +71,10 @@ def collate(rows: Sequence[Row]) -> Batch:
     question_edges = np.zeros((*targets.shape, size), dtype=bool)
     paths = np.zeros((*targets.shape, size), dtype=np.int64)
     for index, row in enumerate(rows):
-        for number, turn in enumerate(row.dialogue.turns[: max(row.targets) - 1], start=1):
+        for number, turn in enumerate(row.turns[: max(row.targets) - 1], start=1):
             edges[index, number, turn.edges] = True
         for slot, (number, path) in enumerate(zip(row.targets, row.paths, strict=True)):
-            question_edges[index, slot, row.dialogue.turns[number - 1].question_edges] = True
+            question_edges[index, slot, row.turns[number - 1].question_edges] = True
             paths[index, slot, : len(path)] = path
     prompts = [row.prompt for row in rows if row.prompt is not None]
     return Batch(
@@ -78,7 +97,7 @@ def collate(rows: Sequence[Row]) -> Batch:
 
 
 def _seeds(row: Row) -> np.ndarray:
-    asked = ((number, row.dialogue.turns[number - 1].question) for number in row.targets)
+    asked = ((number, row.turns[number - 1].question) for number in row.targets)
     return np.array([zlib.crc32(repr(question).encode()) for question in asked])
 
 

@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
+from dialogcore.replies import replies
 from dialogcore.text.cleanup import split_words
 from pdc.config import Captions
 
@@ -22,10 +24,19 @@ TRAINING_TABLES = (*ANSWERING_TABLES, "paths")
 class Turn:
     question: Words
     answer: Words | None
+    """The reply to train on. In a dialogue of plain messages, that is the next message."""
     edges: list[int] = field(default_factory=list)
     """The earlier turns that this turn links to."""
     question_edges: list[int] = field(default_factory=list)
     paths: list[list[int]] = field(default_factory=list)
+    answer_is_next_message: bool = False
+    answer_is_cut: bool = False
+    """If so, the decoder is not taught that the answer ends there."""
+
+    @property
+    def answer_in_history(self) -> Words:
+        """What later turns read as the answer. A next message is read once, in its own turn."""
+        return [] if self.answer_is_next_message else self.answer or []
 
 
 @dataclass
@@ -40,8 +51,9 @@ class Dialogue:
         return [n for n, turn in enumerate(self.turns, start=1) if turn.answer is not None]
 
     def texts(self) -> list[Words]:
-        utterances = (words for turn in self.turns for words in (turn.question, turn.answer or []))
-        return [self.caption, self.summary, *utterances]
+        """Give the caption, the summary and each utterance once."""
+        pairs = ((turn.question, turn.answer_in_history) for turn in self.turns)
+        return [self.caption, self.summary, *chain.from_iterable(pairs)]
 
 
 def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list[Dialogue]:
@@ -54,9 +66,11 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
         )
         for row in tables["dialogues"].to_pylist()
     }
-    for row in tables["turns"].to_pylist():
-        answer = None if row["answer"] is None else split_words(row["answer"])
-        dialogues[row["dialogue_id"]].turns.append(Turn(split_words(row["question"]), answer))
+    turns = tables["turns"].select(["dialogue_id", "question", "answer"])
+    for row, reply in zip(turns.to_pylist(), replies(turns), strict=True):
+        turn = Turn(split_words(row["question"]), None if reply is None else split_words(reply))
+        turn.answer_is_next_message = reply is not None and row["answer"] is None
+        dialogues[row["dialogue_id"]].turns.append(turn)
     for row in tables["edges"].to_pylist():
         turn = dialogues[row["dialogue_id"]].turns[row["source"] - 1]
         turn.edges.append(row["target"])

@@ -18,8 +18,12 @@ class RowStream:
     def __init__(self, shards: Shards, make_rows: MakeRows) -> None:
         self._shards, self._make_rows = shards, make_rows
         self._all_rows = self._rows_of(shards) if len(shards) <= SHARDS_HELD else None
-        cut = [row.tokens_cut > 0 for rows in self._windows(None) for row in rows]
-        self.row_count, self.rows_cut = len(cut), sum(cut)
+        turns_cut = [
+            len(row.targets) if row.tokens_cut or row.skipped_turns else 0
+            for rows in self._chunks(None)
+            for row in rows
+        ]
+        self.row_count, self.turns_cut = len(turns_cut), sum(turns_cut)
 
     def batch_count(self, size: int) -> int:
         return math.ceil(self.row_count / size)
@@ -28,15 +32,15 @@ class RowStream:
         """Yield every row once, in `batch_count` groups. `rng` varies their members and order."""
         waiting: list[Row] = []
         unseen = self.row_count
-        for rows in self._windows(rng):
+        for rows in self._chunks(rng):
             unseen -= len(rows)
             waiting += rows
-            # Rows that don't fill a batch wait for the next window.
+            # Rows that don't fill a batch wait for the next chunk of shards.
             ready = len(waiting) - (len(waiting) % size if unseen else 0)
             yield from group_rows(waiting[:ready], size, rng)
             del waiting[:ready], rows
 
-    def _windows(self, rng: random.Random | None) -> Iterator[list[Row]]:
+    def _chunks(self, rng: random.Random | None) -> Iterator[list[Row]]:
         if self._all_rows is not None:
             yield self._all_rows
             return

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dialogcore.text.vocabulary import ANSWER, CAPTION, END, QUESTION, SUMMARY, Vocabulary
-from pdc.data.dialogues import Dialogue
+from pdc.data.dialogues import Dialogue, Turn
 
 
 @dataclass
@@ -15,6 +15,8 @@ class Row:
     """One dialogue and the turns of it to answer. Texts are [3, L]: words, turns, positions."""
 
     dialogue: Dialogue
+    turns: list[Turn]
+    """Those that are read. The turn numbers in the fields below count these from 1."""
     targets: list[int]
     caption: np.ndarray
     history: np.ndarray
@@ -27,33 +29,43 @@ class Row:
     """The dialogue in the decoder's own tokens, if it has a tokenizer."""
     tokens_cut: int = 0
     """How many of those tokens the decoder has no room for."""
+    skipped_turns: int = 0
+    """How many of the dialogue's turns come before `turns`."""
+    texts_cut: int = 0
+    """How many of the texts that are read were cut to `max_words`."""
 
 
 def word_row(dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> Row:
     """Encode a dialogue up to its last target turn, with the ids of PDC's own vocabulary."""
     turns = dict(enumerate(dialogue.turns[: max(targets)], start=1))
     questions = {n: [QUESTION, *vocabulary.encode(turn.question)] for n, turn in turns.items()}
-    answers = {n: [ANSWER, *vocabulary.encode(turn.answer or [])] for n, turn in turns.items()}
-    history = lay_out([(0, [END]), *((n, questions[n] + answers[n]) for n in range(1, len(turns)))])
+    answers = {n: [ANSWER, *vocabulary.encode(turns[n].answer or []), END] for n in targets}
+    answers = {n: ids[:-1] if turns[n].answer_is_cut else ids for n, ids in answers.items()}
+    past = (
+        (n, [*questions[n], ANSWER, *vocabulary.encode(turns[n].answer_in_history)])
+        for n in range(1, len(turns))
+    )
+    history = lay_out([(0, [END]), *past])
     history[2] = np.arange(history.shape[1])
     caption = [CAPTION, *vocabulary.encode(dialogue.caption)]
     if dialogue.summary:
         caption += [SUMMARY, *vocabulary.encode(dialogue.summary)]
     return Row(
         dialogue,
+        dialogue.turns,
         targets,
         caption=lay_out([(1, caption)]),
         history=history,
         questions=lay_out((n, questions[n]) for n in targets),
-        answers=lay_out((n, answers[n]) for n in targets),
-        next_words=np.array([word for n in targets for word in (*answers[n][1:], END)]),
-        paths=[ties[0] for ties in _tied_paths(dialogue, targets)],
+        answers=lay_out((n, answers[n][:-1]) for n in targets),
+        next_words=np.array([word for n in targets for word in answers[n][1:]]),
+        paths=[ties[0] for ties in _tied_paths(dialogue.turns, targets)],
     )
 
 
 def with_sampled_paths(row: Row, rng: random.Random) -> Row:
     """Give a copy of the row in which each target has a random one of its tied paths."""
-    return replace(row, paths=list(map(rng.choice, _tied_paths(row.dialogue, row.targets))))
+    return replace(row, paths=list(map(rng.choice, _tied_paths(row.turns, row.targets))))
 
 
 def lay_out(texts: Iterable[tuple[int, list[int]]]) -> np.ndarray:
@@ -63,5 +75,5 @@ def lay_out(texts: Iterable[tuple[int, list[int]]]) -> np.ndarray:
     ).T
 
 
-def _tied_paths(dialogue: Dialogue, targets: list[int]) -> list[list[list[int]]]:
-    return [dialogue.turns[number - 1].paths or [[number]] for number in targets]
+def _tied_paths(turns: list[Turn], targets: list[int]) -> list[list[list[int]]]:
+    return [turns[number - 1].paths or [[number]] for number in targets]

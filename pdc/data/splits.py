@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError
+from dialogcore.replies import replies
 from dialogcore.storage.tables import list_shards, read_shards
 from pdc.config import Captions
 from pdc.data.dialogues import TRAINING_TABLES, Dialogue, Features, gather_dialogues, shuffle_key
@@ -39,23 +40,37 @@ def training_data(
     captions: Captions,
     videos: Mapping[str, Features],
 ) -> tuple[list[Shard], list[Shard]]:
-    """With no `valid` split, a share of `train` is held out. Ids choose it, not the seed."""
+    """Give the shards to train on, and those to validate on.
+
+    With no `valid` split, a share of `train` is held out, chosen by id and not by the seed.
+    Dialogues of one group stay on the same side.
+    """
     training = _answered(tables, train, captions, videos)
     if valid is not None:
         return training, _answered(tables, valid, captions, videos)
-    ids = sorted((name for shard in training for name in shard.ids), key=shuffle_key)
-    count = max(round(len(ids) * held_out_share), 1)
-    if count >= len(ids):
+    groups = {name: group for shard in training for name, group in _groups(shard)}
+    ordered = sorted(set(groups.values()), key=shuffle_key)
+    count = max(round(len(ordered) * held_out_share), 1)
+    if count >= len(ordered):
         raise TurnpathError(
-            f"{tables}: split '{train}' has too few answered dialogues ({len(ids)}) to hold "
-            "some out. Add dialogues, or name a split in avsd.valid."
+            f"{tables}: split '{train}' has too few answered dialogues ({len(ordered)}) to hold "
+            "some out. Dialogues of one group count as one. Add dialogues, or name a validation "
+            "split."
         )
-    return select_dialogues(training, set(ids[count:])), select_dialogues(
-        training, set(ids[:count])
-    )
+    held_groups = set(ordered[:count])
+    held = {name for name, group in groups.items() if group in held_groups}
+    return select_dialogues(training, groups.keys() - held), select_dialogues(training, held)
+
+
+def _groups(shard: Shard) -> Iterator[tuple[str, str]]:
+    """Yield each dialogue's id and group. One without a group is a group of its own."""
+    for row in read_shards(shard.tables, "dialogues", [shard.name]).to_pylist():
+        if row["dialogue_id"] in shard.ids:
+            yield row["dialogue_id"], row["group"] or row["dialogue_id"]
 
 
 def select_dialogues(shards: list[Shard], ids: set[str]) -> list[Shard]:
+    """Give the shards with only the dialogues in `ids`, leaving out those that have none."""
     return [replace(shard, ids=shard.ids & ids) for shard in shards if shard.ids & ids]
 
 
@@ -65,8 +80,9 @@ def _answered(
     shards = []
     for name in list_shards(tables, "turns", split):
         turns = read_shards(tables, "turns", [name])
-        if ids := set(turns["dialogue_id"].filter(turns["answer"].is_valid()).to_pylist()):
+        pairs = zip(turns["dialogue_id"].to_pylist(), replies(turns), strict=True)
+        if ids := {dialogue_id for dialogue_id, reply in pairs if reply is not None}:
             shards.append(Shard(tables, name, ids, captions, videos))
     if not shards:
-        raise TurnpathError(f"{tables}: split '{split}' has no answers to train or validate on.")
+        raise TurnpathError(f"{tables}: split '{split}' has no replies to train or validate on.")
     return shards

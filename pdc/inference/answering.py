@@ -1,5 +1,6 @@
 """Answering each dialogue's last question, and the challenge's result file."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -16,12 +17,11 @@ from pdc.config import SearchConfig
 from pdc.data.batching import collate
 from pdc.data.dialogues import ANSWERING_TABLES, Features, gather_dialogues
 from pdc.data.rows import Row
+from pdc.inference.batches import search_batches
 from pdc.inference.consensus import consensus
 from pdc.inference.reranking import Reranker, context_at, rerank
 from pdc.inference.search import decode
 from pdc.model.folder import SavedModel, load_model
-
-_BATCH_ROWS, _BATCH_ANSWERS, _BATCH_HISTORY_WORDS = 48, 600, 12_000
 
 Entries = dict[int, dict[str, Any]]
 """The entries of a result file, by their dialogue's position in its input file."""
@@ -38,7 +38,7 @@ class Answered:
 
 @dataclass(frozen=True)
 class DialogueAnswer:
-    """The answer to one dialogue's last question."""
+    """The answer to one question of a dialogue."""
 
     dialogue_id: str
     position: int
@@ -72,33 +72,43 @@ def answer_tables(
     search: SearchConfig,
     videos: Mapping[str, Features] | None = None,
     reranker: Reranker | None = None,
+    turns: Mapping[str, int] | None = None,
 ) -> list[DialogueAnswer]:
-    """Answer each dialogue's last turn. The decoder follows `oracle_paths` if that is given."""
-    return blaming_dialogue(partial(_answer_last_turns, model, search, videos, reranker), tables)
+    """Answer one turn of each dialogue: the one that `turns` gives for its id, or else its last.
+
+    If the tables include `oracle_paths`, the decoder follows those.
+    """
+    work = partial(_answer_turns, model, search, videos, reranker, turns or {})
+    return blaming_dialogue(work, tables)
 
 
-def _answer_last_turns(
+def _answer_turns(
     model: SavedModel,
     search: SearchConfig,
     videos: Mapping[str, Features] | None,
     reranker: Reranker | None,
+    turns: Mapping[str, int],
     tables: Mapping[str, pa.Table],
 ) -> list[DialogueAnswer]:
     rows = []
     for dialogue in gather_dialogues(tables, model.network.config.captions):
         dialogue.video = videos[dialogue.dialogue_id] if videos else {}
-        rows += model.rows(dialogue, [len(dialogue.turns)])
+        target = turns.get(dialogue.dialogue_id, len(dialogue.turns))
+        dialogue.turns[target - 1].answer = None
+        rows += model.rows(dialogue, [target])
     positions = {row["dialogue_id"]: row["position"] for row in tables["dialogues"].to_pylist()}
-    last_questions = {row["dialogue_id"]: row["question"] for row in tables["turns"].to_pylist()}
+    questions = {
+        (row["dialogue_id"], row["turn"]): row["question"]
+        for row in tables["turns"].select(["dialogue_id", "turn", "question"]).to_pylist()
+    }
     answers = []
     for answered in answer_rows(model, rows, search, "oracle_paths" in tables, reranker):
-        row, name = answered.row, answered.row.dialogue.dialogue_id
-        cut = {"tokens_cut": row.tokens_cut} if row.tokens_cut else {}
-        answers.append(
-            DialogueAnswer(
-                name, positions[name], last_questions[name], answered.text, answered.path, cut
-            )
+        row, name, path = answered.row, answered.row.dialogue.dialogue_id, answered.path
+        cut = Counter(
+            turns_cut=row.skipped_turns, texts_cut=row.texts_cut, tokens_cut=row.tokens_cut
         )
+        question = questions[name, path[0]]
+        answers.append(DialogueAnswer(name, positions[name], question, answered.text, path, +cut))
     return answers
 
 
@@ -126,18 +136,15 @@ def _search_rows(
 ) -> Iterator[Answered]:
     device = choose_device()
     network = model.network.to(device)
-    most = min(_BATCH_ROWS, _BATCH_ANSWERS // (search.beam_size + search.consensus))
-    waiting = sorted(rows, key=lambda row: -row.history.shape[1])
-    while waiting:
-        size = min(max(_BATCH_HISTORY_WORDS // waiting[0].history.shape[1], 1), most)
-        group, waiting = waiting[:size], waiting[size:]
+    for group in search_batches(rows, search):
         decoded = decode(network, collate(group).to(device), search, oracle)
         for row, found in zip(group, decoded, strict=True):
             beams, samples = (list(map(model.text, part)) for part in (found.beams, found.samples))
             # Two beams of subword tokens may spell one text. The first, which is better, counts.
             scores = {text: found.scores[beams.index(text)] for text in beams}
             text = consensus(beams, samples) if samples else beams[0]
-            yield Answered(row, found.path, text, scores)
+            path = [number + row.skipped_turns for number in found.path]
+            yield Answered(row, path, text, scores)
 
 
 def result_entries(answers: Iterable[DialogueAnswer]) -> Entries:

@@ -4,14 +4,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pdc.data.dialogues import Dialogue
 
+# No ranking model reads more, and whole histories would take quadratic time.
+_MAX_TURNS = 100
+
 Reranker = Callable[[Sequence[tuple[list[str], list[str]]]], Sequence[Sequence[float]]]
 """From contexts, each with its candidate answers, to the scores of those."""
 
 
 def context_at(dialogue: Dialogue, number: int) -> list[str]:
     """Give a reranker's context: a turn's question, any captions, then the turns before it."""
-    *before, current = dialogue.turns[:number]
-    utterances = (words for turn in before[::-1] for words in (turn.answer, turn.question))
+    *before, current = dialogue.turns[max(number - _MAX_TURNS, 0) : number]
+    utterances = (
+        words for turn in before[::-1] for words in (turn.answer_in_history, turn.question)
+    )
     parts = filter(None, [dialogue.summary, dialogue.caption, *utterances])
     return [" ".join(words) for words in (current.question, *parts)]
 

@@ -31,12 +31,14 @@ class WordEmbedding(nn.Module):
     def __init__(self, config: ModelConfig, vocabulary_size: int) -> None:
         super().__init__()
         self.table = nn.Embedding(vocabulary_size, config.width)
+        self.initial_size = vocabulary_size
+        """The size at which the table was initialised. Fine-tuning may add words later."""
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, words: Tensor, positions: Tensor) -> Tensor:
         """Embed + PosEncode. Glorot's small values are scaled up to match the position code."""
-        size, width = self.table.weight.shape
-        scale = ((size + width) / 2) ** 0.5
+        width = self.table.embedding_dim
+        scale = ((self.initial_size + width) / 2) ** 0.5
         return self.dropout(self.table(words) * scale + position_code(positions, width))
 
 

@@ -17,6 +17,9 @@ from pdc.data.dialogues import Dialogue
 from pdc.data.rows import Row
 from pdc.model.network import PDC
 
+# A model of format 1 stores no limits. It read the whole of any dialogue of up to 500 turns.
+_FORMAT_1_LIMITS = {"max_turns": 500, "max_history_words": None, "max_words": None}
+
 
 @dataclass
 class SavedModel:
@@ -38,6 +41,7 @@ def save_model(model: SavedModel, folder: Path) -> None:
     config = {
         "model": asdict(model.network.config),
         "video_widths": model.network.video_widths,
+        "initial_vocabulary_size": model.network.embed.initial_size,
         "graph": model.graph,
         "training": model.training,
     }
@@ -49,6 +53,8 @@ def save_model(model: SavedModel, folder: Path) -> None:
 def load_model(folder: Path) -> SavedModel:
     with reading_model(folder, "pdc") as config:
         vocabulary = read_vocabulary(folder)
-        network = PDC(ModelConfig(**config["model"]), vocabulary, config["video_widths"], folder)
+        settings = ModelConfig(**_FORMAT_1_LIMITS | config["model"])
+        network = PDC(settings, vocabulary, config["video_widths"], folder)
+        network.embed.initial_size = config.get("initial_vocabulary_size", len(vocabulary))
         read_weights(network, folder)
         return SavedModel(network, vocabulary, config["graph"], config["training"])

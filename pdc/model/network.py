@@ -1,7 +1,7 @@
 """The whole of PDC: context -> path -> propagation -> decoder, and its losses."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from dialogcore.text.vocabulary import Vocabulary
 from pdc.config import DECODERS, ModelConfig
 from pdc.data.dialogues import Dialogue
 from pdc.data.rows import Row
+from pdc.data.windows import windows
 from pdc.model.context import Context, ContextEncoder, WordEmbedding
 from pdc.model.decoders.protocol import Decoder
 from pdc.model.fixed_paths import last_turns, random_turns
@@ -68,7 +69,11 @@ class PDC(nn.Module):
 
     def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
         """Encode a dialogue as rows of a batch, with each target turn in exactly one of them."""
-        return self.decoder.rows(dialogue, targets)
+        return [
+            replace(row, dialogue=dialogue, skipped_turns=w.skipped_turns, texts_cut=w.texts_cut)
+            for w in windows(dialogue, targets, self.config)
+            for row in self.decoder.rows(w.dialogue, w.targets)
+        ]
 
     def encode(self, batch: Batch) -> Context:
         return self.encoder(batch, self.embed)

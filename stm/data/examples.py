@@ -80,8 +80,9 @@ def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) ->
         correct = options["correct"].fill_null(False).to_numpy()
         messages = shard["turns"]["question"].to_pylist()
         edges = edges_by_example(shard)
-        for name, turns, rows in zip(
+        for name, group, turns, rows in zip(
             shard["dialogues"]["dialogue_id"].to_pylist(),
+            shard["dialogues"]["group"].to_pylist(),
             _runs(shard["turns"], "turn", 1),
             _runs(options, "option", 0),
             strict=True,
@@ -90,7 +91,7 @@ def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) ->
             examples.append(
                 Example(
                     name,
-                    conversation_key(messages[turns]),
+                    conversation_key(messages[turns], group),
                     np.array(context[::-1], np.int32),
                     offered[rows],
                     correct[rows] if known[rows.start] else None,
@@ -106,9 +107,12 @@ def _runs(table: pa.Table, counter: str, first: int) -> list[slice]:
     return list(map(slice, starts, [*starts[1:], len(table)]))
 
 
-def conversation_key(messages: Sequence[str]) -> int:
-    """The files don't name conversations, but the examples of one start alike."""
-    return int.from_bytes(hashlib.sha256(repr(list(messages[:2])).encode()).digest()[:7])
+def conversation_key(messages: Sequence[str], group: str | None = None) -> int:
+    """Give a number that the examples of one conversation share.
+
+    NOESIS files name no `group`, but the examples of one conversation have the same first messages.
+    """
+    return int.from_bytes(hashlib.sha256(repr(group or list(messages[:2])).encode()).digest()[:7])
 
 
 def training_data(

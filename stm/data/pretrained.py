@@ -1,5 +1,6 @@
 """Texts as the states of a frozen Hugging Face encoder, computed once and kept on disk."""
 
+import logging
 import math
 import shutil
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from stm.data.words import token_numbers
 from stm.model.inputs import Sequences
 
 _TEXTS_PER_BATCH = 64
+_log = logging.getLogger(__name__)
 
 
 class PretrainedEncoder:
@@ -66,11 +68,14 @@ class PretrainedEncoder:
 
 class FeatureTexts:
     def __init__(self, texts: Sequence[str], encoder: PretrainedEncoder, file: Path) -> None:
-        """`file` is taken as it is if it exists, so it must belong to these texts and encoder."""
+        """A `file` of the right size is reused, so it must belong to these texts and encoder."""
         tokens, self.cut = encoder.tokenize(texts)
         self.lengths = np.minimum(list(map(len, tokens)), encoder.max_words)
         self._starts, self._file = self.lengths.cumsum() - self.lengths, file
         self._shape = (int(self.lengths.sum()), len(encoder.chosen), encoder.width)
+        if file.exists() and file.stat().st_size != 2 * math.prod(self._shape):
+            _log.warning("%s: the cached features are damaged, so they are computed again.", file)
+            file.unlink()
         if not file.exists():
             self._compute(tokens, encoder)
 

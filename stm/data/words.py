@@ -36,6 +36,11 @@ def _signs(bits: np.ndarray, width: int) -> np.ndarray:
     return np.unpackbits(bits, axis=1, count=width).view(np.int8) * np.int8(2) - np.int8(1)
 
 
+def spelling_vectors(words: Sequence[str], width: int) -> torch.Tensor:
+    """Give the embeddings [words, width] that these words have while outside the vocabulary."""
+    return torch.from_numpy(_signs(spelling_bits(words, width), width)) * TOKEN_SCALE
+
+
 def token_numbers(lengths: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Give the indices of these texts' tokens, end to end."""
     return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)

@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-SCORE_NAMES = ("R@1", "R@10", "R@50", "MRR", "MAP")
+_RECALL_AT = (1, 2, 5, 10, 50)
+SCORE_NAMES = (*(f"R@{k}" for k in _RECALL_AT), "MRR", "MAP")
 
 
 def example_scores(scores: np.ndarray, right: np.ndarray, unranked: int = 0) -> list[float]:
-    """One example's share of each of SCORE_NAMES. `unranked` right answers have no score."""
+    """Give one example's value of each of SCORE_NAMES. `unranked` right answers have no score."""
     ranks = np.flatnonzero(right[np.lexsort((right, -scores))]) + 1
     first = ranks[0] if len(ranks) else np.inf
     precisions = np.arange(1, len(ranks) + 1) / ranks
-    recalls = [float(first <= k) for k in (1, 10, 50)]
+    recalls = [float(first <= k) for k in _RECALL_AT]
     return [*recalls, float(1 / first), float(precisions.sum() / (len(ranks) + unranked))]
 
 
@@ -39,4 +40,5 @@ def intervals(
 
 
 def describe_ranking(scores: Mapping[str, float]) -> str:
-    return "  ".join(f"{name} {scores[name]:.3f}" for name in SCORE_NAMES)
+    """Give the scores as one line. Those that an earlier version saved lack R@2 and R@5."""
+    return "  ".join(f"{name} {scores[name]:.3f}" for name in SCORE_NAMES if name in scores)

@@ -80,22 +80,27 @@ def _rank(members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa
     return in_file_order, Counter(rankings_out=len(rankings)) + counts
 
 
-def write_submission(path: Path, shards: Iterable[Ranked]) -> Counter[str]:
-    """Write the shards' rankings in the challenge's JSON form, and add up their counts."""
+def write_submission(path: Path, shards: Iterable[Ranked], text_ids: bool = False) -> Counter[str]:
+    """Write the shards' rankings in the challenge's JSON form, and add up their counts.
+
+    Example ids that are numbers are written as numbers, as in the challenge's example files. With
+    `text_ids` they are written as text, which the official scorer needs.
+    """
     counts: Counter[str] = Counter()
     with published_file(path) as draft, draft.open("w", encoding="utf-8") as out:
         for rankings, shard_counts in shards:
-            entries = (json.dumps(_submission_entry(*ranking)) for ranking in rankings)
+            entries = (json.dumps(_submission_entry(*ranking, text_ids)) for ranking in rankings)
             out.write((",\n" if counts else "[\n") + ",\n".join(entries))
             counts.update(shard_counts)
         out.write("\n]\n")
     return counts
 
 
-def _submission_entry(name: str, candidates: list[tuple[str, float]]) -> dict[str, Any]:
-    # The challenge's example ids are numbers. Any other id stays text.
+def _submission_entry(
+    name: str, candidates: list[tuple[str, float]], text_ids: bool
+) -> dict[str, Any]:
     is_number = name.isdecimal() and str(int(name)) == name
     return {
-        "example-id": int(name) if is_number else name,
+        "example-id": int(name) if is_number and not text_ids else name,
         "candidate-ranking": [{"candidate-id": n, "confidence": s} for n, s in candidates],
     }

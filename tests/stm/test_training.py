@@ -102,6 +102,19 @@ def test_pretrained_features_are_computed_once(encoder_folder, tmp_path, monkeyp
     assert len(computed) == len(planted(8, 0).texts) + len(planted(30, 1).texts)
 
 
+def test_files_that_were_cut_short_are_rebuilt_with_a_notice(encoder_folder, tmp_path, caplog):
+    model, config = small_config(encoder_folder, encoder="pretrained"), replace(QUICK, epochs=1)
+    whole = trained(model, tmp_path, config, 8)
+    files = [tmp_path / "training.features", tmp_path / "training/last.ckpt"]
+    for file in files:
+        file.write_bytes(file.read_bytes()[:1000])
+    again = trained(model, tmp_path, config, 8)
+    notices = [line.partition(":")[0] for line in caplog.messages if "damaged" in line]
+    assert notices == list(map(str, files))
+    weights = (each.network.state_dict() for each in (whole, again))
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
 def test_a_newer_or_damaged_model_is_refused(encoder_folder, tmp_path):
     folder = tmp_path / "model"
     save_models([trained(small_config(encoder_folder, name="tfidf"), tmp_path)], folder)

@@ -1,4 +1,5 @@
 import json
+import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dialogcore.errors import TurnpathError
+from pdc.graph import steps as graph_steps
 from stm.inference.explanation import matching_cubes
 from tests.stm.support import NETWORKS, small_config, untrained, write_encoder
 from tests.support import STORED, entry, write_dialogues
@@ -59,6 +61,20 @@ def test_page_with_a_model_shows_its_path_and_answer(explain):
     page = explain(STORED / "tables/avsd", "--model", STORED / "models/pdc")
     assert "Predicted path 4 → 3 Model's answer he sits with the cup ." in page.text
     assert "4 2 0.83 couch ≈ sofa" in page.text
+
+
+def test_a_model_builds_graphs_once_and_what_was_left_out_is_printed(tmp_path, monkeypatch):
+    steps, run_step = [], graph_steps.run_step
+    monkeypatch.setattr(
+        graph_steps, "run_step", lambda step, *rest: steps.append(step) or run_step(step, *rest)
+    )
+    asked = [{"role": "user", "content": "Who is there?"}]
+    (tmp_path / "d.jsonl").write_text(json.dumps({"messages": asked}) + "\n{broken\n")
+    command = ["explain", tmp_path / "d.jsonl", "--model", STORED / "models/pdc"]
+    command += ["--out", tmp_path / "page.html", "--skip-bad-records"]
+    done = CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False)
+    assert steps.count("tokens") == 1
+    assert re.search(r"1  .*bad", done.stdout)
 
 
 def test_users_text_stays_text_in_graphs(explain, tmp_path):

@@ -65,8 +65,10 @@ def answer_dialogues(
     reranker: Reranker | None = None,
 ) -> list[DialogueAnswer]:
     """Answer each dialogue's last question, in order. With no `features`, the video is blank."""
-    videos = _videos({dialogue.id for dialogue in dialogues}, model.network.video_widths, features)
-    shards = list(to_shards(list(map(_up_to_last_question, dialogues)), SPLIT))
+    videos = find_features(
+        {dialogue.id for dialogue in dialogues}, model.network.video_widths, features
+    )
+    shards = list(to_shards(list(map(up_to_last_question, dialogues)), SPLIT))
     settings = GraphSettings.from_stored(model.graph)
     answers = []
     for shard in with_progress(shards, len(shards), "answering"):
@@ -88,15 +90,18 @@ def load_reranker(folder: str | Path | None) -> Reranker | None:
     return partial(score_texts, load_models(Path(folder))) if folder else None
 
 
-def _up_to_last_question(dialogue: Transcript) -> Transcript:
-    """An assistant's further messages are turns without a question."""
+def up_to_last_question(dialogue: Transcript) -> Transcript:
+    """Leave out any last turns that have an answer and no question."""
     asked = [
         n for n, turn in enumerate(dialogue.turns, start=1) if turn.question or not turn.answer
     ]
     return replace(dialogue, turns=dialogue.turns[: max(asked, default=None)])
 
 
-def _videos(ids: set[str], widths: Mapping[str, int], root: Path | None) -> Mapping[str, Features]:
+def find_features(
+    ids: set[str], widths: Mapping[str, int], root: Path | None
+) -> Mapping[str, Features]:
+    """Give each video's features from the folder `root`, or blank ones if there is no folder."""
     if not root or not widths:
         return {video: {stream: np.zeros((1, n)) for stream, n in widths.items()} for video in ids}
     folders = {

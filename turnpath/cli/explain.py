@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from dialogcore.readers.options import ReadOptions
-from turnpath.cli.options import Features, NoVideo, with_read_flags
+from turnpath.cli.options import Features, NoVideo, print_counts, with_read_flags
 
 app = typer.Typer()
 
@@ -33,5 +33,7 @@ def explain(
     from turnpath.commands.explain import explain_dialogues
 
     videos = None if no_video else features or source.parent
-    explain_dialogues(source, out, model, dialogue or [], split, turn, answers, videos, reading)
+    names = dialogue or []
+    counts = explain_dialogues(source, out, model, names, split, turn, answers, videos, reading)
+    print_counts(counts)
     print(f"Page: {out.absolute()}")

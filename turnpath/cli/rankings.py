@@ -17,11 +17,14 @@ def rank(
     model: Path,
     file: Path,
     out: Annotated[Path, Option(help="The submission to write.")],
+    text_ids: Annotated[
+        bool, Option("--text-ids", help="Write example ids as text, for the official scorer.")
+    ] = False,
 ) -> None:
     """Rank the candidates of each example in a NOESIS file."""
     from turnpath.commands.rank import rank_file
 
-    print_counts(rank_file(model, file, out))
+    print_counts(rank_file(model, file, out, text_ids))
     print(f"Submission: {out.absolute()}")
 
 

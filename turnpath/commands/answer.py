@@ -30,4 +30,5 @@ def answer_file(
     remarks = {"video": "blank, though trained with video"} if blank else {}
     remarks |= {"reranker": "stm"} if reranker else {}
     write_json(out, result_file(model, search, result_entries(answers), **remarks))
-    return counts + Counter(answers_out=len(answers))
+    partly_read = sum(bool(answer.cut) for answer in answers)
+    return counts + Counter(answers_out=len(answers), dialogues_read_only_in_part=partly_read)

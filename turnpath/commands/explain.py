@@ -1,5 +1,6 @@
 """`turnpath explain`: choosing the kind of page."""
 
+from collections import Counter
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError
@@ -18,7 +19,8 @@ def explain_dialogues(
     answers: Path | None,
     features: Path | None,
     reading: ReadOptions | None = None,
-) -> None:
+) -> Counter[str]:
+    """Write the page that suits the source and the model, and count what was left out."""
     check_out_file(out, source, model, answers)
     choice = Choice(names, split)
     if model and _is_stm(model):
@@ -27,15 +29,14 @@ def explain_dialogues(
         from turnpath.commands.explain_ranking import explain_ranking
 
         explain_ranking(source, choice, out, model, answers)
-        return
+        return Counter()
     if answers or (source / "options").is_dir():
         raise TurnpathError("NOESIS examples are explained by an STM model. Name it with --model.")
     from turnpath.commands.explain_answers import explain_answers, explain_graphs
 
     if model:
-        explain_answers(source, choice, turn, out, model, features, reading)
-    else:
-        explain_graphs(source, choice, turn, out, reading)
+        return explain_answers(source, choice, turn, out, model, features, reading)
+    return explain_graphs(source, choice, turn, out, reading)
 
 
 def _is_stm(model: Path) -> bool:

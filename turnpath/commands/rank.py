@@ -17,7 +17,8 @@ from turnpath.api.ranking import graph_settings, with_edges
 from turnpath.commands.out_file import check_out_file
 
 
-def rank_file(folder: Path, file: Path, out: Path) -> Counter[str]:
+def rank_file(folder: Path, file: Path, out: Path, text_ids: bool = False) -> Counter[str]:
+    """Rank the examples of a NOESIS file, write the submission, and give the counts."""
     check_out_file(out, file, folder)
     members = load_models(folder)
     # Through tables, as in training. A fault late in the file then shows before any ranking.
@@ -27,7 +28,7 @@ def rank_file(folder: Path, file: Path, out: Path) -> Counter[str]:
         names, candidates = list_shards(tables, "turns"), read_table(tables, "candidates")
         shards = (with_edges(members, read_shard(tables, name)) for name in names)
         ranked = (rank_tables(members, candidates, shard) for shard in shards)
-        return write_submission(out, with_progress(ranked, len(names), "ranking"))
+        return write_submission(out, with_progress(ranked, len(names), "ranking"), text_ids)
 
 
 def join_models(folders: Sequence[Path], out: Path) -> int:

@@ -1,5 +1,6 @@
 """The MTN-style decoder (Le et al., 2019): each layer attends to every source in turn."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from dialogcore.text.vocabulary import END, Vocabulary
+from dialogcore.text.vocabulary import END, UNKNOWN, Vocabulary
 from pdc.config import ModelConfig
 from pdc.model.attention import Attention, FeedForward, Memory, module_list, own_turn_mask
 from pdc.model.context import Context
@@ -82,6 +83,12 @@ class MtnDecoder(Decoder):
     ) -> SearchState:
         sources = self.prepare(batch, context, propagated, batch.targets)
         return _CachedSearch(self, context, sources, len(batch.targets) * hypotheses, words)
+
+    @torch.no_grad()
+    def words_added(self, count: int) -> None:
+        """The new words share the probability of <unknown>, so that no other word's changes."""
+        size = len(self.word_bias)
+        self.word_bias[[UNKNOWN, *range(size - count, size)]] -= math.log(count + 1)
 
     def prepare(
         self, batch: Batch, context: Context, propagated: list[Memory], turns: Tensor

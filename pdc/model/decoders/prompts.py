@@ -84,26 +84,27 @@ class PromptTokenizer:
     def _prompts(self, dialogue: Dialogue, targets: Sequence[int]) -> list[Prompt]:
         """Give one prompt for all targets whose history fits, and one for each other target."""
         turns = dialogue.turns[: max(targets)]
-        texts = [
-            f"{_detokenized(dialogue.caption)}\n{_detokenized(dialogue.summary)}".strip(),
-            *(f"\nQ: {_detokenized(turn.question)}" for turn in turns),
-            *(f" {_detokenized(turn.answer or [])}".rstrip() for turn in turns),
-        ]
-        caption, *utterances = self.tokenizer(texts, add_special_tokens=False)["input_ids"]
-        questions, answers = (
-            utterances[: len(turns)],
-            [[self.answer_start, *a] for a in utterances[len(turns) :]],
+        caption, *questions = self._encode(
+            [
+                f"{_detokenized(dialogue.caption)}\n{_detokenized(dialogue.summary)}".strip(),
+                *(f"\nQ: {_detokenized(turn.question)}" for turn in turns),
+            ]
         )
+        past = self._encode_answers([turn.answer_in_history for turn in turns])
         parts = [(1, caption)]
-        for number, (question, before) in enumerate(zip(questions, [[], *answers], strict=False)):
+        for number, (question, before) in enumerate(zip(questions, [[], *past], strict=False)):
             parts.append((number + 1, before + question + self.after_question))
-        end = self.config.eos_token_id
+        answers = self._encode_answers([turns[target - 1].answer or [] for target in targets])
         fitting: dict[int, list[int]] = {}
         cut = []
-        for target in targets:
-            answer = {target: [*answers[target - 1], end]}
+        for target, whole in zip(targets, answers, strict=True):
+            whole += [] if turns[target - 1].answer_is_cut else [self.config.eos_token_id]
+            # A word can be many tokens, so a limit on words doesn't bound an answer's size.
+            answer = {target: whole[: self.config.n_positions // 2]}
             history = [token for _, tokens in parts[1 : target + 1] for token in tokens]
-            if (excess := len(caption) + len(history) - self.room) <= 0:
+            excess = max(len(caption) + len(history) - self.room, 0)
+            excess += len(whole) - len(answer[target])
+            if not excess:
                 fitting |= answer
                 continue
             # The caption keeps up to half of the room, and the latest turns get the rest.
@@ -111,6 +112,13 @@ class PromptTokenizer:
             kept += history[len(kept) - self.room :]
             cut.append(Prompt([(1, kept)], answer, excess))
         return [Prompt(parts[: max(fitting) + 1], fitting), *cut] if fitting else cut
+
+    def _encode(self, texts: list[str]) -> list[list[int]]:
+        return self.tokenizer(texts, add_special_tokens=False)["input_ids"]
+
+    def _encode_answers(self, answers: list[Words]) -> list[list[int]]:
+        encoded = self._encode([f" {_detokenized(words)}".rstrip() for words in answers])
+        return [[self.answer_start, *tokens] for tokens in encoded]
 
 
 def _detokenized(words: Words) -> str:

@@ -75,5 +75,8 @@ class Decoder(nn.Module):
         """Give the parameters that keep their initial values and train at the pretrained rate."""
         return ()
 
+    def words_added(self, count: int) -> None:
+        """Adjust the weights for fine-tuning, after `count` words were added as <unknown>."""
+
     def save_files(self, folder: Path) -> None:
         """Write whatever the constructor needs from `saved`, apart from the weights."""

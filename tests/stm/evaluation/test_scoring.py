@@ -30,6 +30,8 @@ def test_scores_of_one_several_and_no_right_answer(tmp_path):
     assert scores == pytest.approx(
         {
             "R@1": 1 / 3,
+            "R@2": 2 / 3,
+            "R@5": 2 / 3,
             "R@10": 2 / 3,
             "R@50": 1,
             "MRR": (1 + 1 / 2 + 1 / 12) / 3,
@@ -38,10 +40,16 @@ def test_scores_of_one_several_and_no_right_answer(tmp_path):
     )
 
 
+def test_recall_at_k_counts_the_examples_whose_answer_is_among_the_first_k(tmp_path):
+    answers = "".join(f"{n}\t{name}\n" for n, name in enumerate("ABCEF"))
+    scores = score(tmp_path, answers, *(ranking(n, "ABCDEFG") for n in range(5)))
+    assert [scores[f"R@{k}"] for k in (1, 2, 5, 10)] == [0.2, 0.4, 0.8, 1]
+
+
 @pytest.mark.parametrize("right", [0, 50, 99])
 def test_a_constant_scorer_earns_nothing(tmp_path, right):
     scores = score(tmp_path, f"1\t{right}\n", ranking(1, range(100), [0.5] * 100))
-    assert scores == {"R@1": 0, "R@10": 0, "R@50": 0, "MRR": 0.01, "MAP": 0.01}
+    assert scores == {"R@1": 0, "R@2": 0, "R@5": 0, "R@10": 0, "R@50": 0, "MRR": 0.01, "MAP": 0.01}
 
 
 def test_a_partial_ranking_misses_what_it_leaves_out(tmp_path):
@@ -106,7 +114,7 @@ def test_answers_may_come_from_an_example_file(tmp_path):
 
 
 def test_intervals_resample_whole_conversations():
-    examples = [[float(n < 200)] * 5 for n in range(400)]
+    examples = [[float(n < 200)] * 7 for n in range(400)]
     low, high = intervals(examples, range(400))["R@1"]
     assert (low, high) == pytest.approx((0.5 - 1.96 / 40, 0.5 + 1.96 / 40), abs=0.006)
     low, high = intervals(examples, [n // 16 for n in range(400)])["R@1"]

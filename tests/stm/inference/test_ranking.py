@@ -2,13 +2,16 @@ import json
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers import noesis
-from stm.data.examples import read_corpus, training_data
+from stm.data.examples import read_corpus, to_corpus, training_data
 from stm.model.folder import save_models
 from tests.noesis_files import example, write_json, write_tables
 from tests.stm.support import scores_of, small_config, untrained
+from tests.support import STORED
+from turnpath.cli import app
 from turnpath.commands.rank import join_models, rank_file
 
 ENTRIES = [
@@ -63,6 +66,25 @@ def test_whole_conversations_are_held_out(tmp_path):
     parts = training_data(tmp_path, "train", None, 0.2)
     kept, held = ({int(e.id) // 3 for e in part.examples} for part in parts)
     assert (len(kept), len(held), kept & held) == (8, 2, set())
+
+
+def test_a_group_names_a_conversation_whatever_its_first_messages(tmp_path):
+    entries = [example(n, [("hi", "hello")[n % 2]]) for n in range(4)]
+    (shard,) = noesis.to_shards(map(noesis.Example.model_validate, entries), "train")
+    shard["dialogues"] = (
+        shard["dialogues"].drop_columns("group").append_column("group", [[*"aabb"]])
+    )
+    first, second, third, fourth = (
+        e.conversation for e in to_corpus([shard], shard["candidates"]).examples
+    )
+    assert first == second != third == fourth
+
+
+def test_example_ids_are_written_as_text_when_asked(tmp_path):
+    file, out = write_json(tmp_path / "in.json", ENTRIES), tmp_path / "out.json"
+    command = ["rank", STORED / "models/stm", file, "--out", out, "--text-ids"]
+    assert CliRunner().invoke(app, list(map(str, command))).exit_code == 0
+    assert [entry["example-id"] for entry in json.loads(out.read_text())] == ["10", "007", "9"]
 
 
 def test_training_needs_answers(tmp_path):

@@ -78,7 +78,8 @@ def test_a_history_too_long_keeps_the_caption_and_the_latest_turns(tmp_path):
     assert rows[0].tokens_cut == 0 and len(rows[0].targets) > 1
     (uncut,) = random_network(gpt2=write_gpt2(tmp_path / "long")).rows(dialogue, [12])
     kept, whole = rows[-1].prompt[0].tolist(), uncut.prompt[0].tolist()
-    assert (len(kept), rows[-1].tokens_cut) == (56, len(whole) - 56)
+    assert (len(kept), rows[-1].tokens_cut) == (56, len(whole) - 56 + 102 - 32)
+    assert len(rows[-1].next_words) == 31
     assert kept[:2] == whole[:2] and kept[-28:] == whole[-28:]
     assert network(collate(rows), False).answer.isfinite().all()
 

@@ -1,0 +1,62 @@
+"""Training data from a user's own corpus: groups of dialogues, and plain messages."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from dialogcore.errors import TurnpathError
+from dialogcore.storage.tables import from_rows, write_split
+from dialogcore.transcripts import Transcript, Turn, to_shards
+from pdc.data.batching import collate, training_rows
+from pdc.data.splits import training_data
+from pdc.inference.reranking import context_at
+from tests.pdc.support import random_network
+
+
+def parts_of(transcripts, folder, valid=None):
+    no_graph = {name: from_rows(name, []) for name in ("edges", "paths")}
+    write_split((shard | no_graph for shard in to_shards(transcripts, "all")), "all", folder)
+    parts = training_data(folder, "all", valid, 0.3, "none", {})
+    return [[dialogue for shard in part for dialogue in shard] for part in parts]
+
+
+def plain(name, *messages):
+    return Transcript(name, list(map(Turn, messages)))
+
+
+def test_a_group_is_held_out_whole(tmp_path):
+    branches = [Transcript(str(n), [Turn("q", "a")], group=f"tree {n // 4}") for n in range(40)]
+    kept, held = ({int(d.dialogue_id) // 4 for d in part} for part in parts_of(branches, tmp_path))
+    assert (len(kept), len(held), kept & held) == (7, 3, set())
+    with pytest.raises(TurnpathError, match="one group count as one"):
+        parts_of(branches[:4], tmp_path)
+
+
+def test_the_next_message_is_the_answer_and_the_history_holds_it_once(tmp_path, gpt2):
+    (dialogue,), _ = parts_of([plain("a", "wa", "wb wc", "wd"), plain("b", "wa")], tmp_path, "all")
+    assert [turn.answer for turn in dialogue.turns] == [["wb", "wc"], ["wd"], None]
+    assert [word for text in dialogue.texts() for word in text] == ["wa", "wb", "wc", "wd"]
+    assert context_at(dialogue, 3) == ["wd", "wb wc", "wa"]
+
+    network = random_network(streams={}, gpt2=gpt2)
+    unanswered = replace(dialogue, turns=[replace(turn, answer=None) for turn in dialogue.turns])
+    (row,), (expected,) = (network.rows(each, [3]) for each in (dialogue, unanswered))
+    np.testing.assert_array_equal(row.history, expected.history)
+    np.testing.assert_array_equal(row.prompt, expected.prompt)
+
+
+def test_a_message_does_not_see_its_reply_in_training(tmp_path, gpt2):
+    network = random_network(streams={}, gpt2=gpt2)
+
+    def first_word_of_second_reply(*messages):
+        dialogues, _ = parts_of([plain("a", *messages)], tmp_path, "all")
+        batch = collate(training_rows(dialogues, network.rows))
+        context = network.encode(batch)
+        propagated = network.propagation(batch, context, network.choose_paths(batch, context))
+        return network.decoder(batch, context, propagated)[batch.answers.turns[0] == 2][0]
+
+    before = first_word_of_second_reply("wa", "wb", "wc", "wd")
+    torch.testing.assert_close(first_word_of_second_reply("wa", "wb", "we wf", "wg"), before)
+    assert not torch.allclose(first_word_of_second_reply("we", "wb", "wc", "wd"), before)
