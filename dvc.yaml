@@ -1,39 +1,40 @@
-# The one pipeline of every workspace. `turnpath init` copies this file, and params.yaml fills it in.
+# Written by `turnpath init` and `turnpath upgrade`. Settings belong in params.yaml.
 stages:
   # DVC doesn't follow imports, and installed code has no path that a lock file could share.
   # This checks params.yaml, and writes for each stage a digest of the code that it runs.
   fingerprints:
     cmd: turnpath stage fingerprints
     always_changed: true
+    meta: {"corpora": [["avsd", "avsd"], ["noesis", "noesis"]]}
     outs:
       - fingerprints
-      - inputs/features/_keys.json
       - models/reranker/_keys.json
 
   read-avsd:
     foreach: ${avsd.files}
     do:
-      cmd: turnpath stage read-avsd ${key}
+      cmd: turnpath stage read avsd ${key}
       deps:
         - fingerprints/read-avsd.json
         - ${item}
       outs:
         - inputs/avsd/${key}
 
-  read-features:
-    foreach: ${avsd.features}
+  check-references:
+    foreach: ${avsd.references}
     do:
-      cmd: turnpath stage read-features ${key}
+      cmd: turnpath stage check-references avsd ${key}
       deps:
-        - fingerprints/read-features.json
-        - ${item}
-      outs:
-        - inputs/features/${key}.json
+        - fingerprints/check-references.json
+        - inputs/avsd/${key}
+        - ${item.file}
+      metrics:
+        - metrics/avsd/answers/${key}.json
 
   read-noesis:
     foreach: ${noesis.files}
     do:
-      cmd: turnpath stage read-noesis ${key}
+      cmd: turnpath stage read noesis ${key}
       deps:
         - fingerprints/read-noesis.json
         - ${item}
@@ -43,7 +44,7 @@ stages:
   check-answers:
     foreach: ${noesis.answers}
     do:
-      cmd: turnpath stage check-answers ${key}
+      cmd: turnpath stage check-answers noesis ${key}
       deps:
         - fingerprints/check-answers.json
         - inputs/noesis/${key}
@@ -57,6 +58,7 @@ stages:
       cmd: turnpath stage turns ${item}
       deps:
         - fingerprints/turns.json
+        - fingerprints/read-${item}.json
         - inputs/${item}
       params:
         - ${item}.files
@@ -69,21 +71,6 @@ stages:
       metrics:
         - metrics/${item}/turns.json
 
-  # STM's contexts without repeats. List `conversations` in corpora.graphs for their graphs.
-  conversations:
-    foreach: ${corpora.stm}
-    do:
-      cmd: turnpath stage conversations ${item}
-      deps:
-        - fingerprints/conversations.json
-        - tables/${item}/dialogues
-        - tables/${item}/turns
-      outs:
-        - tables/conversations/dialogues
-        - tables/conversations/turns
-      metrics:
-        - metrics/${item}/conversations.json
-
   tokens:
     foreach: ${corpora.graphs}
     do:
@@ -93,6 +80,7 @@ stages:
         - tables/${item}/turns
       params:
         - graph.spacy_model
+        - graph.rules_version
       outs:
         - tables/${item}/tokens
       metrics:
@@ -107,6 +95,7 @@ stages:
         - tables/${item}/tokens
       params:
         - graph.resolver
+        - graph.min_confidence
         - graph.spacy_model
       outs:
         - tables/${item}/mentions
@@ -119,10 +108,12 @@ stages:
       cmd: turnpath stage subnodes ${item}
       deps:
         - fingerprints/subnodes.json
+        - fingerprints/stop-words-${item}.json
         - tables/${item}/tokens
         - tables/${item}/mentions
       params:
         - graph.semantics
+        - graph.rules_version
       outs:
         - tables/${item}/subnodes
       metrics:
@@ -145,6 +136,8 @@ stages:
         - graph.global_threshold
         - graph.encoder
         - graph.encoder_threshold
+        - graph.max_links
+        - graph.rules_version
       outs:
         - tables/${item}/links
         - tables/${item}/edges
@@ -163,10 +156,33 @@ stages:
       params:
         - graph.max_ties
         - graph.semantics
+        - graph.rules_version
       outs:
         - tables/${item}/paths
       metrics:
         - metrics/${item}/paths.json
+
+  relevance:
+    foreach: ${corpora.graphs}
+    do:
+      cmd: turnpath stage relevance ${item}
+      deps:
+        - fingerprints/relevance.json
+        - fingerprints/stop-words-${item}.json
+        - tables/${item}/turns
+        - tables/${item}/tokens
+        - tables/${item}/mentions
+        - tables/${item}/subnodes
+      params:
+        - graph.spacy_model
+        - graph.vectors
+        - graph.threshold
+        - graph.max_relevant
+        - graph.relevance_encoder
+      outs:
+        - tables/${item}/relevance
+      metrics:
+        - metrics/${item}/relevance.json
 
   statistics:
     foreach: ${corpora.graphs}
@@ -182,6 +198,7 @@ stages:
         - tables/${item}/links
         - tables/${item}/edges
         - tables/${item}/paths
+        - tables/${item}/relevance
       outs:
         - tables/${item}/README.md
       metrics:
@@ -193,20 +210,43 @@ stages:
             x: turns
             y: group
 
+  read-features:
+    foreach: ${corpora.pdc}
+    do:
+      cmd: turnpath stage read-features avsd
+      deps:
+        - fingerprints/read-features.json
+        - fingerprints/features-avsd.json
+      outs:
+        - inputs/features
+
+  # Training depends on this digest of its own splits, so a new test split retrains nothing.
+  digest-pdc-data:
+    foreach: ${corpora.pdc}
+    do:
+      cmd: turnpath stage digest-pdc-data avsd
+      deps:
+        - fingerprints/digest-pdc-data.json
+        - inputs/avsd
+        - inputs/features
+        - tables/avsd/edges
+        - tables/avsd/paths
+      params:
+        - avsd.train
+        - avsd.valid
+      outs:
+        - inputs/_training/avsd-pdc.json
+
   train-pdc:
     foreach: ${corpora.pdc}
     do:
-      cmd: turnpath stage train-pdc ${item}
+      cmd: turnpath stage train-pdc avsd
       deps:
         - fingerprints/train-pdc.json
-        - inputs/features
-        - tables/${item}/dialogues
-        - tables/${item}/turns
-        - tables/${item}/edges
-        - tables/${item}/paths
+        - inputs/_training/avsd-pdc.json
       params:
-        - ${item}.train
-        - ${item}.valid
+        - avsd.train
+        - avsd.valid
         - pdc.model
         - pdc.training
       outs:
@@ -221,21 +261,18 @@ stages:
   train-reranker:
     foreach: ${corpora.reranker}
     do:
-      cmd: turnpath stage train-reranker ${item}
+      cmd: turnpath stage train-reranker avsd
       deps:
         - fingerprints/train-reranker.json
-        - tables/${item}/dialogues
-        - tables/${item}/turns
-        - tables/${item}/edges
-        - tables/${item}/paths
+        - inputs/_training/avsd-pdc.json
       params:
-        - ${item}.train
-        - ${item}.valid
+        - avsd.train
+        - avsd.valid
         - pdc.model.captions
         - pdc.training.held_out_share
         - stm
       outs:
-        - models/reranker/${item}
+        - models/reranker/avsd
       metrics:
         - metrics/reranker/metrics.json
       plots:
@@ -246,30 +283,30 @@ stages:
   validate-pdc:
     foreach: ${corpora.pdc}
     do:
-      cmd: turnpath stage validate-pdc ${item}
+      cmd: turnpath stage validate-pdc avsd
       deps:
         - fingerprints/validate-pdc.json
         - inputs/features
         - models/pdc
         - models/reranker
-        - tables/${item}/dialogues
-        - tables/${item}/turns
-        - tables/${item}/links
-        - tables/${item}/edges
-        - tables/${item}/paths
+        - tables/avsd/dialogues
+        - tables/avsd/turns
+        - tables/avsd/edges
+        - tables/avsd/links
+        - tables/avsd/paths
       params:
-        - ${item}.train
-        - ${item}.valid
+        - avsd.train
+        - avsd.valid
         - pdc.search
       outs:
         - results/pdc/validation.json
       metrics:
-        - metrics/${item}/validation.json
+        - metrics/avsd/validation.json
 
   answer:
     foreach: ${avsd.tests}
     do:
-      cmd: turnpath stage answer ${item}
+      cmd: turnpath stage answer avsd ${item}
       deps:
         - fingerprints/answer.json
         - inputs/features
@@ -286,7 +323,7 @@ stages:
   score-answers:
     foreach: ${avsd.references}
     do:
-      cmd: turnpath stage score-answers ${key}
+      cmd: turnpath stage score-answers avsd ${key}
       deps:
         - fingerprints/score-answers.json
         - results/avsd/${key}.json
@@ -300,9 +337,10 @@ stages:
   oracle-paths:
     foreach: ${avsd.oracle}
     do:
-      cmd: turnpath stage oracle-paths ${key}
+      cmd: turnpath stage oracle-paths avsd ${key}
       deps:
         - fingerprints/oracle-paths.json
+        - fingerprints/stop-words-avsd.json
         - tables/avsd/turns
         - ${item}
       params:
@@ -313,7 +351,7 @@ stages:
   answer-oracle:
     foreach: ${avsd.oracle}
     do:
-      cmd: turnpath stage answer-oracle ${key}
+      cmd: turnpath stage answer-oracle avsd ${key}
       deps:
         - fingerprints/answer-oracle.json
         - inputs/features
@@ -335,35 +373,64 @@ stages:
   candidates:
     foreach: ${corpora.stm}
     do:
-      cmd: turnpath stage candidates ${item}
+      cmd: turnpath stage candidates noesis
       deps:
         - fingerprints/candidates.json
-        - inputs/${item}
-        - tables/${item}/dialogues
-        - tables/${item}/turns
+        - inputs/noesis
+        - tables/noesis/dialogues
+        - tables/noesis/turns
       params:
-        - ${item}.files
+        - noesis.files
       outs:
-        - tables/${item}/README.md
-        - tables/${item}/candidates
-        - tables/${item}/options
+        - tables/noesis/README.md
+        - tables/noesis/candidates
+        - tables/noesis/options
       metrics:
-        - metrics/${item}/candidates.json
+        - metrics/noesis/candidates.json
+
+  # STM's contexts without repeats. List `conversations` in corpora.graphs for their graphs.
+  conversations:
+    foreach: ${corpora.stm}
+    do:
+      cmd: turnpath stage conversations noesis
+      deps:
+        - fingerprints/conversations.json
+        - tables/noesis/dialogues
+        - tables/noesis/turns
+      outs:
+        - tables/conversations/dialogues
+        - tables/conversations/turns
+      metrics:
+        - metrics/noesis/conversations.json
+
+  digest-stm-data:
+    foreach: ${corpora.stm}
+    do:
+      cmd: turnpath stage digest-stm-data noesis
+      deps:
+        - fingerprints/digest-stm-data.json
+        - tables/noesis/dialogues
+        - tables/noesis/turns
+        - tables/noesis/candidates
+        - tables/noesis/options
+        - tables/conversations
+      params:
+        - noesis.train
+        - noesis.valid
+        - stm.model.linked_turns
+      outs:
+        - inputs/_training/noesis-stm.json
 
   train-stm:
     foreach: ${corpora.stm}
     do:
-      cmd: turnpath stage train-stm ${item}
+      cmd: turnpath stage train-stm noesis
       deps:
         - fingerprints/train-stm.json
-        - tables/${item}/dialogues
-        - tables/${item}/turns
-        - tables/${item}/candidates
-        - tables/${item}/options
-        - tables/conversations
+        - inputs/_training/noesis-stm.json
       params:
-        - ${item}.train
-        - ${item}.valid
+        - noesis.train
+        - noesis.valid
         - stm
       outs:
         - models/stm
@@ -377,7 +444,7 @@ stages:
   rank:
     foreach: ${noesis.tests}
     do:
-      cmd: turnpath stage rank ${item}
+      cmd: turnpath stage rank noesis ${item}
       deps:
         - fingerprints/rank.json
         - models/stm
@@ -386,13 +453,15 @@ stages:
         - tables/noesis/candidates
         - tables/noesis/options
         - tables/conversations
+      params:
+        - noesis.text_ids
       outs:
         - results/noesis/${item}.json
 
   score-ranking:
     foreach: ${noesis.answers}
     do:
-      cmd: turnpath stage score-ranking ${key}
+      cmd: turnpath stage score-ranking noesis ${key}
       deps:
         - fingerprints/score-ranking.json
         - results/noesis/${key}.json

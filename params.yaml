@@ -1,5 +1,5 @@
 # Every key is explained in Turnpath's docs/settings.md.
-format_version: 1
+format_version: 2
 
 # Which corpora go through which stages.
 corpora:
@@ -7,7 +7,7 @@ corpora:
   graphs: [avsd]
   pdc: [avsd]
   stm: [noesis]
-  # With [avsd], an STM model chooses among PDC's answers.
+  # With the first corpus of `pdc`, an STM model chooses among PDC's answers.
   reranker: []
 
 avsd:
@@ -47,21 +47,34 @@ noesis:
   - test
   answers:
     test: data/sample/noesis/sample_test_answers.tsv
+  # Whether submissions have example ids as text, which the official scorer needs.
+  text_ids: false
 
 graph:
   spacy_model: en_core_web_lg
-  # auto, rules or neural. auto is coreferee's neural model if that is installed, else rules.
+  # auto, ranker, rules or neural. auto is coreferee's neural model if that fits, else ranker.
   resolver: auto
+  # A pronoun whose antecedent is less certain than this stays unresolved.
+  min_confidence: 0.0
+  # Nouns to leave out of the graphs. With null, each corpus's own.
+  stop_words: null
   # A word2vec or GloVe file. With null, the spaCy model's own vectors are used.
   vectors: null
   threshold: 0.75
   max_ties: 64
+  # The most links that a sub-node keeps in a long dialogue. With null, all.
+  max_links: 64
   # compositional, global or full.
   semantics: compositional
   global_threshold: 0.9
   # A Hugging Face encoder, to compare sub-nodes in their context and not by word vectors.
   encoder: null
   encoder_threshold: 0.5
+  # How many earlier turns `relevance` ranks for each turn, and a sentence encoder to help it.
+  max_relevant: 10
+  relevance_encoder: null
+  # 1 builds the sub-nodes, links and paths of table format 1.
+  rules_version: 2
 
 pdc:
   model:
@@ -86,6 +99,10 @@ pdc:
     # learned, random or last.
     paths: learned
     last_turns: 2
+    # The most that is read to answer a turn: turns, words in them, and words of one text.
+    max_turns: 128
+    max_history_words: 2048
+    max_words: 256
   training:
     epochs: 12
     warmup_epochs: 1
@@ -97,6 +114,8 @@ pdc:
     decoder_path: generated
     held_out_share: 0.08
     seed: 0
+    # The folder of a trained model to fine-tune.
+    start_from: null
   search:
     beam_size: 5
     max_words: 24
@@ -135,3 +154,5 @@ stm:
     negatives: 7
     held_out_share: 0.05
     seed: 0
+    # The folder of a trained model to fine-tune.
+    start_from: null

@@ -36,6 +36,22 @@ def write_dialogues(path, *entries):
     return path
 
 
+def write_chats(path, numbers):
+    """Shop chats, in which the answers name the item that was asked about."""
+    items = ("lamp", "kettle", "chair", "clock", "mirror", "blanket", "bottle", "ladder")
+
+    def chat(number):
+        item = items[number % len(items)]
+        texts = [f"Do you have the {item} of order {number}?", f"Yes, the {item} is in stock."]
+        texts += ["When will it arrive?", f"The {item} arrives on Monday."]
+        roles = ("user", "assistant") * 2
+        messages = [{"role": r, "content": t} for r, t in zip(roles, texts, strict=True)]
+        return json.dumps({"id": f"c{number}", "messages": messages})
+
+    path.write_text("\n".join(map(chat, numbers)))
+    return path
+
+
 def tables_of(*entries, settings=RULES, steps=STEPS):
     (shard,) = to_shards([avsd.Dialogue.model_validate(e).transcript() for e in entries], "test")
     return build_in_memory(shard, settings, steps)

@@ -5,18 +5,17 @@ import shutil
 
 import pyarrow.parquet as pq
 import pytest
-from ruamel.yaml import YAML
 
 import turnpath
 from dialogcore.storage import model_files, tables
 from dialogcore.storage.schemas import TABLES
 from tests.support import STORED, STORED_DIALOGUE
-from turnpath.flows.stages import STAGES
-from turnpath.flows.workspace import params
+from turnpath.flows.workspace.params import FORMAT_VERSION
+from turnpath.flows.workspace.params_file import load_params
 
 
 def test_there_is_a_fixture_of_each_current_version():
-    for version in (tables.FORMAT_VERSION, model_files.FORMAT_VERSION, params.FORMAT_VERSION):
+    for version in (tables.FORMAT_VERSION, model_files.FORMAT_VERSION, FORMAT_VERSION):
         assert (STORED.parent / str(version)).is_dir()
 
 
@@ -47,10 +46,10 @@ def test_models_of_format_1():
     assert {c.index: c.score for c in ranked} == pytest.approx(scores, abs=1e-5)
 
 
-def test_workspace_of_format_1():
-    assert params.load_params(STORED / "params.yaml").pdc.model.width == 64
-    stages = YAML().load(STORED / "pipeline.yaml")["stages"]
-    assert stages.keys() - STAGES.keys() == {"fingerprints"}
+@pytest.mark.parametrize("file", sorted(STORED.parent.glob("**/params.yaml")))
+def test_stored_params_open(file):
+    """tests/flows/workspace/test_upgrade.py runs the pipeline of format 1."""
+    assert load_params(file).pdc.model.width == 64
 
 
 def test_newer_formats_are_refused_by_name(tmp_path):
@@ -64,7 +63,7 @@ def test_newer_formats_are_refused_by_name(tmp_path):
         ("table", lambda: turnpath.open_tables(folder / "tables/avsd").graph("007")),
         ("model", lambda: turnpath.load_answerer(folder / "models/pdc")),
         ("model", lambda: turnpath.load_ranker(folder / "models/stm")),
-        ("workspace", lambda: params.load_params(folder / "params.yaml")),
+        ("workspace", lambda: load_params(folder / "params.yaml")),
     ]:
         with pytest.raises(turnpath.TurnpathError, match=f"has {kind} format 99.*Upgrade"):
             read()

@@ -19,7 +19,9 @@ def edit(path, old, new):
 
 
 def stages_run(output):
-    return set(re.findall(r"Running stage '(?:\S+dvc.yaml:)?([\w-]+)", output)) - {"fingerprints"}
+    """Without those that only decide what is stale."""
+    names = set(re.findall(r"Running stage '(?:\S+dvc.yaml:)?([\w-]+)", output))
+    return {name for name in names if not name.startswith(("fingerprints", "digest-"))}
 
 
 def processes_in(folder):
@@ -33,8 +35,8 @@ def build_once(shared):
         if not record.exists():
             run("turnpath", "init", folder)
             edit(folder / "params.yaml", r"\bepochs: 12", "epochs: 5")
-            # Python then lists every import of every process, the pools' workers included.
-            done = run("turnpath", "run", cwd=folder, PYTHONVERBOSE="1", TURNPATH_WORKERS="2")
+            # Python then lists every import of every process.
+            done = run("turnpath", "run", cwd=folder, PYTHONVERBOSE="1")
             left = [process.pid for process in processes_in(folder)]
             seen = {"output": done.stdout, "imports": done.stderr, "left": left}
             record.write_text(json.dumps(seen))

@@ -1,10 +1,12 @@
-"""Finding the official AVSD files in a folder."""
+"""AVSD: dialogues about videos in the challenge's files, and finding those in a folder."""
 
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dialogcore.errors import TurnpathError
-from pdc.data.features import feature_folders
+from dialogcore.errors import TurnpathError, first_few
+from turnpath.flows.corpora.description import Shards, WithFeatures, WithReferences
 
 # Official names, in order of preference.
 _FILE_NAMES = {
@@ -14,6 +16,48 @@ _FILE_NAMES = {
     "dstc8": ("test_set4DSTC8-AVSD",),
     "dstc10": ("test_set4DSTC10-AVSD",),
 }
+
+
+class Avsd(WithFeatures, WithReferences):
+    feeds = ("pdc",)
+
+    @classmethod
+    def stop_words(cls) -> tuple[str, ...]:
+        from dialogcore.readers.avsd import STOP_WORDS
+
+        return STOP_WORDS
+
+    def read(self, split: str, counts: Counter[str]) -> Shards:
+        from dialogcore.readers.avsd import read_dialogues
+        from dialogcore.transcripts import to_shards
+
+        return to_shards(read_dialogues(self.files[split], counts), split)
+
+    def check_splits(self, inputs: Path) -> Mapping[str, int]:
+        """Test sets may share videos with each other, as DSTC7's and DSTC8's do."""
+        from dialogcore.storage.tables import read_table
+
+        def positions(split: str) -> dict[str, int]:
+            rows = read_table(inputs / split, "dialogues").to_pydict()
+            return dict(zip(rows["dialogue_id"], rows["position"], strict=True))
+
+        for index, first in enumerate(self.training_splits):
+            seen = positions(first)
+            for second in (*self.training_splits[index + 1 :], *self.tests):
+                other = positions(second)
+                if shared := sorted(seen.keys() & other.keys()):
+                    video = shared[0]
+                    use = "training" if first == self.train else "validation"
+                    raise TurnpathError(
+                        f"{self.files[second]}: dialogs[{other[video]}]: video {video} is also in "
+                        f"the {use} data, at dialogs[{seen[video]}] of {self.files[first]}. A "
+                        "model must not be evaluated on videos that it was trained on. Remove "
+                        f"from one file: {first_few(shared)}."
+                    )
+        return {}
+
+
+KIND = Avsd
 
 
 def find_avsd(folder: Path, written_as: Path) -> tuple[dict[str, Any], list[str]]:
@@ -53,16 +97,5 @@ def find_avsd(folder: Path, written_as: Path) -> tuple[dict[str, Any], list[str]
         "valid": "valid" if files.keys() >= {"train", "valid"} else None,
         "tests": tests,
         "references": references,
-        "features": find_features(folder, written_as) if feature_folders(folder) else {},
     }
     return section, notes
-
-
-def find_features(folder: Path, written_as: Path) -> dict[str, str]:
-    found = feature_folders(folder)
-    if not found:
-        raise TurnpathError(
-            f"--features {folder}: has no <stream>/<video>.npy. Give the folder that holds the "
-            "streams' folders, such as i3d_rgb and vggish."
-        )
-    return {key: str(written_as / at.name) for key, at in found.items()}

@@ -1,15 +1,28 @@
-"""Finding a NOESIS task's files in a folder, by the words in their names."""
+"""NOESIS: contexts with their candidates, and finding a task's files by their names."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError, suggest
+from turnpath.flows.corpora.description import Shards, WithCandidates
 
 _ROLES = {"train": "train", "dev": "valid", "valid": "valid", "test": "test"}
 _FILLERS = {"answers", "responses", "subtask", "scenario", "task", "json", "gz", "tsv"}
 _PAPERS_TASK = "ubuntu-1"
+
+
+class Noesis(WithCandidates):
+    feeds = ("stm",)
+
+    def read(self, split: str, counts: Counter[str]) -> Shards:
+        from dialogcore.readers.noesis import read_examples, to_shards
+
+        return to_shards(read_examples(self.files[split]), split)
+
+
+KIND = Noesis
 
 
 def find_noesis(

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError
-from dialogcore.storage.files import write_json
+from dialogcore.storage.files import publish_folder, scratch_folder, write_json
 from turnpath.flows.runtime.dvc_command import DVC
+from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 
 
@@ -26,13 +27,22 @@ def run_experiment(name: str, changes: Mapping[str, Any], targets: Sequence[str]
     return run_dvc(f"experiment {name}", arguments)
 
 
-def copy_output(name: str, path: Path, to: Path) -> Any:
+def copy_json(name: str, path: Path, to: Path) -> Any:
     """Copy one of an experiment's JSON outputs, and return its content."""
     from dvc.api import read
 
     content = json.loads(read(path.as_posix(), rev=name, mode="rb"))
     write_json(to, content)
     return content
+
+
+def copy_model(name: str, path: Path, to: Path) -> None:
+    """Copy an experiment's model folder."""
+    from dvc.api import DVCFileSystem
+
+    with scratch_folder(layout.LOCAL) as scratch:
+        DVCFileSystem(rev=name).get(path.as_posix(), str(scratch / "model"), recursive=True)
+        publish_folder(scratch / "model", to)
 
 
 def paths_from_anywhere(params: Params) -> dict[str, str]:
@@ -43,14 +53,19 @@ def paths_from_anywhere(params: Params) -> dict[str, str]:
                 f"{name}: is unknown to git, and DVC experiments see only what git tracks. Run "
                 "`git add dvc.yaml params.yaml .dvc .dvcignore .gitignore`."
             )
-    data, graph = params.avsd, params.graph
-    named = {
-        **{f"avsd.files.{split}": path for split, path in data.files.items()},
-        **{f"avsd.features.{key}": path for key, path in data.features.items()},
-        **{f"avsd.references.{split}.file": r.file for split, r in data.references.items()},
-        "graph.spacy_model": graph.spacy_model,
-        "graph.vectors": graph.vectors,
+    named: dict[str, Path | str | None] = {
+        **{
+            f"{name}.{key}": path
+            for name, corpus in params.sections.items()
+            for key, path in corpus.input_paths().items()
+        },
+        **params.start_models(),
+        "graph.spacy_model": params.graph.spacy_model,
+        "graph.vectors": params.graph.vectors,
+        "graph.relevance_encoder": params.graph.relevance_encoder,
         "pdc.model.pretrained": params.pdc.model.pretrained,
+        "stm.model.pretrained": params.stm.model.pretrained,
+        "stm.vectors": params.stm.vectors,
     }
     paths = {key: Path(name) for key, name in named.items() if name}
     return {

@@ -11,21 +11,26 @@ from collections.abc import Iterator
 from dialogcore.errors import TurnpathError, suggest
 from dialogcore.runtime.start_up import loading_libraries
 from dialogcore.storage.files import remove_drafts
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.stages import STAGES
-from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.fingerprints import write_fingerprints
-from turnpath.flows.workspace.params import load_params
+from turnpath.flows.workspace import format1, layout
+from turnpath.flows.workspace.params import Params
+from turnpath.flows.workspace.params_file import load_params
 
 
-def run_stage(stage: str, item: str) -> None:
+def run_stage(stage: str, corpus: str, item: str) -> None:
     params = load_params()
     if stage == "fingerprints":
-        # No flow: it runs on every `dvc repro`, which must be quick when nothing is stale.
-        write_fingerprints(params)
-        _remove_drafts()
+        _check_workspace(params)
         return
+    if params.format_version == 1:
+        stage, corpus, item = format1.translate_call(stage, corpus)
     if stage not in STAGES:
         raise TurnpathError(f"dvc.yaml: there is no stage '{stage}'. {suggest(stage, STAGES)}")
+    spec, job = STAGES[stage], Job(stage, corpus, item, params)
+    if not spec.is_flow:
+        importlib.import_module(spec.module).run(job)
+        return
     from turnpath.flows.runtime.lifetime import exit_with_callers
     from turnpath.flows.runtime.server import prefect_server
 
@@ -34,22 +39,27 @@ def run_stage(stage: str, item: str) -> None:
         with loading_libraries():
             from turnpath.flows.runtime.parent import run_stage_flow
 
-            module = importlib.import_module(STAGES[stage].module)
+            module = importlib.import_module(spec.module)
         wait_for_server()
         try:
-            run_stage_flow(module.run, stage, item)
+            run_stage_flow(module.run, job)
         except (KeyboardInterrupt, SystemExit):
             # Lightning turns the first into the second.
             raise TurnpathError("Interrupted. `dvc repro` goes on from what is finished.") from None
 
 
-def _remove_drafts() -> None:
-    """Every other stage reads a fingerprint, so DVC's lock lets none of them run just now."""
+def _check_workspace(params: Params) -> None:
+    """This is no flow: it runs on every `dvc repro`, which must be quick when nothing is stale."""
+    from turnpath.flows.workspace.fingerprints import write_fingerprints
+    from turnpath.flows.workspace.pipeline import require_current_pipeline
+
+    require_current_pipeline(params)
+    write_fingerprints(params)
+    # Every other stage reads a fingerprint, so DVC's lock lets none of them run just now.
     remove_drafts(layout.LOCAL)
-    remove_drafts(layout.PDC_MODEL.parent)
-    for corpus in ("avsd", "noesis", "oracle"):
-        remove_drafts(layout.INPUTS / corpus)
-        remove_drafts(layout.TABLES / corpus)
+    remove_drafts(layout.MODELS)
+    for folder in (layout.INPUTS, layout.TABLES):
+        remove_drafts(folder, "*/")
 
 
 @contextlib.contextmanager

@@ -11,9 +11,9 @@ from prefect.artifacts import update_progress_artifact
 from prefect.flow_engine import run_flow
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, Pending, State
-from prefect.utilities.callables import get_call_parameters
 
 from turnpath.flows.runtime.dvc_command import DVC
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.lifetime import LAUNCHER_VARIABLE
 from turnpath.flows.runtime.reporting import progress_bar
 
@@ -21,36 +21,40 @@ _PARENT_VARIABLE = "TURNPATH_PARENT_FLOW_RUN"
 
 
 def run_dvc(title: str, arguments: list[str]) -> bool:
-    """Returns whether it succeeded."""
-    return _repro(title, arguments, return_state=True).is_completed()
+    """Run a DVC command as the parent flow of its stages, and say whether it succeeded."""
+    return _repro(title, [*DVC, *arguments], return_state=True).is_completed()
+
+
+def run_turnpath(title: str, arguments: list[str]) -> bool:
+    """The same, for a stage that no dvc.yaml holds."""
+    return _repro(title, ["turnpath", *arguments], return_state=True).is_completed()
 
 
 @flow(name="repro", flow_run_name="{title}", persist_result=False)
-def _repro(title: str, arguments: list[str]) -> State:
+def _repro(title: str, command: list[str]) -> State:
     environment = os.environ | {
         _PARENT_VARIABLE: str(flow_run.id),
         LAUNCHER_VARIABLE: str(os.getpid()),
         # The stages call `turnpath`, which should be this one even if its venv is not active.
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
     }
-    done = subprocess.run([*DVC, *arguments], env=environment)
-    return Failed(message=f"dvc exited with {done.returncode}") if done.returncode else Completed()
+    done = subprocess.run(command, env=environment)
+    return Failed(message=f"It exited with {done.returncode}") if done.returncode else Completed()
 
 
-def run_stage_flow(run: Callable[[str, str], None], stage: str, item: str) -> None:
-    name = f"{stage}@{item}"
+def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
+    name, parameters = job.title, {"corpus": job.corpus_name, "item": job.item}
 
-    @flow(name=stage, flow_run_name=name, persist_result=False)
-    def named(stage: str, item: str) -> None:
+    @flow(name=job.stage, flow_run_name=name, persist_result=False)
+    def named(corpus: str, item: str) -> None:
         bar = progress_bar()
-        run(stage, item)
+        run(job)
         update_progress_artifact(bar, 100)
 
     if _PARENT_VARIABLE not in os.environ:
-        named(stage, item)
+        named(**parameters)
         return
     # Prefect knows a child flow by the task that stands for it in the parent.
-    parameters = get_call_parameters(named.fn, (stage, item), {})
     with get_client(sync_client=True) as client:
         stand_in = client.create_task_run(
             Task(named.fn, name=name),

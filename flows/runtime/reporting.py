@@ -15,6 +15,7 @@ from prefect.artifacts import (
 )
 from prefect.runtime import flow_run
 
+from dialogcore.reports.counts import count_title
 from dialogcore.storage.files import write_json
 
 
@@ -24,7 +25,7 @@ def tell(message: str) -> None:
 
 
 def report_counts(counts: Mapping[str, int], metrics: Path | None = None) -> None:
-    tell(", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items()))
+    tell(", ".join(f"{count_title(name)} {count:,}" for name, count in counts.items()))
     report_figures("counts", counts)
     if metrics:
         write_json(metrics, dict(counts))

@@ -9,20 +9,19 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dialogcore.storage.files import remove_drafts, scratch_folder
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import tell
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.fingerprints import fingerprint
-from turnpath.flows.workspace.params import Params
 
 _KEPT_SECONDS = 14 * 24 * 3600
 
 
 @contextmanager
-def work_folder(
-    stage: str, params: Params, settings: object, inputs: Sequence[Path]
-) -> Iterator[Path]:
+def work_folder(job: Job, settings: object, inputs: Sequence[Path]) -> Iterator[Path]:
     """The same code, settings and input folders get the same folder. Success removes it."""
-    digest = hashlib.sha256(repr((fingerprint(stage, params), settings)).encode())
+    stage = job.stage
+    digest = hashlib.sha256(repr((fingerprint(stage, job.params), job.title, settings)).encode())
     for path in filter(Path.is_file, (p for folder in inputs for p in sorted(folder.rglob("*")))):
         with path.open("rb") as file:
             digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())

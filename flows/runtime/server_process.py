@@ -1,16 +1,20 @@
-"""The Prefect server's own process. `flows.server` starts it, and it ends with the last lease."""
+"""The Prefect server's own process. `server.py` starts it, and it ends with its last user."""
 
+import fcntl
 import os
 import socket
 import sys
 import threading
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
+import httpx
 import uvicorn
 
 from dialogcore.runtime.start_up import loading_libraries
-from turnpath.flows.runtime.leases import Leases
+from turnpath.flows.runtime.lifetime import wait_for_an_exit
+from turnpath.flows.runtime.prefect_database import create_database
 
 _GRACE_SECONDS = 20
 # These poll the database for deployments and schedules, of which a workspace has none.
@@ -24,7 +28,9 @@ _IDLE_SERVICES = (
 )
 
 
-def serve(listener: socket.socket, url: str) -> None:
+def serve(listener: socket.socket, running: int, dvc_pid: int) -> None:
+    """`running` is the descriptor of server.lock, and `dvc_pid` is 0 outside DVC."""
+    started, url = datetime.now(UTC), "http://{}:{}".format(*listener.getsockname())
     home = Path(os.environ["PREFECT_HOME"])
     os.environ.update(
         {f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in _IDLE_SERVICES},
@@ -33,33 +39,50 @@ def serve(listener: socket.socket, url: str) -> None:
         PREFECT_SERVER_UI_STATIC_DIRECTORY=str(home / "ui"),
         PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
         PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=url,
+        # A workspace stores no blocks, and registering their types takes seconds.
+        PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
         PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="WARNING",
     )
     with loading_libraries():
         from prefect.server.api.server import create_app
 
+        create_database(home)
         app = create_app(final=True)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
-    threading.Thread(target=_stop_when_unused, args=(server, home), daemon=True).start()
+    users = (home / "users.lock").open("a")
+
+    def stop_when_unused() -> None:
+        try:
+            _close_killed_runs(f"{url}/api", started)
+        finally:
+            if dvc_pid:
+                wait_for_an_exit([dvc_pid])
+            # Held to the end, so that a new user waits, and then starts a server of its own.
+            fcntl.flock(users, fcntl.LOCK_EX)
+            server.should_exit = True
+            time.sleep(_GRACE_SECONDS)
+            os._exit(1)
+
+    threading.Thread(target=stop_when_unused, daemon=True).start()
     server.run([listener])
+    os.close(running)
     # Tearing down the interpreter would keep the process around for seconds more.
     os._exit(0)
 
 
-def _stop_when_unused(server: uvicorn.Server, home: Path) -> None:
-    try:
-        leases = Leases(home)
-        while home.exists():
-            with leases.lock:
-                if not leases.any_held():
-                    leases.withdraw_server()
-                    break
-            time.sleep(0.2)
-    finally:
-        server.should_exit = True
-        time.sleep(_GRACE_SECONDS)
-        os._exit(1)
+def _close_killed_runs(api_url: str, before: datetime) -> None:
+    """What ran under an earlier server was killed, and the UI would show it running for ever."""
+    unfinished = {
+        "state": {"type": {"any_": ["RUNNING"]}},
+        "start_time": {"before_": before.isoformat()},
+    }
+    crashed = {"state": {"type": "CRASHED", "message": "The process was killed."}, "force": True}
+    with httpx.Client(base_url=api_url, timeout=None, trust_env=False) as api:
+        for kind in ("task_runs", "flow_runs"):
+            found = api.post(f"{kind}/filter", json={kind: unfinished})
+            for run in found.json() if found.is_success else ():
+                api.post(f"{kind}/{run['id']}/set_state", json=crashed)
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2])
+    serve(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]), int(sys.argv[3]))

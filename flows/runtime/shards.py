@@ -1,8 +1,9 @@
-"""Running a function on each shard, as Prefect tasks on a process pool or a Ray cluster."""
+"""Running a function on each shard, as Prefect tasks: in this process, on a pool or on Ray."""
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -10,42 +11,58 @@ from typing import Any
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
-from prefect.futures import PrefectFuture
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
+from threadpoolctl import threadpool_limits
 
 from dialogcore.runtime.progress import with_progress
-from dialogcore.runtime.workers import worker_count, worker_pool
+from dialogcore.runtime.start_up import collect_rarely
+from dialogcore.runtime.workers import SINGLE_THREADED, worker_count, worker_pool
+from dialogcore.storage.tables import list_shards, shard_path
 from turnpath.flows.runtime.cluster import ray_runner
 from turnpath.flows.runtime.reporting import report_progress, tell
 from turnpath.flows.runtime.shard_marks import mark_path, run_and_mark
 
-_Submit = Callable[[str], PrefectFuture[None]]
+# Of compressed `turns`: about one full shard. Less is done before workers would have started.
+_SMALL_BYTES = 100_000
+
+_Job = Callable[[str], None]
+_Submit = Callable[[str], Callable[[], object]]
+"""Starts or defers a shard's task, and gives a function that returns when it is done."""
 
 
-def run_shards(job: Callable[[str], Any], shards: Sequence[str], work: Path) -> Iterator[Any]:
-    """What `job` returns for each shard, through JSON. Shards finished in `work` don't run again.
+def run_shards(
+    job: Callable[[str], Any], tables: Path, split: str | None, work: Path
+) -> Iterator[Any]:
+    """Give what `job` returns for each shard of a split, or of all splits, through JSON.
 
-    Workers import `job`, so its module should not import Prefect, which takes seconds.
+    Shards that are finished in `work` don't run again. Workers import `job`, so its module should
+    not import Prefect, which takes seconds.
     """
+    shards = list_shards(tables, "turns", split)
     waiting = [shard for shard in shards if not mark_path(work, shard).exists()]
     if finished := len(shards) - len(waiting):
         tell(f"Resuming with {finished:,} of {len(shards):,} shards finished.")
+    size = sum(shard_path(tables, "turns", shard).stat().st_size for shard in waiting)
     marked = partial(run_and_mark, job=job, work=work, workspace=Path.cwd())
-    with _runner(marked, len(waiting)) as submit:
-        futures = [submit(shard) for shard in waiting]
-        for future in with_progress(futures, len(futures), str(flow_run.name)):
-            future.result()
+    with _runner(marked, len(waiting), is_small=size < _SMALL_BYTES or len(waiting) == 1) as submit:
+        waits = [submit(shard) for shard in waiting]
+        for wait in with_progress(waits, len(waits), str(flow_run.name)):
+            wait()
             finished += 1
             report_progress(finished, len(shards), "shards")
     return (json.loads(mark_path(work, shard).read_bytes()) for shard in shards)
 
 
 @contextmanager
-def _runner(job: Callable[[str], None], shards: int) -> Iterator[_Submit]:
+def _runner(job: _Job, shards: int, is_small: bool) -> Iterator[_Submit]:
     if address := os.environ.get("TURNPATH_RAY_ADDRESS"):
         with ray_runner(address) as cluster:
-            yield lambda shard: cluster.submit(_task(job, shard), {})
+            yield lambda shard: cluster.submit(_task(job, shard), {}).result
+        return
+    if is_small and not os.environ.get("TURNPATH_WORKERS"):
+        _work_as_a_worker()
+        yield partial(_task, job)
         return
     # Prefect's own process pool would import Prefect again in every worker of every stage.
     count = worker_count(shards)
@@ -54,10 +71,19 @@ def _runner(job: Callable[[str], None], shards: int) -> Iterator[_Submit]:
         def in_worker(shard: str) -> None:
             pool.submit(job, shard).result()
 
-        yield lambda shard: threads.submit(_task(in_worker, shard), {})
+        yield lambda shard: threads.submit(_task(in_worker, shard), {}).result
 
 
-def _task(job: Callable[[str], None], shard: str) -> Task[[], None]:
+def _work_as_a_worker() -> None:
+    """The last bits of a sum depend on the number of threads, and a worker has one."""
+    collect_rarely()
+    os.environ.update(SINGLE_THREADED)
+    threadpool_limits(1)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+def _task(job: _Job, shard: str) -> Task[[], None]:
     def run_shard() -> None:
         job(shard)
 

@@ -1,57 +1,121 @@
-"""The stages of dvc.yaml. Each module has a function `run`, which becomes its Prefect flow."""
+"""The stages of dvc.yaml. Each module has a function `run(job)`, which becomes its Prefect flow."""
 
+import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from dialogcore.runtime.sources import source_identity
+from turnpath.flows.workspace.params import Params
+
+_STEP_MODULES = {
+    "tokens": "pdc.graph.parsing",
+    "mentions": "pdc.graph.coreference.mentions",
+    "subnodes": "pdc.graph.subnodes",
+    "links": "pdc.graph.links",
+    "paths": "pdc.graph.paths",
+    "relevance": "pdc.graph.relevance.table",
+}
+RERANKER_MODULE = "stm.inference.reranking"
+LOADED_ON_DEMAND = {*_STEP_MODULES.values(), RERANKER_MODULE}
+"""Modules that are loaded by name, and only by the stages that list them under `loads`."""
 
 
 @dataclass(frozen=True)
 class Stage:
-    module: str
-    loads_later: tuple[str, ...] = ()
-    """Modules that the flow imports only as it runs."""
-    packages: tuple[str, ...] = ()
-    """Libraries whose version can change the stage's output."""
+    name: str
+    """Of its module in this package."""
+    packages: Sequence[str] = ()
+    """Libraries whose version can change its output."""
+    installed: Callable[[Params], list[Any]] = lambda params: []
+    """Gives the identities of the models and programs that it uses."""
+    loads: Callable[[Params], list[str]] = lambda params: []
+    builds_graphs: bool = False
+    is_flow: bool = True
+    """False for a stage that only decides what is stale, and so must be quick."""
+
+    @property
+    def module(self) -> str:
+        return f"{__name__}.{self.name}"
 
 
-_GRAPH = "turnpath.flows.stages.graph"
-_GRAPH_MODULES = tuple(
-    f"pdc.graph.{name}"
-    for name in ("parsing", "coreference.mentions", "subnodes", "links", "contextual")
-)
-_PDC_PACKAGES = ("torch", "transformers")
-_STM_PACKAGES = ("gensim", "lightning", "torch", "transformers")
+def _identities(*sources: str | None) -> list[Any]:
+    return [source_identity(source) for source in sources if source]
+
+
+def _graph_models(step: str, params: Params) -> list[Any]:
+    graph, vectors = params.graph, params.graph.vectors or params.graph.spacy_model
+    return {
+        "tokens": _identities(graph.spacy_model),
+        "mentions": [graph.chosen_resolver(), *_identities(graph.spacy_model)],
+        "links": _identities(graph.encoder or vectors),
+        "relevance": _identities(vectors, graph.relevance_encoder),
+    }.get(step, [])
+
+
+def _graph_stage(name: str, steps: Sequence[str], packages: Sequence[str]) -> Stage:
+    return Stage(
+        name,
+        packages,
+        installed=lambda params: [_graph_models(step, params) for step in steps],
+        loads=lambda params: [_STEP_MODULES[step] for step in steps],
+        builds_graphs=True,
+    )
+
+
+def _pdc_sources(params: Params) -> list[Any]:
+    return _identities(params.pdc.model.pretrained, params.pdc.training.start_from)
+
+
+def _stm_sources(params: Params) -> list[Any]:
+    stm = params.stm
+    return _identities(stm.vectors, stm.model.pretrained, stm.training.start_from)
+
+
+def _java(params: Params) -> list[Any]:
+    return ["java" if shutil.which("java") else "no java"]
+
+
+def _reranker(params: Params) -> list[str]:
+    return [RERANKER_MODULE] if params.corpora.reranker else []
+
+
+_INFERENCE = ("torch", "transformers")
+_TRAINING = ("lightning", *_INFERENCE)
+_SCORING = ("pycocoevalcap",)
 
 STAGES = {
-    "read-avsd": Stage("turnpath.flows.stages.read_avsd"),
-    "read-features": Stage("turnpath.flows.stages.read_features"),
-    "read-noesis": Stage("turnpath.flows.stages.read_noesis"),
-    "turns": Stage("turnpath.flows.stages.turns"),
-    "tokens": Stage(_GRAPH, ("pdc.graph.parsing",), ("spacy",)),
-    "mentions": Stage(_GRAPH, ("pdc.graph.coreference.mentions",), ("coreferee", "spacy")),
-    "subnodes": Stage(_GRAPH, ("pdc.graph.subnodes",)),
-    "links": Stage(_GRAPH, ("pdc.graph.links", "pdc.graph.contextual"), ("gensim",)),
-    "paths": Stage(_GRAPH, ("pdc.graph.paths",)),
-    "statistics": Stage("turnpath.flows.stages.statistics"),
-    "train-pdc": Stage("turnpath.flows.stages.train_pdc", packages=("lightning", *_PDC_PACKAGES)),
-    "train-reranker": Stage("turnpath.flows.stages.train_reranker", packages=_STM_PACKAGES),
-    "validate-pdc": Stage(
-        "turnpath.flows.stages.validate_pdc", packages=(*_PDC_PACKAGES, "pycocoevalcap")
+    "read": Stage("read"),
+    "read-features": Stage("read_features"),
+    "check-references": Stage("check_references"),
+    "check-answers": Stage("check_answers"),
+    "turns": Stage("turns"),
+    "tokens": _graph_stage("graph", ["tokens"], ["spacy"]),
+    "mentions": _graph_stage("graph", ["mentions"], ["coreferee", "spacy"]),
+    "subnodes": _graph_stage("graph", ["subnodes"], []),
+    "links": _graph_stage("graph", ["links"], ["gensim"]),
+    "paths": _graph_stage("graph", ["paths"], []),
+    "relevance": _graph_stage("graph", ["relevance"], ["gensim"]),
+    "statistics": Stage("statistics"),
+    "digest-pdc-data": Stage("digest_pdc_data", is_flow=False),
+    "train-pdc": Stage("train_pdc", _TRAINING, _pdc_sources),
+    "train-reranker": Stage("train_reranker", ("gensim", *_TRAINING), _stm_sources),
+    "validate-pdc": Stage("validate_pdc", (*_INFERENCE, *_SCORING), _java, _reranker),
+    "answer": Stage("answer", _INFERENCE, loads=_reranker),
+    "score-answers": Stage("score_answers", _SCORING, _java),
+    "score-held-out-answers": Stage("score_held_out_answers", ("gensim", *_SCORING), _java),
+    "oracle-paths": _graph_stage(
+        "oracle_paths", list(_STEP_MODULES)[:-1], ["coreferee", "gensim", "spacy"]
     ),
-    "answer": Stage("turnpath.flows.stages.answer", packages=_PDC_PACKAGES),
-    "score-answers": Stage("turnpath.flows.stages.score_answers", packages=("pycocoevalcap",)),
-    "oracle-paths": Stage(
-        "turnpath.flows.stages.oracle_paths",
-        (*_GRAPH_MODULES, "pdc.graph.paths"),
-        ("coreferee", "gensim", "spacy"),
-    ),
-    "answer-oracle": Stage(
-        "turnpath.flows.stages.answer_oracle", packages=(*_PDC_PACKAGES, "pycocoevalcap")
-    ),
-    "candidates": Stage("turnpath.flows.stages.candidates"),
-    "conversations": Stage("turnpath.flows.stages.conversations"),
-    "check-answers": Stage("turnpath.flows.stages.check_answers"),
-    "train-stm": Stage("turnpath.flows.stages.train_stm", packages=_STM_PACKAGES),
-    "rank": Stage("turnpath.flows.stages.rank", packages=("torch", "transformers")),
-    "score-ranking": Stage("turnpath.flows.stages.score_ranking"),
-    # Not in dvc.yaml: `turnpath table` writes a pipeline of these.
-    "stm-row": Stage("turnpath.flows.stages.stm_row", packages=_STM_PACKAGES),
+    "answer-oracle": Stage("answer_oracle", (*_INFERENCE, *_SCORING), _java, _reranker),
+    "candidates": Stage("candidates"),
+    "mine-examples": Stage("mine_examples"),
+    "conversations": Stage("conversations"),
+    "digest-stm-data": Stage("digest_stm_data", is_flow=False),
+    "train-stm": Stage("train_stm", ("gensim", *_TRAINING), _stm_sources),
+    "rank": Stage("rank", _INFERENCE),
+    "score-ranking": Stage("score_ranking"),
+    "score-mined-ranking": Stage("score_mined_ranking", ["torch"]),
+    # Not in dvc.yaml: `turnpath table` runs it.
+    "stm-row": Stage("stm_row", ("gensim", *_TRAINING), _stm_sources),
 }

@@ -4,42 +4,43 @@ from functools import partial
 from pathlib import Path
 
 from dialogcore.storage.files import write_json
-from dialogcore.storage.tables import list_shards
 from pdc.data.dialogues import ANSWERING_TABLES
 from pdc.inference.answering import answer_shard, result_file
+from pdc.inference.held_out import answer_held_out_shard
 from pdc.model.folder import load_model
+from turnpath.flows.corpora.description import WithReferences
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.runtime.shards import run_shards
 from turnpath.flows.stages.shared.features import split_videos
 from turnpath.flows.stages.shared.reranker import chosen_reranker
 from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import load_params
 
 
-def run(stage: str, split: str) -> None:
-    answer_split(split, layout.result_path("avsd", split))
+def run(job: Job) -> None:
+    answer_split(job, job.pdc.result(job.item))
 
 
-def answer_split(split: str, out: Path, oracle: Path | None = None) -> None:
+def answer_split(job: Job, out: Path, oracle: Path | None = None) -> None:
     """`oracle` is the folder of a table of paths to follow."""
-    params, tables = load_params(), layout.TABLES / "avsd"
-    model, search = load_model(layout.PDC_MODEL), params.pdc.search
-    job = partial(
-        answer_shard,
-        tables=tables,
-        model=layout.PDC_MODEL,
+    split, paths, search = job.item, job.pdc, job.params.pdc.search
+    model, reranker = load_model(paths.model), chosen_reranker(job)
+    has_references = isinstance(job.corpus, WithReferences)
+    answer = partial(
+        partial(answer_shard, oracle=oracle) if has_references else answer_held_out_shard,
+        tables=job.tables,
+        model=paths.model,
         search=search,
-        videos=split_videos(params.avsd, [split], model.network.video_widths),
-        oracle=oracle,
-        reranker=chosen_reranker(params),
+        videos=split_videos(job, [split], model.network.video_widths),
+        reranker=reranker,
     )
-    inputs = [layout.PDC_MODEL, layout.RERANKERS, layout.FEATURES, *filter(None, [oracle])]
-    inputs += [tables / table for table in ANSWERING_TABLES]
-    with work_folder("answer", params, (split, search), inputs) as work:
-        parts = run_shards(job, list_shards(tables, "turns", split), work)
+    inputs = [paths.model, layout.RERANKERS, paths.features, *filter(None, [oracle])]
+    inputs += [job.tables / table for table in ANSWERING_TABLES]
+    with work_folder(job, search, inputs) as work:
+        parts = run_shards(answer, job.tables, split, work)
         answers = {int(position): entry for part in parts for position, entry in part.items()}
         remarks = {"paths": "ORACLE, found from the first reference answer"} if oracle else {}
-        remarks |= {"reranker": "stm"} if params.corpora.reranker else {}
+        remarks |= {"reranker": "stm"} if reranker else {}
         write_json(out, result_file(model, search, answers, **remarks))
-        report_counts({"answers_out": len(answers)})
+        report_counts({"answers_out": sum(len(entry["dialog"]) for entry in answers.values())})

@@ -5,15 +5,15 @@ import polars as pl
 from dialogcore.storage.schemas import NONE
 from dialogcore.storage.tables import read_table
 from stm.evaluation.answers import read_answers, require_same_examples
+from turnpath.flows.corpora.description import WithCandidates
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
-from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import load_params
 
 
-def run(stage: str, split: str) -> None:
-    data = load_params().noesis
+def run(job: Job) -> None:
+    data, split = job.corpus_as(WithCandidates), job.item
     answers, file = read_answers(data.answers[split]), data.files[split]
-    options = pl.DataFrame(read_table(layout.INPUTS / "noesis" / split, "options"))
+    options = pl.DataFrame(read_table(job.inputs / split, "options"))
     offered = dict(options.group_by("dialogue_id", maintain_order=True).agg("candidate_id").rows())
     require_same_examples(answers, offered, data.answers[split], file)
     for example, answer in answers.items():
@@ -24,4 +24,4 @@ def run(stage: str, split: str) -> None:
         "with_several_answers": sum(len(answer.ids) > 1 for answer in answers.values()),
         "with_no_answer": sum(answer.ids == [NONE] for answer in answers.values()),
     }
-    report_counts(counts, layout.answer_counts_path(split))
+    report_counts(counts, job.stm.checked_answers(split))

@@ -5,14 +5,15 @@ from collections import Counter
 from dialogcore.storage.files import publish_folder, scratch_folder
 from dialogcore.storage.tables import list_shards, read_shards, write_shard
 from stm.data.linked_turns import conversations
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
 from turnpath.flows.workspace import layout
 
 _TABLES = ("dialogues", "turns")
 
 
-def run(stage: str, corpus: str) -> None:
-    source, counts = layout.TABLES / corpus, Counter[str]()
+def run(job: Job) -> None:
+    source, counts = job.stm.tables, Counter[str]()
     with scratch_folder(layout.LOCAL) as draft:
         for name in list_shards(source, "turns"):
             shard = {table: read_shards(source, table, [name]) for table in _TABLES}
@@ -21,4 +22,4 @@ def run(stage: str, corpus: str) -> None:
                 counts.update({f"{table}_in": len(shard[table]), f"{table}_out": len(rows)})
         for table in _TABLES:
             publish_folder(draft / table, layout.CONVERSATIONS / table)
-    report_counts(counts, layout.METRICS / corpus / f"{stage}.json")
+    report_counts(counts, job.metrics())

@@ -1,20 +1,26 @@
-"""One folder of features -> a list of its files, with their widths, digests and faults."""
+"""Folders of features -> a list of each one's files, with their widths, digests and faults."""
+
+from dataclasses import asdict
 
 from dialogcore.errors import TurnpathError
-from pdc.data.features import list_folder
+from dialogcore.storage.files import write_json
+from pdc.data.features import FeatureFile, list_folder
+from turnpath.flows.corpora.description import WithFeatures
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
-from turnpath.flows.stages.shared.features import write_listing
-from turnpath.flows.workspace.params import load_params
 
 
-def run(stage: str, key: str) -> None:
-    folder = load_params().avsd.features[key]
-    listing = list_folder(folder)
-    if not listing:
-        raise TurnpathError(
-            f"{folder}: has no <video>.npy file. Name the folder that holds them in "
-            f"avsd.features.{key}."
-        )
-    write_listing(key, listing)
-    faulty = sum(bool(file.fault) for file in listing.values())
-    report_counts({"feature_files": len(listing), "faulty_files": faulty})
+def run(job: Job) -> None:
+    """List the folder that the job's item names or, without one, all of them."""
+    folders, files = job.corpus_as(WithFeatures).features, list[FeatureFile]()
+    job.pdc.features.mkdir(parents=True, exist_ok=True)
+    for key in [job.item] if job.item else folders:
+        listing = list_folder(folders[key])
+        if not listing:
+            raise TurnpathError(
+                f"{folders[key]}: has no <video>.npy file. Name the folder that holds them in "
+                f"{job.corpus_name}.features.{key}."
+            )
+        write_json(job.pdc.features / f"{key}.json", {v: asdict(f) for v, f in listing.items()})
+        files += listing.values()
+    report_counts({"feature_files": len(files), "faulty_files": sum(bool(f.fault) for f in files)})

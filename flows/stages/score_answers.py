@@ -3,18 +3,18 @@
 from dialogcore.storage.files import write_json
 from pdc.evaluation.display import describe_scores
 from pdc.evaluation.scores import score_file
+from turnpath.flows.corpora.description import WithReferences
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_figures, tell
-from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import load_params
 
 
-def run(stage: str, split: str) -> None:
-    score_split(split, "avsd")
+def run(job: Job) -> None:
+    score_split(job, oracle=False)
 
 
-def score_split(split: str, kind: str) -> None:
-    references = load_params().avsd.references[split]
-    scores = score_file(layout.result_path(kind, split), references.file, references.protocol)
-    write_json(layout.scores_path(kind, split), scores)
+def score_split(job: Job, oracle: bool) -> None:
+    split, references = job.item, job.corpus_as(WithReferences).references[job.item]
+    scores = score_file(job.pdc.result(split, oracle), references.file, references.protocol)
+    write_json(job.pdc.scores(split, oracle), scores)
     report_figures("scores", scores)
     tell(f"{split}: {describe_scores(scores)}")

@@ -1,23 +1,40 @@
-"""One row of an STM table: its model, and its ranking of every test split."""
+"""One row of an STM table, outside an experiment: its model, and its ranking of each test split."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 from stm.model.folder import load_models, save_models
-from turnpath.flows.experiments.stm_rows import TABLES
+from turnpath.flows.experiments.tables import TABLES
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.stages.rank import rank_split
 from turnpath.flows.stages.train_stm import train_model
 from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import load_params
+from turnpath.flows.workspace.params import Params
 
 
-def run(stage: str, name: str) -> None:
-    """`name` is TABLE/ROW."""
-    table, row_name = name.split("/")
-    params, row = load_params(), TABLES[table][row_name]
+def run(job: Job) -> None:
+    """The job's one argument is TABLE/ROW.
+
+    An ensemble's row runs so. The others do only in the comparisons/ pipelines of format 1.
+    """
+    name, job = job.corpus_name, replace(job, corpus_name=job.params.feeding("stm")[0])
+    table, row = name.split("/")
     model, results = layout.MODELS / name, layout.RESULTS / name
-    if row.members:
-        folders = (layout.MODELS / table / member for member in row.members)
+    if members := TABLES[table].rows[row].members:
+        folders = (layout.MODELS / table / member for member in members)
         save_models([member for folder in folders for member in load_models(folder)], model)
     else:
-        settings = row.settings(params.stm.model, params.stm.training)
-        train_model(params, *settings, model, results / "training")
-    for split in params.noesis.tests:
-        rank_split(model, split, results / f"{split}.json")
+        params = _changed(job.params, TABLES[table].changes(row, job.corpus_name))
+        train_model(replace(job, params=params), model, results / "training")
+    for split in job.corpus.tests:
+        rank_split(job, model, split, results / f"{split}.json")
+
+
+def _changed(params: Params, changes: Mapping[str, Any]) -> Params:
+    sections = {}
+    for section in ("model", "training"):
+        prefix = f"stm.{section}."
+        own = {key.removeprefix(prefix): x for key, x in changes.items() if key.startswith(prefix)}
+        sections[section] = replace(getattr(params.stm, section), **own)
+    return params.model_copy(update={"stm": params.stm.model_copy(update=sections)})

@@ -1,4 +1,4 @@
-"""AVSD's turns -> an STM model that chooses among PDC's answers."""
+"""A corpus's turns -> an STM model that chooses among PDC's answers."""
 
 from dataclasses import replace
 from itertools import chain
@@ -7,14 +7,13 @@ from pdc.data.dialogues import TRAINING_TABLES
 from pdc.data.splits import training_data
 from pdc.inference.reranking import replies
 from stm.inference.reranking import reply_corpus, with_wrong_replies
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.stages.shared.stm_training import TrainingData, train_and_save
 from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import load_params
 
 
-def run(stage: str, corpus: str) -> None:
-    params, tables = load_params(), layout.TABLES / corpus
-    train, valid = params.avsd.train, params.avsd.valid
+def run(job: Job) -> None:
+    params, tables, train, valid = job.params, job.tables, job.corpus.train, job.corpus.valid
     share, captions = params.pdc.training.held_out_share, params.pdc.model.captions
     # PDC's own parts, so that neither model learns the dialogues on which the weight is chosen.
     parts = training_data(tables, train, valid, share, captions, videos={})
@@ -24,5 +23,5 @@ def run(stage: str, corpus: str) -> None:
     data = TrainingData(training, with_wrong_replies(validation), train, valid, folders, record)
     # These contexts have no graph of their own.
     model = replace(params.stm.model, linked_turns=0)
-    out, metrics = layout.RERANKERS / corpus, layout.METRICS / "reranker"
-    train_and_save(stage, params, data, model, params.stm.training, out, metrics)
+    out, metrics = layout.RERANKERS / job.corpus_name, layout.METRICS / "reranker"
+    train_and_save(job, data, model, replace(params.stm.training, start_from=None), out, metrics)

@@ -1,25 +1,22 @@
-"""NOESIS tables -> a trained STM or comparison model."""
+"""Tables of examples -> a trained STM or comparison model."""
 
 from pathlib import Path
 
 from dialogcore.storage.tables import graph_record
-from stm.config import ModelConfig, TrainingConfig
 from stm.data.examples import TRAINING_TABLES, training_data
+from turnpath.flows.runtime.job import Job
+from turnpath.flows.runtime.reporting import tell
 from turnpath.flows.stages.shared.stm_training import TrainingData, train_and_save
 from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import Params, load_params
 
 
-def run(stage: str, corpus: str) -> None:
-    params = load_params()
-    model, config = params.stm.model, params.stm.training
-    train_model(params, model, config, layout.STM_MODEL, layout.METRICS / "stm")
+def run(job: Job) -> None:
+    train_model(job, job.stm.model, job.stm.training_metrics)
 
 
-def train_model(
-    params: Params, model: ModelConfig, config: TrainingConfig, out: Path, metrics: Path
-) -> None:
-    tables, train, valid = layout.TABLES / "noesis", params.noesis.train, params.noesis.valid
+def train_model(job: Job, out: Path, metrics: Path) -> None:
+    model, config = job.params.stm.model, job.params.stm.training
+    tables, train, valid = job.stm.tables, job.corpus.train, job.corpus.valid
     graphs = layout.CONVERSATIONS if model.linked_turns else None
     data = TrainingData(
         *training_data(tables, train, valid, config.held_out_share, graphs),
@@ -28,4 +25,11 @@ def train_model(
         folders=[*(tables / table for table in TRAINING_TABLES), *filter(None, [graphs])],
         record={"graph": graph_record(graphs)} if graphs else {},
     )
-    train_and_save("train-stm", params, data, model, config, out, metrics)
+    has_negatives = any(e.right is not None and not e.right.all() for e in data.training.examples)
+    if config.negatives and has_negatives and not job.stm.is_mined:
+        tell(
+            f"The training file's own wrong candidates are not used: each epoch draws "
+            f"{config.negatives} from other conversations. Set stm.training.negatives to null to "
+            "use them."
+        )
+    train_and_save(job, data, model, config, out, metrics)

@@ -7,24 +7,23 @@ from pdc.evaluation.matching import Pair
 from pdc.evaluation.scores import VALIDATION_PROTOCOL, score_pairs
 from pdc.evaluation.validation import path_accuracy, validate
 from pdc.model.folder import load_model
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_figures, tell
 from turnpath.flows.stages.shared.features import split_videos
 from turnpath.flows.stages.shared.reranker import chosen_reranker
-from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import load_params
 
 
-def run(stage: str, corpus: str) -> None:
-    params, tables, model = load_params(), layout.TABLES / corpus, load_model(layout.PDC_MODEL)
-    data, network = params.avsd, model.network
-    videos = split_videos(data, [data.valid or data.train], network.video_widths)
+def run(job: Job) -> None:
+    data, tables, model = job.corpus, job.tables, load_model(job.pdc.model)
+    network = model.network
+    videos = split_videos(job, [data.valid or data.train], network.video_widths)
     share, captions = model.training["held_out_share"], network.config.captions
     _, shards = training_data(tables, data.train, data.valid, share, captions, videos)
-    records = validate(model, shards, params.pdc.search, chosen_reranker(params))
+    records = validate(model, shards, job.params.pdc.search, chosen_reranker(job))
     pairs = [Pair(record["answer"], [record["reference"]]) for record in records]
     scores, paths = score_pairs(pairs, VALIDATION_PROTOCOL, meteor=False), path_accuracy(records)
-    write_json(layout.VALIDATION_ANSWERS, records)
-    write_json(layout.VALIDATION_SCORES, {"turns": len(records), **scores, "paths": paths})
+    write_json(job.pdc.validation_result, records)
+    write_json(job.pdc.validation_scores, {"turns": len(records), **scores, "paths": paths})
     report_figures("scores", {"turns": len(records), **scores, **paths})
     tell(f"{len(records):,} validation turns, one reference each: {describe_scores(scores)}")
     tell("Paths: " + ", ".join(f"{key.replace('_', ' ')} {figure(x)}" for key, x in paths.items()))

@@ -1,91 +1,63 @@
-"""For each stage, a digest of the code that it runs and of what is installed for it."""
+"""What can change a stage's output unseen by DVC: its code, its libraries and installed models."""
 
-import ast
 import hashlib
-import shutil
-from functools import cache
+import json
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dialogcore.runtime.sources import package_version, source_identity
+from dialogcore.runtime.sources import package_version
 from dialogcore.storage.files import write_json
-from turnpath.flows.stages import STAGES
-from turnpath.flows.workspace import layout
+from turnpath.flows.corpora.description import WithFeatures
+from turnpath.flows.stages import LOADED_ON_DEMAND, STAGES
+from turnpath.flows.workspace import format1, layout
+from turnpath.flows.workspace.code_digest import code_digests
 from turnpath.flows.workspace.params import Params
-
-_ROOT = Path(__file__).parents[3]
-_OWN_PACKAGES = ("dialogcore", "pdc", "stm", "turnpath")
 
 
 def write_fingerprints(params: Params) -> None:
-    for stage in STAGES:
-        write_json(layout.FINGERPRINTS / f"{stage}.json", fingerprint(stage, params))
-    # DVC has no optional dependency, so these folders must exist when nothing fills them, too.
-    write_json(layout.FEATURES / "_keys.json", sorted(params.avsd.features))
+    contents: dict[str, Any] = {s: fingerprint(s, params) for s in STAGES.keys() - {"read"}}
+    for name, corpus in params.sections.items():
+        contents[f"read-{name}"] = fingerprint("read", params, type(corpus).__module__)
+        if isinstance(corpus, WithFeatures):
+            write_json(layout.feature_digests(name), _folder_digests(name, corpus.features))
+    for name in (*params.sections, layout.CONVERSATIONS.name):
+        contents[f"stop-words-{name}"] = params.graph_settings(name).stop_words
+    for name, content in contents.items():
+        write_json(layout.FINGERPRINTS / f"{name}.json", content)
+    # DVC has no optional dependency, so this folder must exist when nothing fills it, too.
     write_json(layout.RERANKERS / "_keys.json", params.corpora.reranker)
+    if params.format_version == 1:
+        format1.write_feature_keys(params)
 
 
-def fingerprint(stage: str, params: Params) -> dict[str, Any]:
+def fingerprint(stage: str, params: Params, *further_modules: str) -> dict[str, Any]:
     spec = STAGES[stage]
+    roots = [spec.module, *spec.loads(params), *further_modules]
     return {
-        "code": {
-            module: hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-            for module, path in sorted(_imported_by([spec.module, *spec.loads_later]).items())
-        },
+        "code": code_digests(roots, not_loaded=LOADED_ON_DEMAND),
         # Less a build's label, so that CPU and CUDA builds of torch count as one.
         "packages": {name: str(package_version(name)).split("+")[0] for name in spec.packages},
-        "installed": _installed(stage, params),
+        "installed": spec.installed(params),
+        **({"settings": format1.untracked_settings(params)} if spec.builds_graphs else {}),
     }
 
 
-def _installed(stage: str, params: Params) -> list[Any]:
-    graph = params.graph
-    match stage:
-        case "tokens":
-            return [source_identity(graph.spacy_model)]
-        case "mentions":
-            return [graph.chosen_resolver()]
-        case "links":
-            return [source_identity(graph.encoder or graph.vectors or graph.spacy_model)]
-        case "oracle-paths":
-            return [_installed(step, params) for step in ("tokens", "mentions", "links")]
-        case "train-pdc":
-            model = params.pdc.model
-            return [source_identity(model.pretrained)] if model.decoder == "gpt2" else []
-        case "score-answers" | "answer-oracle" | "validate-pdc":
-            return ["java" if shutil.which("java") else "no java"]
-        case "train-stm" | "train-reranker" | "stm-row":
-            stm = params.stm
-            return [source_identity(stm.vectors), source_identity(stm.model.pretrained)]
-        case _:
-            return []
-
-
-def _imported_by(roots: list[str]) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    waiting = list(roots)
-    while waiting:
-        module = waiting.pop()
-        if module not in found and (path := _source_file(module)):
-            found[module] = path
-            waiting += [module.rpartition(".")[0], *_imports(path)]
-    return found
-
-
-def _source_file(module: str) -> Path | None:
-    if module.partition(".")[0] not in _OWN_PACKAGES:
-        return None
-    base = _ROOT.joinpath(*module.split("."))
-    return next(filter(Path.is_file, (base.with_suffix(".py"), base / "__init__.py")), None)
-
-
-@cache
-def _imports(path: Path) -> list[str]:
-    """Top-level imports only. A stage lists the rest in `loads_later`."""
-    modules = []
-    for node in ast.parse(path.read_bytes()).body:
-        if isinstance(node, ast.Import):
-            modules += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            modules += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return modules
+def _folder_digests(corpus: str, folders: Mapping[str, Path]) -> dict[str, str]:
+    """DVC can't depend on a list of folders. A file is hashed again only if it has changed."""
+    record, known, seen = layout.local_folder() / f"features-{corpus}.json", {}, {}
+    with suppress(OSError, ValueError):
+        known = json.loads(record.read_bytes())
+    digests = {}
+    for key, folder in folders.items():
+        whole = hashlib.sha256()
+        for path in sorted(filter(Path.is_file, folder.glob("[!.]*"))):
+            status = path.stat()
+            identity = f"{path.absolute()} {status.st_size} {status.st_mtime_ns}"
+            seen[identity] = known.get(identity) or hashlib.sha256(path.read_bytes()).hexdigest()
+            whole.update(repr((path.name, seen[identity])).encode())
+        digests[key] = whole.hexdigest()[:16]
+    if seen != known:
+        write_json(record, seen)
+    return digests

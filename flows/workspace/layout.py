@@ -1,24 +1,23 @@
-"""Where things lie in a workspace, from its root. dvc.yaml names the same places."""
+"""Where things lie in a workspace, from its root. dvc.yaml is written from the same paths."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
+PARAMS = Path("params.yaml")
+PIPELINE = Path("dvc.yaml")
 FINGERPRINTS = Path("fingerprints")
 INPUTS = Path("inputs")
-FEATURES = INPUTS / "features"
 TABLES = Path("tables")
-CONVERSATIONS = TABLES / "conversations"
-ORACLE_TABLES = TABLES / "oracle"
 METRICS = Path("metrics")
 RESULTS = Path("results")
-VALIDATION_ANSWERS = RESULTS / "pdc" / "validation.json"
-VALIDATION_SCORES = METRICS / "avsd" / "validation.json"
 MODELS = Path("models")
-PDC_MODEL = MODELS / "pdc"
-STM_MODEL = MODELS / "stm"
+CONVERSATIONS = TABLES / "conversations"
+ORACLE_TABLES = TABLES / "oracle"
 RERANKERS = MODELS / "reranker"
 # Unknown to DVC, which empties a stage's outputs before running it.
 LOCAL = Path(".turnpath")
+BUILT = (LOCAL, FINGERPRINTS, INPUTS, TABLES, METRICS, RESULTS, MODELS, Path("dvc_plots"))
 
 
 def local_folder() -> Path:
@@ -26,13 +25,69 @@ def local_folder() -> Path:
     return Path(os.environ.get("DVC_ROOT", "."), LOCAL).absolute()
 
 
-def result_path(corpus: str, split: str) -> Path:
-    return RESULTS / corpus / f"{split}.json"
+def feature_digests(corpus: str) -> Path:
+    return FINGERPRINTS / f"features-{corpus}.json"
 
 
-def scores_path(corpus: str, split: str) -> Path:
-    return METRICS / corpus / "scores" / f"{split}.json"
+@dataclass(frozen=True)
+class ModelPaths:
+    """The files of one model on one corpus."""
 
+    corpus: str
+    kind: str
+    is_main: bool
+    """The first corpus that feeds a kind of model has the short paths, such as models/pdc."""
+    shares_corpus: bool
+    """Whether the corpus feeds the other kind of model too."""
+    is_mined: bool
 
-def answer_counts_path(split: str) -> Path:
-    return METRICS / "noesis" / "answers" / f"{split}.json"
+    def _own(self, root: Path) -> Path:
+        return root / self.kind if self.is_main else root / self.corpus / self.kind
+
+    def _by_split(self, folder: Path, split: str) -> Path:
+        return (folder / self.kind if self.shares_corpus else folder) / f"{split}.json"
+
+    @property
+    def tables(self) -> Path:
+        """What it trains on: the corpus's tables, or the examples mined from them."""
+        return TABLES / self.corpus / "examples" if self.is_mined else TABLES / self.corpus
+
+    @property
+    def features(self) -> Path:
+        return INPUTS / "features" if self.is_main else INPUTS / "_features" / self.corpus
+
+    @property
+    def data_digest(self) -> Path:
+        return INPUTS / "_training" / f"{self.corpus}-{self.kind}.json"
+
+    @property
+    def model(self) -> Path:
+        return self._own(MODELS)
+
+    @property
+    def training_metrics(self) -> Path:
+        return self._own(METRICS)
+
+    @property
+    def validation_result(self) -> Path:
+        return (RESULTS / self.kind if self.is_main else RESULTS / self.corpus) / "validation.json"
+
+    @property
+    def validation_scores(self) -> Path:
+        return METRICS / self.corpus / "validation.json"
+
+    def result(self, split: str, oracle: bool = False) -> Path:
+        return self._by_split(RESULTS / ("oracle" if oracle else self.corpus), split)
+
+    def scores(self, split: str, oracle: bool = False) -> Path:
+        return self._by_split(METRICS / ("oracle" if oracle else self.corpus) / "scores", split)
+
+    def mined_answers(self, split: str) -> Path:
+        return self.tables / "answers" / f"{split}.tsv"
+
+    def checked_answers(self, split: str) -> Path:
+        return self._by_split(METRICS / self.corpus / "answers", split)
+
+    def stage(self, name: str) -> str:
+        """Give the name that one of this model's stages has in dvc.yaml."""
+        return name if self.is_main else f"{name}-{self.corpus}"

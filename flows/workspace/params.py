@@ -1,173 +1,105 @@
-"""Reading params.yaml. An unknown key or a bad value is refused with its line."""
+"""What params.yaml holds: the settings, and a section for each corpus."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
-from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, YAMLError
+from pydantic import Field, PrivateAttr
 
-from dialogcore.errors import TurnpathError, require_known_format, suggest
+from dialogcore.errors import TurnpathError, suggest
 from pdc.config import ModelConfig, SearchConfig, TrainingConfig
 from pdc.graph.settings import GraphSettings
 from stm import config as stm_config
+from turnpath.flows.corpora.description import (
+    Corpus,
+    ModelKind,
+    Section,
+    WithCandidates,
+    WithMinedExamples,
+    WithReferences,
+)
+from turnpath.flows.workspace.layout import CONVERSATIONS, ModelPaths
 
-PARAMS_FILE = Path("params.yaml")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Of a workspace: its params.yaml, and the dvc.yaml that came with that."""
 
-_NEEDS = {"graphs": "turns", "pdc": "graphs", "stm": "turns", "reranker": "pdc"}
-"""For each list in `corpora`, the one that must hold its corpora too."""
-
-# A split's name becomes part of a stage's name, command and paths.
-SplitName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+CorpusT = TypeVar("CorpusT", bound=Corpus)
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+class Corpora(Section):
+    turns: list[str]
+    graphs: list[str]
+    pdc: list[str]
+    stm: list[str]
+    reranker: list[str] = Field(default_factory=list)
 
 
-class References(_Section):
-    file: Path
-    protocol: Literal["dstc7", "dstc8"]
-
-
-class _Splits(_Section):
-    files: dict[SplitName, Path]
-    train: str
-    valid: str | None
-    tests: list[str]
-
-    @model_validator(mode="after")
-    def _check_roles(self) -> Self:
-        named = [self.train, *([self.valid] if self.valid else []), *self.tests]
-        for split in named if self.files else self.tests:
-            if split not in self.files:
-                raise ValueError(f"split '{split}' is not in files. {suggest(split, self.files)}")
-            if named.count(split) > 1:
-                raise ValueError(f"split '{split}' stands twice among train, valid and tests")
-        for key in ("references", "answers"):
-            if untested := sorted(getattr(self, key, {}).keys() - self.tests):
-                raise ValueError(f"'{untested[0]}' has {key}, but is not in tests. Add it there")
-        return self
-
-
-class AvsdParams(_Splits):
-    references: dict[str, References]
-    features: dict[SplitName, Path]
-    oracle: dict[str, Path]
-
-    @model_validator(mode="after")
-    def _check_oracle(self) -> Self:
-        if unscored := sorted(self.oracle.keys() - self.references.keys()):
-            raise ValueError(
-                f"oracle has '{unscored[0]}', which is not in references. Add it there"
-            )
-        return self
-
-
-class NoesisParams(_Splits):
-    answers: dict[str, Path]
-
-
-class Corpora(_Section):
-    turns: list[Literal["avsd", "noesis"]]
-    graphs: list[Literal["avsd", "conversations"]]
-    pdc: list[Literal["avsd"]]
-    stm: list[Literal["noesis"]]
-    reranker: list[Literal["avsd"]] = []
-
-
-class PdcParams(_Section):
+class PdcParams(Section):
     model: ModelConfig
     training: TrainingConfig
     search: SearchConfig
 
 
-class StmParams(_Section):
+class StmParams(Section):
     vectors: str
     model: stm_config.ModelConfig
     training: stm_config.TrainingConfig
 
 
-class Params(_Section):
-    format_version: int = FORMAT_VERSION
+class Params(Section):
+    format_version: int = 1
     corpora: Corpora
-    avsd: AvsdParams
-    noesis: NoesisParams
     graph: GraphSettings
     pdc: PdcParams
     stm: StmParams
+    _sections: dict[str, Corpus] = PrivateAttr(default_factory=dict)
 
-    @model_validator(mode="after")
-    def _check_corpora(self) -> Self:
-        for corpus in ("avsd", "noesis"):
-            splits: _Splits = getattr(self, corpus)
-            if corpus in self.corpora.turns and not splits.files:
-                raise ValueError(f"{corpus} is in corpora.turns, but has no files. Name them")
-            model = "pdc" if corpus == "avsd" else "stm"
-            if splits.tests and corpus not in getattr(self.corpora, model):
-                raise ValueError(f"{corpus} has tests, but is not in corpora.{model}. Add it there")
-        if self.stm.model.linked_turns and "conversations" not in self.corpora.graphs:
-            raise ValueError("stm.model has linked_turns, so corpora.graphs needs conversations")
-        if "conversations" in self.corpora.graphs and not self.corpora.stm:
-            raise ValueError("corpora has conversations in graphs, so stm needs noesis")
-        for later, earlier in _NEEDS.items():
-            listed = set(getattr(self.corpora, later)) - {"conversations"}
-            if lacking := listed - set(getattr(self.corpora, earlier)):
-                raise ValueError(
-                    f"corpora has {lacking.pop()} in {later}, so {earlier} needs it too"
-                )
-        return self
+    @property
+    def sections(self) -> dict[str, Corpus]:
+        """Each corpus by its name, in the order of the file."""
+        return self._sections
 
+    def corpus(self, name: str, kind: type[CorpusT]) -> CorpusT:
+        """Give the corpus that a stage was called for, which must be of the kind that it needs."""
+        found = self.sections.get(name)
+        if not isinstance(found, kind):
+            raise TurnpathError(
+                f"dvc.yaml: has a stage that doesn't fit the corpus '{name}' of params.yaml. Run "
+                f"`turnpath upgrade`. {'' if found else suggest(name, self.sections)}".strip()
+            )
+        return found
 
-def load_params(path: Path = PARAMS_FILE) -> Params:
-    try:
-        content = YAML().load(path.read_bytes())
-    except FileNotFoundError:
-        raise TurnpathError(
-            f"{path.absolute()}: not found. Run this in a workspace; `turnpath init DIR` makes one."
-        ) from None
-    except YAMLError as error:
-        raise TurnpathError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-    version = content.get("format_version") if isinstance(content, dict) else None
-    if isinstance(version, int):
-        require_known_format(path, "workspace", version, FORMAT_VERSION)
-    try:
-        return Params.model_validate(content)
-    except ValidationError as error:
-        # A misspelt key also shows as a missing one, and the misspelling is the cause.
-        fault = min(error.errors(), key=lambda fault: fault["type"] == "missing")
-        raise TurnpathError(f"{path}: {_describe(fault, content)}") from None
+    def feeding(self, model: ModelKind) -> list[str]:
+        """Give the corpora that can train a kind of model, the main one first."""
+        return [name for name, corpus in self.sections.items() if model in corpus.feeds]
 
+    def paths(self, name: str, model: ModelKind) -> ModelPaths:
+        corpus = self.corpus(name, Corpus)
+        return ModelPaths(
+            name,
+            model,
+            is_main=self.feeding(model)[:1] == [name],
+            shares_corpus=len(corpus.feeds) > 1,
+            is_mined=model == "stm" and isinstance(corpus, WithMinedExamples),
+        )
 
-def _describe(fault: ErrorDetails, content: Any) -> str:
-    keys = [key for key in fault["loc"] if key != "[key]"]
-    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        cause = f"unknown param. {suggest(str(keys[-1]), _known_keys(keys[:-1]))}"
-    elif fault["type"] == "missing":
-        cause = "is missing. Add it; `turnpath init` in a new folder shows every key."
-    elif fault["type"] == "value_error":
-        cause = fault["msg"].removeprefix("Value error, ")
-        cause += "" if cause.endswith((".", "?")) else "."
-        # A section's range checks start with the key at fault.
-        if cause.split()[0] in fault["input"]:
-            keys.append(cause.split()[0])
-    else:
-        cause = f"{fault['msg']}, but is {fault['input']!r:.60}."
-    line, node = 1, content
-    for key in keys:
-        if isinstance(node, dict) and key in node:
-            line, node = node.lc.data.get(key, [line - 1])[0] + 1, node[key]  # type: ignore[attr-defined]
-    return f"line {line}: {'.'.join(map(str, keys)) or 'top level'}: {cause}"
+    def scored_splits(self, paths: ModelPaths) -> list[str]:
+        """Give the test splits on which a model is scored: all, unless files hold the answers."""
+        corpus = self.sections[paths.corpus]
+        if paths.kind == "pdc" and isinstance(corpus, WithReferences):
+            return list(corpus.references)
+        if paths.kind == "stm" and isinstance(corpus, WithCandidates):
+            return list(corpus.answers)
+        return corpus.tests
 
+    def graph_settings(self, name: str) -> GraphSettings:
+        """Give the `graph` settings, with the corpus's own stop words unless they name others."""
+        if self.graph.stop_words is not None:
+            return self.graph
+        own = () if name == CONVERSATIONS.name else self.corpus(name, Corpus).stop_words()
+        return replace(self.graph, stop_words=own)
 
-def _known_keys(place: list[int | str]) -> list[str]:
-    section: Any = Params
-    for key in place:
-        is_mapping = bool(get_args(section))
-        section = get_args(section)[1] if is_mapping else section.model_fields[key].annotation
-    return (
-        [f.name for f in fields(section)] if is_dataclass(section) else list(section.model_fields)
-    )
+    def start_models(self) -> dict[str, Path]:
+        """Give the folders of the models to fine-tune, by their dotted keys."""
+        given = {"pdc": self.pdc.training.start_from, "stm": self.stm.training.start_from}
+        return {f"{kind}.training.start_from": Path(at) for kind, at in given.items() if at}

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dialogcore.reports.baselines import describe_baselines
+
 SCORE_NAMES = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
+_NOTES = ("references", "short_answers", "unofficial", "no_meteor")
 
 
 def figure(score: float | None) -> str:
@@ -11,8 +14,10 @@ def figure(score: float | None) -> str:
 
 
 def describe_scores(scores: Mapping[str, Any]) -> str:
+    if "CIDEr" not in scores:
+        return "no scores, as no turn has a reply to score against"
     figures = (f"{name} {figure(scores[name])}" for name in SCORE_NAMES)
-    notes = {name: scores[name] for name in ("unofficial", "no_meteor") if name in scores}
+    notes = {name: scores[name] for name in _NOTES if name in scores}
     notes |= scores.get("model", {})
     lines = (f"  {name.replace('_', ' ')}: {note}" for name, note in notes.items())
-    return "\n".join(["  ".join(figures), *lines])
+    return "\n".join(["  ".join(figures), *describe_baselines(scores, ("Bleu_4", "CIDEr")), *lines])

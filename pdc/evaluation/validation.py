@@ -17,18 +17,20 @@ from pdc.inference.reranking import Reranker
 from pdc.model.folder import SavedModel
 
 MAX_TURNS = 2000
+_TURNS_PER_DIALOGUE = 500
 
 
 def validate(
     model: SavedModel, shards: list[Shard], search: SearchConfig, reranker: Reranker | None
 ) -> list[dict[str, Any]]:
-    """A record for each answered turn, of as many whole dialogues as reach MAX_TURNS."""
+    """Give a record for each answered turn, of as many dialogues as reach MAX_TURNS."""
     rows: list = []
     first = sorted((name for shard in shards for name in shard.ids), key=shuffle_key)[:MAX_TURNS]
     dialogues = [dialogue for shard in select_dialogues(shards, set(first)) for dialogue in shard]
     for dialogue in sorted(dialogues, key=lambda dialogue: shuffle_key(dialogue.dialogue_id)):
         if len(rows) < MAX_TURNS:
-            rows += [row for n in dialogue.answered_turns() for row in model.rows(dialogue, [n])]
+            numbers = dialogue.answered_turns()[:_TURNS_PER_DIALOGUE]
+            rows += [row for n in numbers for row in model.rows(dialogue, [n])]
     answers = {
         (answered.row.dialogue.dialogue_id, answered.path[0]): answered
         for answered in answer_rows(model, rows, search, reranker=reranker)
@@ -42,9 +44,10 @@ def validate(
             for name in ("turns", "links", "edges")
         )
         for (_, video, number), _, covers in answered_turns(
-            turns, links, edges, model.graph["semantics"]
+            turns, links, edges, model.graph["semantics"], model.graph.get("rules_version", 1)
         ):
-            answered = answers[video, number]
+            if not (answered := answers.get((video, number))):
+                continue
             turn = answered.row.dialogue.turns[number - 1]
             covered, best = (
                 reduce(or_, (covers.get(step, 0) for step in path)).bit_count()

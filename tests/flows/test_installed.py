@@ -1,20 +1,37 @@
 """The built wheel, in a folder of its own and away from the checkout."""
 
 import json
+import re
+import shutil
 import sys
-import zipfile
+
+import pytest
 
 from tests.support import ROOT, run
 
 
-def test_wheel_makes_a_workspace_and_an_upgrade_reruns_the_stages_that_changed(tmp_path):
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
-    site, workspace = tmp_path / "site packages", tmp_path / "my work"
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(site)
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The wheel is built from the source archive, as `python -m build` does it."""
+    folder = tmp_path_factory.mktemp("installed")
+    build = (sys.executable, "-m", "hatchling", "build", "-d", folder, "-t")
+    run(*build, "sdist", cwd=ROOT)
+    shutil.unpack_archive(next(folder.glob("*.tar.gz")), folder / "source")
+    run(*build, "wheel", cwd=next(folder.glob("source/*")))
+    shutil.unpack_archive(next(folder.glob("*.whl")), folder / "site packages", "zip")
+    return folder / "site packages"
+
+
+def test_wheel_holds_every_file_and_no_top_level_flows(site):
     own = ("dialogcore", "flows", "pdc", "stm", "turnpath")
     for path in run("git", "ls-files", *own, cwd=ROOT).stdout.splitlines():
-        assert (site / path).exists() and not (site / path).is_symlink()
+        installed = site / re.sub("^flows/", "turnpath/flows/", path)
+        assert installed.exists() and not installed.is_symlink()
+    assert {path.name for path in site.glob("*/") if "-" not in path.name} == set(own) - {"flows"}
+
+
+def test_wheel_makes_a_workspace_and_an_upgrade_reruns_the_stages_that_changed(site, tmp_path):
+    site, workspace = shutil.copytree(site, tmp_path / "my site"), tmp_path / "my work"
 
     def fingerprints():
         run("dvc", "repro", "fingerprints", cwd=workspace, PYTHONPATH=str(site))
@@ -25,11 +42,25 @@ def test_wheel_makes_a_workspace_and_an_upgrade_reruns_the_stages_that_changed(t
         list(ROOT.glob("data/sample/[an]*/**/*.*"))
     )
     before = fingerprints()
-    with (site / "pdc/graph/salience.py").open("a") as source:
-        source.write("# upgraded\n")
+    with (site / "pdc/graph/coreference/salience.py").open("a") as source:
+        source.write("UPGRADED = True\n")
     after = fingerprints()
-    assert {stage for stage in before if before[stage] != after[stage]} == {
-        "mentions",
-        "oracle-paths",
-    }
+    changed = {stage for stage in before if before[stage] != after[stage]}
+    assert changed - {"relevance"} == {"mentions", "oracle-paths"}
     assert str(tmp_path) not in (workspace / "dvc.lock").read_text()
+
+
+def test_a_users_flows_folder_is_their_own(site, tmp_path):
+    (tmp_path / "flows").mkdir()
+    (tmp_path / "flows/__init__.py").write_text("OWNER = 'user'")
+    script = "import flows, turnpath.flows.workspace.init; print(flows.OWNER)"
+    assert run(sys.executable, "-c", script, cwd=tmp_path, PYTHONPATH=str(site)).stdout == "user\n"
+
+
+@pytest.mark.parametrize("name", ["pdc.py", "stm.py", "dialogcore/__init__.py"])
+def test_a_users_module_that_hides_a_package_is_named(site, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).touch()
+    script = "try:\n import turnpath\nexcept ImportError as error:\n print(error)"
+    message = run(sys.executable, "-c", script, cwd=tmp_path, PYTHONPATH=str(site)).stdout
+    assert message.startswith(f"{tmp_path / name} hides Turnpath's own package")

@@ -16,13 +16,16 @@ from dialogcore.storage.tables import read_table
 from tests.support import environment, run, started, wait_until
 from tests.workspaces import TEST_FILE, edit, processes_in, stages_run
 from turnpath.flows.stages import STAGES
+from turnpath.flows.workspace.code_digest import is_covered
 
-# These start a stage and have no say in what it writes.
-LAUNCHERS = {
-    f"flows.{name}" for name in ("dvc_command", "launch", "leases", "lifetime", "parent", "server")
+RUN_BY_DEFAULT = {
+    *("read-avsd", "read-noesis", "read-features", "check-references", "check-answers", "turns"),
+    *("tokens", "mentions", "subnodes", "links", "paths", "relevance", "statistics"),
+    *("train-pdc", "validate-pdc", "answer", "score-answers"),
+    *("candidates", "conversations", "train-stm", "rank", "score-ranking"),
 }
-
-RUN_BY_DEFAULT = set(STAGES) - {"stm-row", "train-reranker", "oracle-paths", "answer-oracle"}
+# Every stage loads these, to read params.yaml and to print its counts.
+PLUMBING = ("dialogcore.reports", "turnpath.flows.corpora")
 NOESIS = "data/sample/noesis"
 
 
@@ -56,16 +59,20 @@ def test_run_ends_with_scores_and_leaves_no_process(built, workspace):
 
 def test_fingerprints_cover_the_code_that_each_stage_ran(built):
     # Python finishes importing the command line once in each stage, before anything of the stage.
-    _, _, _, *stages = re.split(r"import 'flows.launch' #", built.imports)
-    start_up = modules_after("turnpath.cli, flows.launch")
-    names = re.findall(r"Running stage '([\w-]+)", built.output)[1:]
-    for name, imports in zip(names, stages, strict=True):
-        covered = json.loads((built.folder / f"fingerprints/{name}.json").read_text())["code"]
-        ran = set(re.findall(r"import '((?:dialogcore|flows|pdc|stm)[\w.]*)' #", imports))
-        assert STAGES[name].module in ran
+    _, _, _, *stages = re.split(r"import 'turnpath.flows.runtime.launch' #", built.imports)
+    start_up = modules_after("turnpath.cli, turnpath.flows.runtime.launch")
+    commands = re.findall(r"> turnpath stage ([\w-]+) (\w+)", built.output)
+    for (name, corpus), imports in zip(commands, stages, strict=True):
+        file = f"read-{corpus}" if name == "read" else name
+        covered = json.loads((built.folder / f"fingerprints/{file}.json").read_text())["code"]
+        ran = set(re.findall(r"import '((?:dialogcore|pdc|stm|turnpath)[\w.]*)' #", imports))
+        # `import_module` leaves no such line, so the stage's module shows by its file.
+        assert f"stages/{STAGES[name].name}.py" in imports and STAGES[name].module in covered
         # What the next stage imports at start-up, or the closing report, falls into this part too.
-        following = modules_after("flows.summary") if imports is stages[-1] else set()
-        assert ran - covered.keys() - LAUNCHERS <= start_up | following, name
+        last = imports is stages[-1]
+        following = modules_after("turnpath.flows.workspace.summary") if last else set()
+        missed = {m for m in ran - covered.keys() if is_covered(m) and not m.startswith(PLUMBING)}
+        assert missed <= start_up | following, name
 
 
 def modules_after(imports):
@@ -82,7 +89,9 @@ def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(workspac
         tasks = {r["id"]: r for r in httpx.post(f"{url}/api/task_runs/filter").json()}
         artifacts = httpx.post(f"{url}/api/artifacts/filter").json()
     parent = flows.pop("dvc repro")
-    assert {name.partition("@")[0] for name in flows} == RUN_BY_DEFAULT
+    assert {name.partition("@")[0] for name in flows} == (
+        RUN_BY_DEFAULT - {"read-avsd", "read-noesis"} | {"read"}
+    )
     assert {tasks[f["parent_task_run_id"]]["flow_run_id"] for f in flows.values()} == {parent["id"]}
     assert {r["state_type"] for r in (parent, *flows.values(), *tasks.values())} == {"COMPLETED"}
     shards = {t["name"] for t in tasks.values() if t["flow_run_id"] == flows["links@avsd"]["id"]}
@@ -132,7 +141,7 @@ def test_rank_and_score_commands_equal_the_stages(built, tmp_path):
     scores = run("turnpath", "score-ranking", out, "--answers", answers, "--json").stdout
     staged = (built.folder / "metrics/noesis/scores/test.json").read_text()
     assert json.loads(scores) == json.loads(staged)
-    assert list(json.loads(scores)) == ["R@1", "R@10", "R@50", "MRR", "MAP"]
+    assert list(json.loads(scores)) == ["R@1", "R@2", "R@5", "R@10", "R@50", "MRR", "MAP"]
 
 
 def ranked_ids(submission):
@@ -235,9 +244,22 @@ def test_learning_rate_reruns_only_training_which_resumes_after_a_kill(workspace
             "3002\tC99",
             "line 3: the right answer C99 of example 3002 is not among its candidates",
         ),
+        (
+            TEST_FILE.replace(".json", "_multiref.json"),
+            r"S0183_\d+",
+            "S0183_99",
+            "has no reference for turn \\d+ of video S0183",
+        ),
         ("params.yaml", "seed:", "sede:", r"line \d+: pdc.training.sede: unknown param"),
     ],
 )
 def test_mistakes_get_one_message(workspace, file, old, new, message):
     edit(workspace / file, old, new)
-    assert re.search(f"{file}: {message}", run("dvc", "repro", cwd=workspace, fails=True).stderr)
+    done = run("dvc", "repro", cwd=workspace, fails=True)
+    assert re.search(f"{file}: {message}", done.stderr)
+    assert not stages_run(done.stdout) & {"tokens", "train-pdc", "train-stm"}
+
+
+def test_an_empty_features_key_is_no_features(workspace):
+    edit(workspace / "params.yaml", r"features:\n(    .*\n)+", "features:\n")
+    assert "feature files 0" in run("dvc", "repro", "read-features", cwd=workspace).stdout

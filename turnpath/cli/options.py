@@ -10,6 +10,7 @@ from typer import Option
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.options import ReadOptions
+from dialogcore.reports.counts import describe_counts
 
 Workers = Annotated[int | None, Option(min=1, help="Worker processes. Default: one for each core.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -40,6 +41,7 @@ _READ_FLAGS = {
     "speaker_field": _field("a message's speaker or role"),
     "order_field": _field("a message's place in its dialogue"),
     "messages_field": _field("a dialogue's list of messages"),
+    "answer_field": _field("the answer, in a record that also holds its question"),
     "asking_roles": _roles("ask"),
     "answering_roles": _roles("answer"),
     "skip_bad_records": Annotated[
@@ -75,11 +77,8 @@ def with_read_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def print_counts(counts: Mapping[str, int]) -> None:
-    for name, count in counts.items():
-        if count:
-            # A user's own names may follow the colon.
-            words, colon, given = name.partition(":")
-            print(f"{count:>10,}  {words.replace('_', ' ')}{colon}{given}")
+    for line in describe_counts(counts):
+        print(line)
 
 
 def checked(config: Callable[..., Config], **options: Any) -> Config:

@@ -7,15 +7,16 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from turnpath.cli.options import Workers
+from dialogcore.readers.options import ReadOptions
+from turnpath.cli.options import Workers, with_read_flags
 
 app = typer.Typer()
 Preset = StrEnum("Preset", ["sample", "cpu", "paper"])
 Corpus = StrEnum("Corpus", ["avsd"])
-Table = StrEnum("Table", ["stm-1", "stm-turns", "pdc-4", "pdc-5", "pdc-6", "pdc-extras"])
 
 
 @app.command()
+@with_read_flags
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
     preset: Annotated[Preset, Option(case_sensitive=False)] = Preset.sample,
@@ -27,13 +28,28 @@ def init(
     features: Annotated[
         Path | None, Option(help="The folder of the feature folders, if not the AVSD folder.")
     ] = None,
+    dialogues: Annotated[
+        list[Path] | None, Option(help="A file of your own dialogues. Repeat it for more.")
+    ] = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Make a workspace, in which `dvc repro` runs the pipeline."""
+    from turnpath.flows.workspace.data_flags import DataFlags
     from turnpath.flows.workspace.init import init_workspace
 
-    for note in init_workspace(folder, preset.value, avsd, noesis, noesis_task, features):
+    flags = DataFlags(avsd, noesis, noesis_task, features, dialogues or (), reading)
+    for note in init_workspace(folder, preset.value, flags):
         print(note)
     print(f"Made a workspace with the {preset.value} preset in {folder}. Run `dvc repro` there.")
+
+
+@app.command()
+def upgrade() -> None:
+    """Bring this workspace's dvc.yaml and params.yaml up to date, and keep its settings."""
+    from turnpath.flows.workspace.upgrade import upgrade_workspace
+
+    print(*upgrade_workspace(), sep="\n")
 
 
 @app.command()
@@ -78,27 +94,24 @@ def report() -> None:
 
 @app.command()
 def table(
-    name: Annotated[Table, Argument(case_sensitive=False)],
+    name: Annotated[str, Argument(help="Such as pdc-4 or stm-1.")],
     rows: Annotated[list[str] | None, Argument(help="Default: all.")] = None,
     workers: Workers = None,
 ) -> None:
     """Train and score the rows of a paper's table on this workspace's data."""
-    if name.value.startswith("pdc"):
-        from turnpath.flows.experiments import pdc_table
+    from turnpath.flows.experiments.engine import build_table
 
-        text = pdc_table.build_table(name.value, rows or [], workers)
-    else:
-        from turnpath.flows.experiments import stm_table
-
-        text = stm_table.build_table(name.value, rows or [], workers)
+    text = build_table(name.lower(), rows or [], workers)
     if text is None:
         raise typer.Exit(1)
     print(text)
 
 
 @app.command(hidden=True)
-def stage(name: str, item: Annotated[str, Argument()] = "") -> None:
+def stage(
+    name: str, corpus: Annotated[str, Argument()] = "", item: Annotated[str, Argument()] = ""
+) -> None:
     """Run one stage. dvc.yaml calls this."""
     from turnpath.flows.runtime.launch import run_stage
 
-    run_stage(name, item)
+    run_stage(name, corpus, item)

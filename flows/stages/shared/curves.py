@@ -15,9 +15,9 @@ from turnpath.flows.runtime.reporting import report_progress, report_table, tell
 
 @contextmanager
 def epoch_logger(
-    folder: Path, told: dict[str, str], most_epochs: int
+    folder: Path, printed: dict[str, str], most_epochs: int
 ) -> Iterator[Callable[[Epoch], None]]:
-    """Every figure is plotted. `told` gives the words for those that are also printed."""
+    """Every figure is plotted. `printed` gives the words for those that are also printed."""
     quiet_lightning()
     logging.getLogger("dvclive").setLevel(logging.ERROR)
     try:
@@ -33,7 +33,7 @@ def epoch_logger(
         live.step = int(epoch["epoch"])
         for name in epoch.keys() - {"epoch"}:
             live.log_metric(name, epoch[name])
-        figures = (f"{words} {epoch[name]:.3f}" for name, words in told.items() if name in epoch)
+        figures = (f"{words} {epoch[name]:.3f}" for name, words in printed.items() if name in epoch)
         tell(f"epoch {epoch['epoch']}: {', '.join(figures)}")
 
     yield on_epoch

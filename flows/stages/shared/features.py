@@ -1,29 +1,35 @@
-"""The feature folders of params.yaml, as the `read-features` stages have listed them."""
+"""A corpus's feature folders, as the `read-features` stage has listed them."""
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 
-from dialogcore.storage.files import write_json
 from dialogcore.storage.tables import read_table
 from pdc.data.features import FeatureFile, Listing, Video, find_videos
-from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import AvsdParams
+from turnpath.flows.corpora.description import WithFeatures
+from turnpath.flows.runtime.job import Job
 
 
-def write_listing(key: str, listing: Listing) -> None:
-    write_json(layout.FEATURES / f"{key}.json", {v: asdict(file) for v, file in listing.items()})
+def read_listings(job: Job) -> dict[str, Listing]:
+    """Give the files of each folder, by the folder's key in params.yaml."""
+    listed = {
+        key: json.loads((job.pdc.features / f"{key}.json").read_bytes())
+        for key in job.corpus_as(WithFeatures).features
+    }
+    return {
+        key: {video: FeatureFile(**file) for video, file in files.items()}
+        for key, files in listed.items()
+    }
 
 
-def read_listing(key: str) -> Listing:
-    listed = json.loads((layout.FEATURES / f"{key}.json").read_bytes())
-    return {video: FeatureFile(**file) for video, file in listed.items()}
+def video_ids(job: Job, splits: Iterable[str]) -> list[str]:
+    tables = (read_table(job.inputs / split, "dialogues") for split in splits)
+    return [video for table in tables for video in table["dialogue_id"].to_pylist()]
 
 
 def split_videos(
-    data: AvsdParams, splits: Iterable[str], widths: Mapping[str, int] | None = None
+    job: Job, splits: Iterable[str], widths: Mapping[str, int] | None = None
 ) -> dict[str, Video]:
-    tables = (read_table(layout.TABLES / "avsd", "dialogues", split) for split in splits)
-    videos = [video for table in tables for video in table["dialogue_id"].to_pylist()]
-    folders = {key: (folder, read_listing(key)) for key, folder in data.features.items()}
-    return find_videos(folders, videos, widths)
+    """Give the features of the splits' videos. `widths` are those of a trained model's streams."""
+    given = job.corpus_as(WithFeatures).features
+    folders = {key: (given[key], listing) for key, listing in read_listings(job).items()}
+    return find_videos(folders, video_ids(job, splits), widths)

@@ -13,12 +13,12 @@ from stm.config import ModelConfig, TrainingConfig
 from stm.data.examples import Corpus
 from stm.model.folder import save_models
 from stm.training import train
+from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_figures, tell
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.stages.shared.curves import epoch_logger
-from turnpath.flows.workspace.params import Params
 
-_TOLD = {"train_loss": "training loss", "valid_R@1": "validation R@1", "valid_MRR": "MRR"}
+_PRINTED = {"train_loss": "training loss", "valid_R@1": "validation R@1", "valid_MRR": "MRR"}
 
 
 @dataclass
@@ -34,27 +34,26 @@ class TrainingData:
 
 
 def train_and_save(
-    stage: str,
-    params: Params,
+    job: Job,
     data: TrainingData,
     model: ModelConfig,
     config: TrainingConfig,
     out: Path,
     metrics: Path,
 ) -> None:
-    learned, judged = len(data.training.examples), len(data.validation.examples)
-    trained_on = f"{learned:,} examples of split {data.train}"
+    train_count, valid_count = len(data.training.examples), len(data.validation.examples)
+    trained_on = f"{train_count:,} examples of split {data.train}"
     chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
     tell(
-        f"Training {model.name} on {trained_on}. The best epoch is chosen on {judged:,} "
+        f"Training {model.name} on {trained_on}. The best epoch is chosen on {valid_count:,} "
         f"{chosen_on}."
     )
-    report_figures("counts", {"training_examples": learned, "validation_examples": judged})
-    record = {"trained_on": trained_on, "vectors": params.stm.vectors, **data.record}
-    vectors = partial(find_vectors, params.stm.vectors, "stm.vectors")
+    report_figures("counts", {"training_examples": train_count, "validation_examples": valid_count})
+    record = {"trained_on": trained_on, "vectors": job.params.stm.vectors, **data.record}
+    vectors = partial(find_vectors, job.params.stm.vectors, "stm.vectors")
     with (
-        work_folder(stage, params, (record, data.valid, model, config), data.folders) as work,
-        epoch_logger(metrics, _TOLD, config.epochs) as on_epoch,
+        work_folder(job, (record, data.valid, model, config), data.folders) as work,
+        epoch_logger(metrics, _PRINTED, config.epochs) as on_epoch,
     ):
         if any(work.rglob("*.ckpt")):
             tell("Resuming from the last checkpoint.")

@@ -11,12 +11,14 @@ from pdc.inference.answering import answer_rows
 from pdc.model.folder import SavedModel
 from pdc.training import train
 from tests.support import ROOT, SAMPLE, tables_of
-from turnpath.flows.experiments.pdc_rows import PAPER_METHOD, TABLES
-from turnpath.flows.workspace.params import load_params
+from turnpath.flows.experiments import tables
+from turnpath.flows.workspace.params_file import load_params
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
 PARAMS = load_params(ROOT / "params.yaml")
+TABLES = {name: t.rows for name, t in tables.TABLES.items() if t.measures != "rankings"}
+PAPER_METHOD = tables.TABLES["pdc-4"].method
 ROWS = {f"{table}-{name}": row for table, rows in TABLES.items() for name, row in rows.items()}
 
 

@@ -5,22 +5,24 @@ import re
 
 import pytest
 
+import turnpath
 from tests.support import run
 from tests.workspaces import TEST_FILE, edit, stages_run
 
 
 def test_table_builds_rows_with_intervals_and_leaves_the_pipeline_be(workspace):
     output = run("turnpath", "table", "stm-1", "tfidf", "dme", cwd=workspace).stdout
-    assert stages_run(output) == {"tfidf", "dme"}
+    assert stages_run(output) == {"train-stm", "rank", "score-ranking"}
+    assert turnpath.load_ranker(workspace / "models/stm-1/dme").rank(["hello"], ["hi"])
     table = json.loads((workspace / "results/stm-1/table.json").read_text())["test"]
     # The sample's right answers repeat a rare word of the context, so TF-IDF never misses.
     assert table["tfidf"]["intervals"]["MRR"] == [1, 1]
     low, high = table["dme"]["intervals"]["MRR"]
     assert 0 < low < table["dme"]["scores"]["MRR"] < high
-    assert f"| TF-IDF | {table['tfidf']['scores']['R@1']:.3f} (" in output
+    assert re.search(rf"\| TF-IDF +\| {table['tfidf']['scores']['R@1']:.3f} \(", output)
     edit(workspace / "params.yaml", "name: stm", "name: tfidf")
-    rerun = stages_run(run("dvc", "repro", cwd=workspace).stdout)
-    assert rerun == {"train-stm", "rank", "score-ranking"}
+    # The row's experiment has left these stages in DVC's run cache.
+    assert stages_run(run("dvc", "repro", cwd=workspace).stdout) == set()
     scores = json.loads((workspace / "metrics/noesis/scores/test.json").read_text())
     assert scores == table["tfidf"]["scores"]
 

@@ -5,7 +5,8 @@ import pytest
 
 from tests.support import ROOT
 from turnpath.flows.runtime import resume
-from turnpath.flows.workspace.params import load_params
+from turnpath.flows.runtime.job import Job
+from turnpath.flows.workspace.params_file import load_params
 
 
 @pytest.fixture
@@ -14,7 +15,9 @@ def work_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DVC_ROOT", raising=False)
     (tmp_path / "input").mkdir()
-    return lambda settings: resume.work_folder("paths", params, settings, [tmp_path / "input"])
+    return lambda settings: resume.work_folder(
+        Job("paths", "avsd", "", params), settings, [tmp_path / "input"]
+    )
 
 
 def interrupted(attempt):

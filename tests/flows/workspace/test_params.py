@@ -5,16 +5,14 @@ from pdc.config import ModelConfig, SearchConfig, TrainingConfig
 from pdc.graph.settings import GraphSettings
 from stm import config as stm_config
 from tests.support import ROOT, SAMPLE
-from turnpath.flows.corpora.avsd import find_avsd
-from turnpath.flows.corpora.noesis import find_noesis
-from turnpath.flows.workspace.init import SAMPLE_FOLDER, render_params
-from turnpath.flows.workspace.params import PdcParams, load_params
+from turnpath.flows.workspace.data_flags import DataFlags, find_corpora
+from turnpath.flows.workspace.init import render_params
+from turnpath.flows.workspace.params import PdcParams
+from turnpath.flows.workspace.params_file import load_params
+from turnpath.flows.workspace.pipeline import render_pipeline
 from turnpath.flows.workspace.presets import PRESETS
 
-DATA = {
-    "avsd": find_avsd(SAMPLE, SAMPLE_FOLDER / "avsd")[0],
-    "noesis": find_noesis(SAMPLE.with_name("noesis"), SAMPLE_FOLDER / "noesis")[0],
-}
+DATA, _ = find_corpora(DataFlags(SAMPLE, SAMPLE.with_name("noesis")), ROOT)
 CPU = render_params("cpu", DATA)
 
 
@@ -50,12 +48,25 @@ def test_params_as_typed_on_windows(tmp_path):
         ("threshold:", "treshold:", "graph.treshold: unknown param. Did you mean 'threshold'"),
         ("learning_rate:", "Learning-Rate:", "training.Learning-Rate: .* mean 'learning_rate'"),
         ("graph:", "Graph:", "Graph: unknown param. Did you mean 'graph'"),
-        ("name: stm", "name: esim", "stm.model.name: .*'dual_lstm'"),
+        ("name: stm", "name: esim", "stm.model.name: .*dual_lstm"),
         ("protocol:", "protocl:", "avsd.references.dstc7.protocl: .* mean 'protocol'"),
         ("threshold: 0.75", "threshold: 75", "graph.threshold: .*must be from 0 to 1"),
         ("threshold: 0.75", "threshold: 0,75", "graph.threshold: .*number.*'0,75'"),
         ("width: 128", "width: 126", "pdc.model.width: .*multiple of heads"),
-        ("resolver: auto", "resolver: best", "graph.resolver: .*'auto', 'rules' or 'neural'"),
+        (
+            "resolver: auto",
+            "resolver: best",
+            "graph.resolver: .*'auto', 'ranker', 'rules' or 'neural'",
+        ),
+        (
+            "epochs: 14",
+            "epochs: true",
+            "pdc.training.epochs: is true or false, but must be a number",
+        ),
+        ("dropout: 0.2", "dropout: false", "pdc.model.dropout: is true or false"),
+        ("oracle: {}", "oracle:", r"avsd.oracle: has no value.* Write \{\}"),
+        ("start_from: null", "start_from: models/pdc", "start_from: .*Copy the model"),
+        ("noesis:", "noesys:", "noesys: unknown param. Did you mean 'noesis'"),
     ],
 )
 def test_faults_name_line_key_and_cause(tmp_path, old, new, message):
@@ -73,6 +84,9 @@ def test_faults_name_line_key_and_cause(tmp_path, old, new, message):
         ("turns: [avsd, noesis]", "turns: [avsd]", "noesis in stm, so turns needs it too"),
         ("linked_turns: 0", "linked_turns: 2", "corpora.graphs needs conversations"),
         ("linked_turns: 0", "linked_turns: 9", "linked_turns is 9, but must be from 0 to 8"),
+        ("pdc: [avsd]", "pdc: [noesis]", "corpora.pdc: can't hold 'noesis'"),
+        ("noesis:", "mine:\n  kind: dialogs\nnoesis:", "mine.kind: .* mean 'dialogues'"),
+        ("noesis:", "oracle:\n  kind: dialogues\nnoesis:", "needs a name of its own"),
         ("max_ties: 64", "max_ties: 64\n  max_ties: 65", "duplicate key"),
     ],
 )
@@ -83,3 +97,4 @@ def test_inconsistent_params(tmp_path, old, new, message):
 
 def test_the_checkout_has_the_sample_preset():
     assert (ROOT / "params.yaml").read_text() == render_params("sample", DATA)
+    assert (ROOT / "dvc.yaml").read_text() == render_pipeline(load_params(ROOT / "params.yaml"))

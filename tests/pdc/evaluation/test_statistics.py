@@ -2,9 +2,10 @@ import random
 
 import pytest
 
+from dialogcore.reports.bootstrap import bootstrap
 from pdc.evaluation.matching import Pair
 from pdc.evaluation.scores import score_pairs
-from pdc.evaluation.statistics import compare, scores_of, tallies
+from pdc.evaluation.statistics import NAMES, scores_of, sufficient_statistics
 from tests.pdc.support import WORDS
 
 DRAW = random.Random(0)
@@ -21,18 +22,18 @@ def system(right):
     ]
 
 
-def test_tallies_give_the_official_scores_however_answers_are_grouped():
+def test_statistics_give_the_official_scores_however_answers_are_grouped():
     official = score_pairs(system(40), "dstc8", meteor=False)
     del official["METEOR"]
     official.pop("unofficial", None)
-    sums = tallies(system(40), "dstc8", [number % 7 for number in range(80)])
+    sums = sufficient_statistics(system(40), "dstc8", [number % 7 for number in range(80)])
     assert len(sums) == 7
     assert scores_of(sums.sum(0)).tolist() == pytest.approx(list(official.values()))
 
 
 def test_pairing_shows_a_small_steady_gap_that_separate_intervals_hide():
-    worse, better = (tallies(system(right), "dstc8", range(80)) for right in (40, 47))
-    found, base = compare(better, worse), compare(worse, worse)
+    worse, better = (sufficient_statistics(system(right), "dstc8", range(80)) for right in (40, 47))
+    found, base = (bootstrap(NAMES, own, worse, scores_of) for own in (better, worse))
     assert found["intervals"]["CIDEr"][0] < base["intervals"]["CIDEr"][1]
     low, high = found["gap_intervals"]["CIDEr"]
     assert 0 < low < found["gaps"]["CIDEr"] < high

@@ -1,0 +1,41 @@
+"""Tables of graph statistics. Nothing is trained, and counts have no intervals."""
+
+from typing import Any
+
+from dialogcore.reports.markdown import markdown_table
+from turnpath.flows.experiments.dvc_experiments import copy_json
+from turnpath.flows.experiments.measure import Figures, Measured, Request
+from turnpath.flows.workspace import layout
+
+_TITLES = {
+    "subnodes": "sub-nodes",
+    "subnodes_per_turn": "sub-nodes a turn",
+    "edges_both_ways_with_loops": "edges, both ways and with self loops",
+    "turns_no_path": "turns with no path",
+    "turns_no_edge": "turns with no edge to follow",
+    "max_paths_per_turn": "most tied paths of a turn",
+    "mean_paths_per_turn": "mean tied paths",
+}
+
+
+def plan(request: Request, row: str, changes: dict[str, Any]) -> list[str]:
+    return [f"statistics@{request.paths.corpus}"]
+
+
+def collect(request: Request, row: str) -> dict[str, Measured]:
+    """The one part has no name, and its scores are by split."""
+    statistics = layout.METRICS / request.paths.corpus / "graphs.json"
+    copy = request.results(row).with_suffix(".json")
+    return {"": Measured(copy_json(request.experiment(row), statistics, copy))}
+
+
+def render(request: Request, figures: Figures) -> str:
+    splits = request.params.sections[request.paths.corpus].files
+    columns = {
+        f"{row}, {split}": own[split] for row, own in figures[""].items() for split in splits
+    }
+    lines = (
+        [title, *(f"{column[key]:,}" for column in columns.values())]
+        for key, title in _TITLES.items()
+    )
+    return markdown_table([["", *columns], *lines])

@@ -1,0 +1,23 @@
+"""A digest of all that PDC is trained and validated on, and of nothing else."""
+
+from typing import Any
+
+from dialogcore.storage.files import write_json
+from turnpath.flows.runtime.job import Job
+from turnpath.flows.stages.shared.digests import shard_digests
+from turnpath.flows.stages.shared.features import read_listings, split_videos, video_ids
+
+
+def run(job: Job) -> None:
+    splits, digests = job.corpus.training_splits, dict[str, Any]()
+    # A fault in the test splits' features shouldn't wait for training to end.
+    split_videos(job, [*splits, *job.corpus.tests])
+    for split in splits:
+        # In `tables`, a test split's own columns are added to the other splits' turns.
+        digests |= shard_digests(job.inputs / split, ("dialogues", "turns"), split)
+        digests |= shard_digests(job.tables, ("edges", "paths"), split)
+    videos = set(video_ids(job, splits))
+    for key, listing in sorted(read_listings(job).items()):
+        if used := sorted(videos & listing.keys()):
+            digests[key] = {video: listing[video].digest for video in used}
+    write_json(job.pdc.data_digest, digests)

@@ -1,0 +1,105 @@
+"""From the data flags of `turnpath init` to the corpora's sections of params.yaml."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dialogcore.errors import TurnpathError
+from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.readers.options import ReadOptions
+from dialogcore.reports.counts import describe_counts
+from dialogcore.splitting import split_dialogues
+from pdc.data.features import feature_folders, stream_of
+from turnpath.flows.corpora import corpus_kinds
+from turnpath.flows.corpora.avsd import find_avsd
+from turnpath.flows.corpora.dialogues import describe_files, find_dialogues
+from turnpath.flows.corpora.noesis import find_noesis
+from turnpath.flows.workspace.params_file import RESERVED_NAMES
+
+Sections = dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class DataFlags:
+    avsd: Path | None = None
+    noesis: Path | None = None
+    noesis_task: str | None = None
+    features: Path | None = None
+    dialogues: Sequence[Path] = ()
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        if self.noesis_task and not self.noesis:
+            raise TurnpathError("--noesis-task picks files in a folder. Add --noesis FOLDER.")
+        if self.features and not (self.avsd or self.dialogues):
+            raise TurnpathError(
+                "--features are those of the dialogues' videos. Add --avsd FOLDER or --dialogues."
+            )
+        if self.reading != ReadOptions() and not self.dialogues:
+            raise TurnpathError("The flags that name fields and roles need --dialogues FILE.")
+
+    @property
+    def names_data(self) -> bool:
+        return bool(self.avsd or self.noesis or self.dialogues)
+
+
+def find_corpora(flags: DataFlags, workspace: Path) -> tuple[Sections, list[str]]:
+    """Give each corpus's keys by its name, and what the user should know about the data."""
+    sections: Sections = {}
+    notes: list[str] = []
+    if flags.avsd:
+        sections["avsd"], notes = find_avsd(flags.avsd, _as_written(flags.avsd, workspace))
+    if flags.noesis:
+        written_as = _as_written(flags.noesis, workspace)
+        sections["noesis"], more = find_noesis(flags.noesis, written_as, flags.noesis_task)
+        notes += more
+    for name, files in find_dialogues(flags.dialogues).items():
+        name += "_corpus" if name in {*RESERVED_NAMES, *corpus_kinds()} - {"dialogues"} else ""
+        section, more = describe_files({s: _as_written(f, workspace) for s, f in files.items()})
+        options = asdict(flags.reading).items()
+        reading = {
+            key: list(value) if isinstance(value, tuple) else value for key, value in options
+        }
+        sections[name] = {"kind": "dialogues", **section, "reading": reading}
+        notes += [*_check_files(name, files, section["shares"], flags.reading), *more]
+    beside_avsd = flags.avsd if flags.avsd and feature_folders(flags.avsd) else None
+    if folder := flags.features or beside_avsd:
+        found = _find_features(folder, _as_written(folder, workspace))
+        next(s for name, s in sections.items() if name != "noesis")["features"] = found
+        streams = ", ".join(sorted(set(map(stream_of, found))))
+        notes.append(f"PDC will read these streams of features: {streams}.")
+    return sections, notes
+
+
+def _check_files(
+    name: str, files: dict[str, Path], shares: dict[str, float], reading: ReadOptions
+) -> list[str]:
+    """Read them now, so that a refusal comes while its flags can still be given."""
+    counts: Counter[str] = Counter()
+    read = {
+        file: read_dialogue_file(file, counts, reading) for file in dict.fromkeys(files.values())
+    }
+    if shares:
+        splits = split_dialogues(read[files["train"]], shares, files["train"])
+    else:
+        splits = {split: read[file] for split, file in files.items()}
+    sizes = ", ".join(f"{len(splits[split]):,} in {split}" for split in files)
+    return [f"Corpus {name} has these dialogues: {sizes}.", *describe_counts(counts)]
+
+
+def _find_features(folder: Path, written_as: Path) -> dict[str, str]:
+    found = feature_folders(folder)
+    if not found:
+        raise TurnpathError(
+            f"--features {folder}: has no <stream>/<video>.npy. Give the folder that holds the "
+            "streams' folders, such as i3d_rgb and vggish."
+        )
+    return {key: str(written_as / at.name) for key, at in found.items()}
+
+
+def _as_written(source: Path, workspace: Path) -> Path:
+    """Data inside the workspace is named from its root, so that the two can move together."""
+    source, root = source.resolve(), workspace.resolve()
+    return source.relative_to(root) if root in source.parents else source

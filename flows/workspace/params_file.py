@@ -1,0 +1,134 @@
+"""Reading params.yaml. An unknown key or a bad value is refused with its line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+
+from dialogcore.errors import TurnpathError, require_known_format, suggest
+from turnpath.flows.corpora import corpus_kinds
+from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import FORMAT_VERSION, Params
+from turnpath.flows.workspace.params_checks import conflicts
+
+# The sections of params.yaml, DVC's own variables, and folders that stand beside the corpora's.
+RESERVED_NAMES = {
+    *Params.model_fields,
+    *("item", "key", "conversations", "features", "fingerprints", "oracle", "reranker"),
+}
+
+_Keys = Sequence[int | str]
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class _ParamError(Exception):
+    """Its arguments are the keys that lead to the value at fault, and the cause."""
+
+
+def load_params(path: Path = layout.PARAMS) -> Params:
+    return parse_params(read_yaml(path), path)
+
+
+def read_yaml(path: Path) -> Any:
+    """Give a workspace file's content, with its comments and line numbers."""
+    try:
+        return YAML().load(path.read_bytes())
+    except FileNotFoundError:
+        raise TurnpathError(
+            f"{path.absolute()}: not found. Run this in a workspace; `turnpath init DIR` makes one."
+        ) from None
+    except YAMLError as error:
+        raise TurnpathError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def parse_params(content: Any, path: Path = layout.PARAMS) -> Params:
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if isinstance(version, int):
+        require_known_format(path, "workspace", version, FORMAT_VERSION)
+    try:
+        return _parse(content if isinstance(content, dict) else {})
+    except _ParamError as error:
+        keys, cause = error.args
+    line, node = 1, content
+    for key in keys:
+        if isinstance(node, dict) and key in node:
+            line, node = node.lc.data.get(key, [line - 1])[0] + 1, node[key]  # type: ignore[attr-defined]
+    place = ".".join(map(str, keys)) or "top level"
+    raise TurnpathError(f"{path}: line {line}: {place}: {cause}")
+
+
+def _parse(content: dict[Any, Any]) -> Params:
+    kinds, settings, sections = corpus_kinds(), {}, {}
+    for name, section in content.items():
+        kind = section.get("kind", name) if isinstance(section, dict) else None
+        if name in Params.model_fields or (kind in (None, name) and name not in kinds):
+            settings[name] = section
+        elif str(kind or name) not in kinds:
+            raise _ParamError([name, "kind"], f"unknown kind. {suggest(str(kind), kinds)}")
+        elif name in RESERVED_NAMES or not re.fullmatch(r"[a-z0-9][a-z0-9_]*", str(name)):
+            cause = "a corpus needs a name of its own, in small letters, digits and _. Rename it."
+            raise _ParamError([name], cause)
+        else:
+            sections[str(name)] = _validated(kinds[kind or name], section, [name])
+    params = _validated(Params, settings, [])
+    params.sections.update(sections)
+    for keys, cause in conflicts(params):
+        raise _ParamError(keys.split("."), cause)
+    return params
+
+
+def _validated(form: type[_Model], content: Any, prefix: _Keys) -> _Model:
+    try:
+        parsed = form.model_validate(content)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        keys, cause = _describe(min(error.errors(), key=lambda e: e["type"] == "missing"), form)
+        raise _ParamError([*prefix, *keys], cause) from None
+    for at in _booleans_as_numbers(content, parsed.model_dump(), prefix):
+        raise _ParamError(at, "is true or false, but must be a number.")
+    return parsed
+
+
+def _booleans_as_numbers(given: Any, parsed: Any, keys: _Keys) -> Iterator[_Keys]:
+    """pydantic takes true for 1, unless it is so strict that it takes no dict for a dataclass."""
+    if isinstance(given, bool) and not isinstance(parsed, bool):
+        yield keys
+    for key, value in given.items() if isinstance(given, dict) else ():
+        yield from _booleans_as_numbers(value, parsed.get(key), [*keys, key])
+
+
+def _describe(fault: ErrorDetails, form: type[BaseModel]) -> tuple[_Keys, str]:
+    keys = [key for key in fault["loc"] if key != "[key]"]
+    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        cause = f"unknown param. {suggest(str(keys[-1]), _known_keys(form, keys[:-1]))}"
+        if form is Params and len(keys) == 1 and isinstance(fault["input"], dict):
+            cause += " If it is a corpus, add its `kind`."
+    elif fault["type"] == "missing":
+        cause = "is missing. Add it; `turnpath init` in a new folder shows every key."
+    elif fault["type"] == "value_error":
+        cause = fault["msg"].removeprefix("Value error, ")
+        cause += "" if cause.endswith((".", "?")) else "."
+        # A section's range checks start with the key at fault.
+        if cause.split()[0] in fault["input"]:
+            keys.append(cause.split()[0])
+    elif fault["input"] is None and fault["type"] in ("dict_type", "list_type"):
+        empty = "{}" if fault["type"] == "dict_type" else "[]"
+        cause = f"has no value, and DVC needs one. Write {empty} for none."
+    else:
+        cause = f"{fault['msg']}, but is {fault['input']!r:.60}."
+    return keys, cause
+
+
+def _known_keys(form: type[BaseModel], place: _Keys) -> list[str]:
+    section: Any = form
+    for key in place:
+        is_mapping = bool(get_args(section))
+        section = get_args(section)[1] if is_mapping else section.model_fields[key].annotation
+    if is_dataclass(section):
+        return [field.name for field in fields(section)]
+    return [*section.model_fields, *(corpus_kinds() if section is Params else ())]

@@ -1,0 +1,84 @@
+"""Scoring answers against the held-out replies themselves, beside baselines."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dialogcore.reports.bootstrap import bootstrap
+from dialogcore.text.cleanup import split_words
+from pdc.evaluation.baselines import baseline_answers
+from pdc.evaluation.matching import Pair
+from pdc.evaluation.scores import VALIDATION_PROTOCOL, score_pairs
+from pdc.evaluation.statistics import NAMES, scores_of, sufficient_statistics
+
+_ONE_REFERENCE = (
+    "one for each answer, so these scores are not comparable with AVSD's, which have six"
+)
+
+
+@dataclass
+class HeldOutTurns:
+    """The turns of a result file that have a reference with words."""
+
+    questions: list[str]
+    answers: list[str]
+    references: list[str]
+    groups: list[str]
+
+    @classmethod
+    def of(cls, result: Mapping[str, Any]) -> "HeldOutTurns":
+        turns = [
+            (turn["question"], turn["answer"], turn["reference"], entry["group"])
+            for entry in result["dialogs"]
+            for turn in entry["dialog"]
+            if re.search(r"\w", turn["reference"] or "")
+        ]
+        return cls(*([turn[column] for turn in turns] for column in range(4)))
+
+    def pairs(self, answers: Sequence[str]) -> list[Pair]:
+        """Both sides are lower-cased and split as the model's answers are."""
+        both = zip(answers, self.references, strict=True)
+        return [Pair(_tokenised(answer), [_tokenised(reference)]) for answer, reference in both]
+
+    def statistics(self, answers: Sequence[str]) -> np.ndarray:
+        return sufficient_statistics(self.pairs(answers), VALIDATION_PROTOCOL, self.groups)
+
+
+def score_held_out(
+    result: Mapping[str, Any], training: Sequence[tuple[str, str]]
+) -> dict[str, Any]:
+    """Give a result's scores and intervals, and its paired gap to each baseline.
+
+    `training` holds the (question, answer) pairs from which the baselines answer.
+    """
+    turns = HeldOutTurns.of(result)
+    if not turns.answers:
+        return {"turns": 0}
+    own, baselines = turns.statistics(turns.answers), {}
+    for name, answers in baseline_answers(training, turns.questions).items():
+        theirs = turns.statistics(answers)
+        figures = bootstrap(NAMES, own, theirs, scores_of)
+        baselines[name] = dict(zip(NAMES, scores_of(theirs.sum(0)).tolist(), strict=True))
+        baselines[name] |= {key: figures[key] for key in ("gaps", "gap_intervals")}
+    scores = score_pairs(turns.pairs(turns.answers), VALIDATION_PROTOCOL)
+    scores |= {"turns": len(turns.answers), "groups": len(own), "references": _ONE_REFERENCE}
+    length, most = (
+        np.median([len(split_words(r)) for r in turns.references]),
+        result["search"]["max_words"],
+    )
+    if length > most:
+        scores["short_answers"] = (
+            f"the median reference has {length:.0f} words, and pdc.search.max_words is {most}"
+        )
+    return scores | {
+        "intervals": figures["intervals"],
+        "baselines": baselines,
+        "model": result["model"],
+    }
+
+
+def _tokenised(text: str) -> str:
+    return " ".join(split_words(text))

@@ -1,0 +1,48 @@
+"""Answering every turn that has a reply, so that the reply can be its reference."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dialogcore.replies import replies
+from dialogcore.storage.tables import read_shards
+from pdc.config import SearchConfig
+from pdc.data.dialogues import ANSWERING_TABLES, Features, gather_dialogues
+from pdc.inference.answering import answer_rows
+from pdc.inference.reranking import Reranker
+from pdc.model.folder import load_model
+
+
+def answer_held_out_shard(
+    shard: str,
+    tables: Path,
+    model: Path,
+    search: SearchConfig,
+    videos: Mapping[str, Features],
+    reranker: Reranker | None,
+) -> dict[int, dict[str, Any]]:
+    """Give the result file's entries by their dialogue's position. An open last turn counts too."""
+    given = {table: read_shards(tables, table, [shard]) for table in ANSWERING_TABLES}
+    turns = defaultdict(list)
+    for row, reply in zip(given["turns"].to_pylist(), replies(given["turns"]), strict=True):
+        turns[row["dialogue_id"]].append(
+            {"turn": row["turn"], "question": row["question"], "reference": reply}
+        )
+    saved, rows = load_model(model), []
+    for dialogue in gather_dialogues(given, saved.network.config.captions):
+        dialogue.video = videos[dialogue.dialogue_id]
+        own = turns[dialogue.dialogue_id]
+        for number in (t["turn"] for t in own if t["reference"] is not None or t is own[-1]):
+            rows += saved.rows(dialogue, [number])
+    for answered in answer_rows(saved, rows, search, reranker=reranker):
+        turn = turns[answered.row.dialogue.dialogue_id][answered.path[0] - 1]
+        turn.update(answer=answered.text, path=answered.path)
+    return {
+        row["position"]: {
+            "image_id": row["dialogue_id"],
+            "group": row["group"] or row["dialogue_id"],
+            "dialog": [turn for turn in turns[row["dialogue_id"]] if "answer" in turn],
+        }
+        for row in given["dialogues"].to_pylist()
+    }

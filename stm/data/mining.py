@@ -1,0 +1,119 @@
+"""Examples from plain dialogues: each reply, among replies of other dialogues."""
+
+import random
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import groupby
+from operator import attrgetter
+
+import pyarrow as pa
+
+from dialogcore.errors import TurnpathError
+from dialogcore.replies import replies
+from dialogcore.storage.tables import from_rows
+
+SHARD_EXAMPLES = 750
+# No model reads more, and a long dialogue's contexts would otherwise grow with its square.
+MAX_CONTEXT = 100
+_GROUP = attrgetter("group")
+
+
+@dataclass
+class Reply:
+    text: str
+    group: str
+    """Of its dialogue."""
+    messages: list[tuple[str, str | None]]
+    """The text and speaker of all its dialogue's messages."""
+    place: int
+    """How many of those come before it."""
+
+
+def find_replies(dialogues: pa.Table, turns: pa.Table, counts: Counter[str]) -> list[Reply]:
+    """Give one split's replies in file order. One that repeats with its context counts once."""
+    heads = {row["dialogue_id"]: row for row in dialogues.to_pylist()}
+    rows = zip(turns.to_pylist(), replies(turns), strict=True)
+    by_dialogue = {name: list(own) for name, own in groupby(rows, lambda r: r[0]["dialogue_id"])}
+    found, seen = [], set()
+    for name in sorted(heads, key=lambda name: heads[name]["position"]):
+        messages: list[tuple[str, str | None]] = []
+        so_far = sha256()
+        for turn, reply in by_dialogue[name]:
+            messages += [(turn["question"], turn["speaker"])] if turn["question"].strip() else []
+            so_far.update(repr((turn["question"], reply)).encode())
+            if reply is None or not reply.strip() or not messages:
+                counts["turns_without_a_context_or_reply"] += 1
+            elif so_far.digest() in seen:
+                counts["repeated_examples_left_out"] += 1
+            else:
+                seen.add(so_far.digest())
+                found.append(Reply(reply, heads[name]["group"] or name, messages, len(messages)))
+            messages += [(turn["answer"], None)] if turn["answer"] else []
+    return found
+
+
+def mine_examples(
+    split: str, own: Sequence[Reply], spare: Sequence[Reply], candidates: int
+) -> Iterator[Mapping[str, pa.Table]]:
+    """Give shards of examples, numbered from 1, each with that many candidates.
+
+    Wrong ones are replies of the split's other groups and, if those are too few, `spare` ones.
+    """
+    rng, numbers = random.Random(0), dict[str, int]()
+    pools = _Pool(own), _Pool(spare)
+    for start in range(0, len(own), SHARD_EXAMPLES):
+        rows: dict[str, list[tuple]] = {
+            t: [] for t in ("dialogues", "turns", "candidates", "options")
+        }
+        for position, reply in enumerate(own[start : start + SHARD_EXAMPLES], start):
+            key = (split, str(position + 1))
+            rows["dialogues"].append((*key, position, None, None, None, reply.group))
+            context = reply.messages[max(reply.place - MAX_CONTEXT, 0) : reply.place]
+            for turn, (text, speaker) in enumerate(context, start=1):
+                rows["turns"].append((*key, turn, text, None, speaker))
+            options = [reply.text, *_negatives(reply, pools, candidates - 1, rng)]
+            if len(options) == 1:
+                raise TurnpathError(
+                    f"split {split}: no other dialogue has a different reply to offer as a wrong "
+                    "candidate. Add dialogues, or take the corpus out of corpora.stm."
+                )
+            rng.shuffle(options)
+            for index, text in enumerate(options):
+                if text not in numbers:
+                    rows["candidates"].append((*key, len(numbers), text))
+                    numbers[text] = len(numbers)
+                rows["options"].append(
+                    (*key, index, f"C{index}", numbers[text], text == reply.text)
+                )
+        yield {table: from_rows(table, listed) for table, listed in rows.items()}
+
+
+class _Pool:
+    """Replies sorted by group, so that those of all other groups can be drawn without a search."""
+
+    def __init__(self, replies: Sequence[Reply]) -> None:
+        self._replies = sorted(replies, key=_GROUP)
+
+    def sample(self, count: int, other_than: str, rng: random.Random) -> list[str]:
+        start = bisect_left(self._replies, other_than, key=_GROUP)
+        own = bisect_right(self._replies, other_than, key=_GROUP) - start
+        others = len(self._replies) - own
+        places = rng.sample(range(others), min(count, others))
+        return [self._replies[place + own * (place >= start)].text for place in places]
+
+
+def _negatives(reply: Reply, pools: Sequence[_Pool], count: int, rng: random.Random) -> list[str]:
+    """Texts that differ only in case or spacing count as one, so more than `count` are drawn."""
+    taken = {_folded(reply.text): reply.text}
+    for text in (text for pool in pools for text in pool.sample(10 * count, reply.group, rng)):
+        taken.setdefault(_folded(text), text)
+        if len(taken) > count:
+            break
+    return list(taken.values())[1:]
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,53 @@
+"""The simplest ways to rank, to set beside STM on a corpus that has no published baseline."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from dialogcore.reports.bootstrap import bootstrap, group_sums, means
+from stm.config import ModelConfig
+from stm.data.examples import Corpus, Example
+from stm.evaluation.metrics import SCORE_NAMES, example_scores
+from stm.inference.ranking import ensemble_scores
+from stm.model.initialisation import new_model
+
+
+def beside_baselines(
+    by_example: Mapping[str, Sequence[float]], training: Corpus, test: Corpus
+) -> dict[str, Any]:
+    """Give a model's mean scores and intervals, and its paired gap to each baseline.
+
+    `by_example` holds its scores on the examples of `test`, whose right answers must be known.
+    """
+    groups = [example.conversation for example in test.examples]
+    own = group_sums([by_example[example.id] for example in test.examples], groups)
+    tfidf = new_model(
+        training, ModelConfig(name="tfidf", min_word_count=1), lambda words: np.zeros(0)
+    )
+    cosines, _ = ensemble_scores([tfidf], test)
+    rows = {
+        "TF-IDF cosine": list(map(_scores, test.examples, cosines)),
+        "random order": [_expected_scores(len(example.options)) for example in test.examples],
+    }
+    baselines = {}
+    for name, scores in rows.items():
+        theirs = group_sums(scores, groups)
+        figures = bootstrap(SCORE_NAMES, own, theirs)
+        baselines[name] = dict(zip(SCORE_NAMES, means(theirs.sum(0)).tolist(), strict=True))
+        baselines[name] |= {key: figures[key] for key in ("gaps", "gap_intervals")}
+    counts = {"examples": len(groups), "groups": len(own)}
+    return figures["scores"] | counts | {"intervals": figures["intervals"], "baselines": baselines}
+
+
+def _scores(example: Example, confidences: Sequence[float]) -> list[float]:
+    assert example.right is not None
+    return example_scores(np.array(confidences), example.right)
+
+
+@cache
+def _expected_scores(candidates: int) -> list[float]:
+    """Give the mean over every rank that one right answer can have."""
+    ranks = np.arange(candidates)
+    return np.mean([example_scores(-ranks, ranks == rank) for rank in ranks], axis=0).tolist()

@@ -1,0 +1,124 @@
+"""An edit to a copy of the code makes stale the stages that it can change, and no others."""
+
+import ast
+import shutil
+
+import pytest
+
+from pdc.graph.steps import STEPS
+from tests.support import ROOT
+from turnpath.flows.stages import STAGES
+from turnpath.flows.workspace import code_digest
+from turnpath.flows.workspace.fingerprints import fingerprint
+from turnpath.flows.workspace.params_file import load_params
+
+PARAMS = load_params(ROOT / "params.yaml")
+TRAINING = {"train-pdc", "train-stm", "train-reranker"}
+OF_STM = {
+    *("check-answers", "mine-examples", "conversations", "train-stm", "train-reranker", "rank"),
+    *("score-ranking", "score-mined-ranking", "stm-row"),
+}
+
+
+@pytest.fixture
+def stale_after(tmp_path, monkeypatch):
+    for package in ("dialogcore", "pdc", "stm", "turnpath"):
+        unused = shutil.ignore_patterns("__pycache__", "bundled")
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=unused)
+
+    def fingerprints(params):
+        code_digest._read.cache_clear()
+        return {stage: fingerprint(stage, params) for stage in STAGES}
+
+    def stale(pattern, change, params=PARAMS):
+        before, files = fingerprints(params), list(tmp_path.glob(pattern))
+        assert files
+        for file in files:
+            file.write_text(change(file.read_text()))
+        return {stage for stage, after in fingerprints(params).items() if after != before[stage]}
+
+    monkeypatch.setattr(code_digest, "_ROOT", tmp_path)
+    yield stale
+    code_digest._read.cache_clear()
+
+
+def with_a_constant(text):
+    return f"{text}\nEDITED = 1\n"
+
+
+def test_comments_docstrings_and_layout_change_nothing(stale_after):
+    def reworded(text):
+        tree = ast.parse(text)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+                node.body[: bool(ast.get_docstring(node))] = [ast.Expr(ast.Constant("New words."))]
+        return f"# A new comment.\n{ast.unparse(tree)}"
+
+    assert stale_after("**/*.py", reworded) == set()
+
+
+def test_an_stm_edit_leaves_graphs_and_pdc_fresh_unless_stm_reranks(stale_after):
+    assert stale_after("stm/**/*.py", with_a_constant) == OF_STM
+    corpora = PARAMS.corpora.model_copy(update={"reranker": ["avsd"]})
+    reranking = PARAMS.model_copy(update={"corpora": corpora})
+    assert {"answer", "validate-pdc"} < stale_after(
+        "stm/model/cubes.py", with_a_constant, reranking
+    )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "stale", "fresh"),
+    [
+        (
+            "pdc/model/decoders/gpt2.py",
+            {"train-pdc", "answer"},
+            {*STEPS, *OF_STM} - {"train-reranker"},
+        ),
+        ("stm/model/baselines/dam.py", {"train-stm", "rank"}, {*STEPS, "train-pdc"}),
+        ("pdc/graph/path_search.py", {"paths", "oracle-paths"}, {"tokens", "links", *TRAINING}),
+        ("pdc/graph/contextual.py", {"links"}, {"tokens", "paths", *TRAINING}),
+        ("pdc/graph/relevance/*.json", {"relevance"}, STAGES.keys() - {"relevance"}),
+        ("turnpath/flows/runtime/*.py", set(), STAGES.keys()),
+    ],
+)
+def test_an_edit_reaches_the_stages_that_run_it(stale_after, pattern, stale, fresh):
+    found = stale_after(pattern, with_a_constant)
+    assert stale <= found and not fresh & found
+
+
+def test_each_graph_stage_covers_its_step():
+    for name, step in STEPS.items():
+        assert step.module in fingerprint(name, PARAMS)["code"]
+
+
+VERSIONS = [
+    "x = a + 1",
+    "x = a - 1",
+    "x = a + 1.0",
+    "x = a + True",
+    "x = a + '1'",
+    "x = 1 + a",
+    "x = [[a], 1]",
+    "x = [[a, 1]]",
+    "x = a[1:]",
+    "x = a[:1]",
+    "x = None",
+    "x = {**a, 1: 2}",
+    "x = {1: 2, **a}",
+    "if a:\n b()\nc()",
+    "if a:\n b()\n c()",
+    "if a:\n b()\nelse:\n c()",
+    "def f(*, a=1, b): pass",
+    "def f(*, a, b=1): pass",
+    "x: int = 1",
+    "x: str = 1",
+]
+
+
+def test_no_two_different_programs_have_one_digest(stale_after, tmp_path):
+    digests = set()
+    for number, code in enumerate(VERSIONS):
+        (tmp_path / f"pdc/version{number}.py").write_text(code)
+        name = f"pdc.version{number}"
+        digests.add(code_digest.code_digests([name])[name])
+    assert len(digests) == len(VERSIONS)
