@@ -23,6 +23,7 @@ from pdc.graph.parse_repair import repair_parse
 from pdc.graph.settings import GraphSettings, StepResult
 
 _TOKEN_COLUMNS = ["token", "text", "lemma", "pos", "dep", "head", "tag", "morph", "start", "end"]
+_BATCH_SIZE = 128
 _DECLARED = pl.Schema(TABLES["tokens"].schema)
 _ROW_SCHEMA = {"utterance": pl.UInt32} | {name: _DECLARED[name] for name in _TOKEN_COLUMNS}
 
@@ -32,6 +33,7 @@ def _parser(model: str) -> Language:
     # NumPy's matrix products are up to twice as fast as those of the BLIS that spaCy comes with.
     with use_ops("numpy", use_blis=False):
         nlp = load_spacy(model, exclude=["ner", "strings", "vectors"])
+    nlp.vocab.vectors.from_disk(cast(Path, nlp.path) / "vocab", exclude=["strings", "vectors"])
     _map_vectors(nlp)
     # Of the model's 700,000 strings, only its labels aren't added as words are met.
     for labels in nlp.pipe_labels.values():
@@ -45,10 +47,8 @@ def _parser(model: str) -> Language:
 
 def _map_vectors(nlp: Language) -> None:
     """Memory-map the word vectors, which are most of a model, so that workers share them."""
-    folder = cast(Path, nlp.path) / "vocab"
-    nlp.vocab.vectors.from_disk(folder, exclude=["strings", "vectors"])
-    if (folder / "vectors").exists():
-        nlp.vocab.vectors.data = np.asarray(np.load(folder / "vectors", mmap_mode="r"))
+    if (file := cast(Path, nlp.path) / "vocab/vectors").exists():
+        nlp.vocab.vectors.data = np.asarray(np.load(file, mmap_mode="r"))
 
 
 def parse_turns(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
@@ -67,6 +67,9 @@ def parse_turns(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
         utterances_blank=int((utterances["given"].str.strip_chars() == "").sum()),
     )
     rows = list(token_rows(nlp, distinct.to_list(), settings.rules_version, counts))
+    if len(distinct) > _BATCH_SIZE:
+        # A new mapping lets go of the pages that this shard touched.
+        _map_vectors(nlp)
     parsed = pl.DataFrame(rows, _ROW_SCHEMA, orient="row")
     # Joining on the text itself would copy it for each of its tokens.
     numbers = distinct.to_frame().with_row_index("utterance")
@@ -96,7 +99,7 @@ def token_rows(
     )
     texts = ((sentence_case(passage[2].text), passage) for passage in passages)
     lengths: Counter[int] = Counter()
-    for doc, (number, start, mended) in nlp.pipe(texts, as_tuples=True):
+    for doc, (number, start, mended) in nlp.pipe(texts, as_tuples=True, batch_size=_BATCH_SIZE):
         if rules_version > 1:
             repair_parse(doc)
         first = lengths[number]

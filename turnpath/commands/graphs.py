@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from dialogcore.errors import TurnpathError
@@ -89,6 +90,8 @@ def _build_all_steps(folder: Path, shard: str, settings: GraphSettings) -> None:
     for step in STEPS:
         step_counts = build_shard(step, shard, folder, folder, settings)
         counts.update({name: n for name, n in step_counts.items() if not name.endswith("_in")})
+        # Arrow would keep the step's buffers, which the next one's other libraries can't reuse.
+        pa.default_memory_pool().release_unused()
     mark_finished(folder, shard, counts)
 
 
