@@ -34,14 +34,12 @@ def to_doc(vocab: Vocab, sentences: Sequence[list[Word]]) -> tuple[Doc, list[Wor
     heads: list[int] = []
     deps: list[str] = []
     for sentence in sentences:
-        shift, inside = (
-            len(words) - sentence[0].token,
-            range(sentence[0].token, sentence[-1].token + 1),
-        )
-        # In a piece of a sentence, words whose heads were cut off hang from the first of them.
+        shift = len(words) - sentence[0].token
+        inside = range(sentence[0].token, sentence[-1].token + 1)
+        # In a piece of a sentence, words whose heads were cut off hang from its first root.
         root = next(word for word in sentence if word.head == word.token or word.head not in inside)
         for word in sentence:
-            kept = word.head in inside and word.head != word.token
+            kept = word.head in inside
             heads.append(shift + (word.head if kept else root.token))
             deps.append(word.dep if kept else "ROOT" if word is root else "dep")
         words += sentence

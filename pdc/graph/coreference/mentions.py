@@ -6,7 +6,10 @@ import polars as pl
 
 from dialogcore.runtime.sources import package_version
 from dialogcore.storage.tables import from_rows
-from pdc.graph.coreference.neural import NeuralDiscourse
+from pdc.graph.coreference.likeness import load_likeness
+from pdc.graph.coreference.network import load_network
+from pdc.graph.coreference.neural import Format1NeuralDiscourse, NeuralDiscourse
+from pdc.graph.coreference.ranker import RankerDiscourse
 from pdc.graph.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.graph.coreference.salience import SalienceDiscourse
 from pdc.graph.settings import GraphSettings, StepResult
@@ -17,8 +20,14 @@ __all__ = ["Discourse", "Resolution", "resolve_pronouns", "start_dialogue"]
 
 def start_dialogue(settings: GraphSettings) -> Discourse:
     """Give the chosen resolver's empty discourse, to `add` one dialogue's utterances to."""
-    if settings.chosen_resolver() == "neural":
-        return NeuralDiscourse(settings.spacy_model)
+    match settings.chosen_resolver():
+        case "ranker":
+            likeness = load_likeness(settings.spacy_model)
+            return RankerDiscourse(load_network(), likeness, settings.min_confidence)
+        case "neural" if settings.rules_version == 1:
+            return Format1NeuralDiscourse(settings.spacy_model)
+        case "neural":
+            return NeuralDiscourse(settings.spacy_model)
     return SalienceDiscourse()
 
 
@@ -39,8 +48,14 @@ def resolve_pronouns(tokens: pl.DataFrame, settings: GraphSettings) -> StepResul
                 *(resolver, found.confidence),
             ))  # fmt: skip
         counts.update(discourse.counts)
-    counts["pronouns_dummy_or_without_antecedent"] = pronouns - len(rows)
-    used = {"resolver": resolver, "coreferee_version": package_version("coreferee")}
+    doubtful = counts["pronouns_below_min_confidence"]
+    counts["pronouns_dummy_or_without_antecedent"] = pronouns - len(rows) - doubtful
+    used: dict[str, object] = {
+        "resolver": resolver,
+        "coreferee_version": package_version("coreferee"),
+    }
+    if resolver == "ranker":
+        used["min_confidence"] = settings.min_confidence
     if resolver == "neural":
         used["coreferee_model_version"] = package_version("coreferee-model-en")
     return StepResult({"mentions": from_rows("mentions", rows)}, counts, used)

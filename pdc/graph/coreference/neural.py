@@ -1,5 +1,6 @@
 """Pronoun resolution by coreferee's neural model, on windows that never reach a later sentence."""
 
+import copy
 from collections import deque
 from functools import cache
 
@@ -19,6 +20,7 @@ from pdc.graph.trees import Utterance, Word
 
 # coreferee looks five sentences back from a pronoun's own, so a longer window would add nothing.
 WINDOW_SENTENCES = 6
+_BREAK = Word(0, "", 0, "\n", "\n", "SPACE", "ROOT", 0, "_SP", "", 0)
 
 
 @cache
@@ -29,20 +31,21 @@ def load_annotator(spacy_model: str) -> tuple[Language, Annotator]:
     except CorefereeError:
         raise TurnpathError(
             f"graph.resolver: coreferee has no neural model for '{spacy_model}' here. Run "
-            "`python -m coreferee install en`, or set the resolver to ranker."
+            "`python -m coreferee install en` and use one of spaCy's en_core_web models, or set "
+            "the resolver to ranker."
         ) from None
 
 
 class NeuralDiscourse(Discourse):
     def __init__(self, spacy_model: str) -> None:
         super().__init__()
-        self._spacy_model = spacy_model
         self._nlp, self._annotator = load_annotator(spacy_model)
         self._window: deque[list[Word]] = deque(maxlen=WINDOW_SENTENCES)
         self._known: dict[Word, list[Word]] = {}
 
     def copy(self) -> "NeuralDiscourse":
-        twin = NeuralDiscourse(self._spacy_model)
+        twin = copy.copy(self)
+        twin.counts = self.counts.copy()
         twin._window, twin._known = self._window.copy(), self._known.copy()
         return twin
 
@@ -67,6 +70,25 @@ class NeuralDiscourse(Discourse):
         for token, word in zip(doc, words, strict=True):
             if word in pronouns and (nouns := _follow_chain(token, words, self._known)):
                 self._known[word] = nouns
+
+
+class Format1NeuralDiscourse(NeuralDiscourse):
+    """Builds the graphs of `rules_version` 1, on which older models were trained.
+
+    Its window is six utterances with a break after each. coreferee counts the breaks as sentences,
+    so it reaches only two utterances back.
+    """
+
+    def __init__(self, spacy_model: str) -> None:
+        super().__init__(spacy_model)
+        self._window = deque(maxlen=2 * WINDOW_SENTENCES)
+
+    def add(self, utterance: Utterance) -> list[Resolution]:
+        earlier = [word.text.lower() for words in self._window for word in words[-3:]]
+        self._window += [utterance, [_BREAK]]
+        if pronouns := [token for token in to_tokens(utterance) if is_third_person(token.word)]:
+            self._resolve({token.word for token in pronouns if not is_dummy(token, earlier)})
+        return [Resolution(word, self._known[word]) for word in utterance if word in self._known]
 
 
 def _follow_chain(pronoun: Token, words: list[Word], known: dict[Word, list[Word]]) -> list[Word]:

@@ -5,8 +5,6 @@ with each utterance. So a chain of pronouns keeps its noun alive for the whole d
 coreferee alone looks five sentences back.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pdc.graph.coreference.analysis import analyzer, gender_of_pronoun, is_hypothetical
@@ -14,7 +12,7 @@ from pdc.graph.coreference.dummy_it import is_dummy
 from pdc.graph.coreference.people import PEOPLE, PETS, SOMEONE, gender_of
 from pdc.graph.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.graph.coreference.tokens import Token
-from pdc.graph.trees import Utterance, Word
+from pdc.graph.trees import Utterance
 
 _WEIGHTS = {"nsubj": 1.0, "nsubjpass": 1.0, "dobj": 1.0, "attr": 0.7, "poss": 0.7, "ROOT": 0.7}
 _OTHER_WEIGHT = 0.5
@@ -104,15 +102,6 @@ class SalienceDiscourse(Discourse):
             if score > best_score:
                 best, best_score = entity, score
         return best
-
-
-class SalienceResolver:
-    """Resolves a whole dialogue in one call."""
-
-    def resolve(
-        self, utterances: Sequence[Utterance], counts: Counter[str]
-    ) -> Iterator[tuple[Word, list[Word]]]:
-        return ((found.pronoun, found.nouns) for found in SalienceDiscourse().resolve(utterances))
 
 
 def _fit(entity: _Entity, pronoun: Token) -> float:

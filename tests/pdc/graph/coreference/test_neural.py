@@ -1,5 +1,6 @@
 """The neural path, on small weights that coreferee's own code trains here."""
 
+import json
 import pickle
 import sys
 from collections import Counter
@@ -20,9 +21,10 @@ from thinc.api import Adam, SequenceCategoricalCrossentropy, fix_random_seed
 
 from dialogcore.errors import TurnpathError
 from dialogcore.text.spacy_model import load_spacy
-from pdc.graph.coreference.mentions import resolve_pronouns
+from pdc.graph.coreference.mentions import resolve_pronouns, start_dialogue
 from pdc.graph.coreference.neural import load_annotator
 from pdc.graph.settings import GraphSettings
+from tests.pdc.graph.coreference.parses import long_list, parse
 from tests.support import entry, rows_of, tables_of
 
 AUTO = GraphSettings()
@@ -55,14 +57,14 @@ def weights(tmp_path_factory):
         (folder / "__init__.py").touch()
     (package / "feature_table.bin").write_bytes(pickle.dumps(features))
     model.to_disk(package / "model")
-    return root
+    yield root
+    load_annotator.cache_clear()
 
 
 @pytest.fixture
 def installed(weights, monkeypatch):
     monkeypatch.syspath_prepend(weights)
     yield
-    load_annotator.cache_clear()
     for name in [name for name in sys.modules if name.startswith("coreferee_model_")]:
         del sys.modules[name]
 
@@ -80,6 +82,41 @@ def test_later_utterances_change_nothing(installed):
     assert any(row["turn"] == 2 for row in followed)
 
 
+@pytest.mark.parametrize(("rules_version", "reach"), [(2, 5), (1, 2)])
+def test_the_reach_in_utterances(installed, rules_version, reach):
+    noun, filler, pronoun, _ = parse([("A man sings.", "Really?"), ("Does he dance?", "No.")])
+    for distance in (reach, reach + 1):
+        discourse = start_dialogue(GraphSettings(rules_version=rules_version))
+        for utterance in (noun, *[filler] * (distance - 1)):
+            discourse.add(utterance)
+        peeked = discourse.peek(pronoun)
+        assert peeked == discourse.add(pronoun)
+        assert [found.phrase.text for found in peeked] == ["man"] * (distance == reach)
+
+
+def test_a_list_of_any_length(installed):
+    discourse = start_dialogue(AUTO)
+    discourse.add(long_list(1500, "goats", "NOUN", "NNS"))
+    (found,) = discourse.add(parse([("A girl smiles, and she sings.", "")])[0])
+    assert (found.phrase.text, discourse.counts) == ("girl", Counter())
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "resolver"),
+    [
+        ("core_web_lg", "3.8.0", "neural"),
+        ("core_web_lg", "3.6.0", "ranker"),
+        ("core_web_md", "3.8.0", "ranker"),
+        ("my_model", "3.8.0", "ranker"),
+    ],
+)
+def test_auto_takes_the_weights_only_if_they_fit(installed, tmp_path, name, version, resolver):
+    (tmp_path / "meta.json").write_text(
+        json.dumps({"lang": "en", "name": name, "version": version})
+    )
+    assert GraphSettings(spacy_model=str(tmp_path)).chosen_resolver() == resolver
+
+
 def test_failures_are_counted(installed, monkeypatch):
     monkeypatch.setattr(Annotator, "annotate", lambda *_: 1 / 0)
     tokens = tables_of(entry(TURNS), steps=["tokens"])["tokens"]
@@ -89,7 +126,8 @@ def test_failures_are_counted(installed, monkeypatch):
 
 
 @pytest.mark.skipif(bool(find_spec("coreferee_model_en")), reason="the real weights are installed")
-def test_without_weights_auto_takes_rules_and_neural_is_refused():
-    assert AUTO.chosen_resolver() == "rules"
+def test_without_weights_auto_takes_the_ranker_and_neural_is_refused():
+    assert AUTO.chosen_resolver() == "ranker"
+    load_annotator.cache_clear()
     with pytest.raises(TurnpathError, match="coreferee install en"):
         load_annotator(AUTO.spacy_model)
