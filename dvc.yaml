@@ -97,6 +97,7 @@ stages:
         - graph.resolver
         - graph.min_confidence
         - graph.spacy_model
+        - graph.rules_version
       outs:
         - tables/${item}/mentions
       metrics:

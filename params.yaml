@@ -55,7 +55,7 @@ graph:
   # auto, ranker, rules or neural. auto is coreferee's neural model if that fits, else ranker.
   resolver: auto
   # A pronoun whose antecedent is less certain than this stays unresolved.
-  min_confidence: 0.0
+  min_confidence: 0.25
   # Nouns to leave out of the graphs. With null, each corpus's own.
   stop_words: null
   # A word2vec or GloVe file. With null, the spaCy model's own vectors are used.

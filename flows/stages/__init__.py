@@ -91,7 +91,7 @@ STAGES = {
     "check-answers": Stage("check_answers"),
     "turns": Stage("turns"),
     "tokens": _graph_stage("graph", ["tokens"], ["spacy"]),
-    "mentions": _graph_stage("graph", ["mentions"], ["coreferee", "spacy"]),
+    "mentions": _graph_stage("graph", ["mentions"], ["coreferee", "gensim", "spacy"]),
     "subnodes": _graph_stage("graph", ["subnodes"], []),
     "links": _graph_stage("graph", ["links"], ["gensim"]),
     "paths": _graph_stage("graph", ["paths"], []),

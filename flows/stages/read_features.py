@@ -13,7 +13,9 @@ from turnpath.flows.runtime.reporting import report_counts
 def run(job: Job) -> None:
     """List the folder that the job's item names or, without one, all of them."""
     folders, files = job.corpus_as(WithFeatures).features, list[FeatureFile]()
-    job.pdc.features.mkdir(parents=True, exist_ok=True)
+    if not job.item:
+        # DVC warns of an empty folder.
+        write_json(job.pdc.features / "_keys.json", sorted(folders))
     for key in [job.item] if job.item else folders:
         listing = list_folder(folders[key])
         if not listing:

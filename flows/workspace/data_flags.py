@@ -45,12 +45,22 @@ class DataFlags:
         return bool(self.avsd or self.noesis or self.dialogues)
 
 
-def find_corpora(flags: DataFlags, workspace: Path) -> tuple[Sections, list[str]]:
-    """Give each corpus's keys by its name, and what the user should know about the data."""
-    sections: Sections = {}
-    notes: list[str] = []
+@dataclass
+class FoundData:
+    sections: Sections = field(default_factory=dict)
+    """Each corpus's keys in params.yaml, by its name."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should know about the data."""
+    training_sizes: dict[str, int] = field(default_factory=dict)
+    """How many training dialogues each of the user's own corpora has."""
+
+
+def find_corpora(flags: DataFlags, workspace: Path) -> FoundData:
+    data = FoundData()
+    sections, notes = data.sections, data.notes
     if flags.avsd:
-        sections["avsd"], notes = find_avsd(flags.avsd, _as_written(flags.avsd, workspace))
+        sections["avsd"], more = find_avsd(flags.avsd, _as_written(flags.avsd, workspace))
+        notes += more
     if flags.noesis:
         written_as = _as_written(flags.noesis, workspace)
         sections["noesis"], more = find_noesis(flags.noesis, written_as, flags.noesis_task)
@@ -63,20 +73,23 @@ def find_corpora(flags: DataFlags, workspace: Path) -> tuple[Sections, list[str]
             key: list(value) if isinstance(value, tuple) else value for key, value in options
         }
         sections[name] = {"kind": "dialogues", **section, "reading": reading}
-        notes += [*_check_files(name, files, section["shares"], flags.reading), *more]
+        sizes, counts = _read_splits(files, section["shares"], flags.reading)
+        data.training_sizes[name] = sizes["train"]
+        listed = ", ".join(f"{size:,} in {split}" for split, size in sizes.items())
+        notes += [f"Corpus {name} has these dialogues: {listed}.", *describe_counts(counts), *more]
     beside_avsd = flags.avsd if flags.avsd and feature_folders(flags.avsd) else None
     if folder := flags.features or beside_avsd:
         found = _find_features(folder, _as_written(folder, workspace))
         next(s for name, s in sections.items() if name != "noesis")["features"] = found
         streams = ", ".join(sorted(set(map(stream_of, found))))
         notes.append(f"PDC will read these streams of features: {streams}.")
-    return sections, notes
+    return data
 
 
-def _check_files(
-    name: str, files: dict[str, Path], shares: dict[str, float], reading: ReadOptions
-) -> list[str]:
-    """Read them now, so that a refusal comes while its flags can still be given."""
+def _read_splits(
+    files: dict[str, Path], shares: dict[str, float], reading: ReadOptions
+) -> tuple[dict[str, int], Counter[str]]:
+    """Give each split's size, and the reader's counts. A refusal now can still suggest flags."""
     counts: Counter[str] = Counter()
     read = {
         file: read_dialogue_file(file, counts, reading) for file in dict.fromkeys(files.values())
@@ -85,8 +98,7 @@ def _check_files(
         splits = split_dialogues(read[files["train"]], shares, files["train"])
     else:
         splits = {split: read[file] for split, file in files.items()}
-    sizes = ", ".join(f"{len(splits[split]):,} in {split}" for split in files)
-    return [f"Corpus {name} has these dialogues: {sizes}.", *describe_counts(counts)]
+    return {split: len(splits[split]) for split in files}, counts
 
 
 def _find_features(folder: Path, written_as: Path) -> dict[str, str]:

@@ -12,10 +12,10 @@ from dialogcore.errors import TurnpathError
 from turnpath.flows.corpora import corpus_kinds
 from turnpath.flows.runtime.dvc_command import DVC
 from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.data_flags import DataFlags, Sections, find_corpora
+from turnpath.flows.workspace.data_flags import DataFlags, FoundData, Sections, find_corpora
 from turnpath.flows.workspace.params_file import parse_params
 from turnpath.flows.workspace.pipeline import render_pipeline
-from turnpath.flows.workspace.presets import PRESETS
+from turnpath.flows.workspace.presets import FOR_SMALL_CORPORA, PRESETS, SMALL_CORPUS
 from turnpath.flows.workspace.yaml_text import dump_yaml
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -43,14 +43,19 @@ def init_workspace(folder: Path, preset: str, flags: DataFlags) -> list[str]:
                 "another folder."
             )
     if flags.names_data:
-        sections, notes = find_corpora(flags, folder)
+        data = find_corpora(flags, folder)
     else:
         sample = {name: folder / SAMPLE_FOLDER / name for name in ("avsd", "noesis")}
         for name, copy in sample.items():
             shutil.copytree(BUNDLED / name, copy, dirs_exist_ok=True)
-        sections, _ = find_corpora(DataFlags(sample["avsd"], sample["noesis"]), folder)
-        notes = []
-    text = render_params(preset, sections)
+        data = FoundData(find_corpora(DataFlags(sample["avsd"], sample["noesis"]), folder).sections)
+    sizes, notes = data.training_sizes, data.notes
+    is_small = preset == "cpu" and all(
+        sizes.get(n, SMALL_CORPUS) < SMALL_CORPUS for n in data.sections
+    )
+    if is_small:
+        notes.append("With so few dialogues, both models get smaller batches, and STM more epochs.")
+    text = render_params(preset, data.sections, is_small)
     params = parse_params(YAML().load(text))
     if flags.noesis and params.stm.training.negatives:
         notes.append(
@@ -84,8 +89,8 @@ def _has_commits(folder: Path) -> bool:
     return head.returncode == 0
 
 
-def render_params(preset: str, sections: Sections) -> str:
-    """Give the text of params.yaml, with the keys that were found for each corpus."""
+def render_params(preset: str, sections: Sections, is_small: bool = False) -> str:
+    """Give the text of params.yaml. `is_small` is for the `cpu` preset, on a small corpus."""
     params = YAML().load(BUNDLED / "params.yaml")
     for name, section in sections.items():
         if name not in params:
@@ -102,7 +107,7 @@ def render_params(preset: str, sections: Sections) -> str:
         for key in ("turns", *(["graphs"] if "pdc" in feeds else []), *feeds):
             lists[key].append(name)
             lists[key].fa.set_flow_style()
-    for (branch, name), changes in PRESETS[preset].items():
+    for (branch, name), changes in (FOR_SMALL_CORPORA if is_small else PRESETS[preset]).items():
         params[branch][name].update(changes)
     # A section's last comment carries the blank line after it, and an edit may lose that.
     return re.sub(r"\n+(?=\w+:\n)(?<!\.\n)", "\n\n", dump_yaml(params))

@@ -2,7 +2,16 @@
 
 from typing import Any
 
-PRESETS: dict[str, dict[tuple[str, str], dict[str, Any]]] = {
+Changes = dict[tuple[str, str], dict[str, Any]]
+
+SMALL_CORPUS = 1000
+"""A user's corpus of fewer training dialogues would get too few steps from the presets' batches."""
+FOR_SMALL_CORPORA: Changes = {
+    ("pdc", "training"): {"dialogues_per_batch": 2},
+    ("stm", "training"): {"examples_per_batch": 8, "epochs": 8},
+}
+
+PRESETS: dict[str, Changes] = {
     "sample": {
         ("pdc", "model"): {"min_word_count": 1, "width": 64},
         ("pdc", "training"): {"epochs": 12, "learning_rate": 0.004},

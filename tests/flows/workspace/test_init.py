@@ -100,7 +100,7 @@ def test_a_preset_says_that_it_replaces_a_files_negatives(tmp_path):
 
 def corpora_of(folder, names, **flags):
     files = [write_chats(folder / name, range(10)) for name in names.split()]
-    return find_corpora(DataFlags(dialogues=files, **flags), folder)[0]
+    return find_corpora(DataFlags(dialogues=files, **flags), folder).sections
 
 
 @pytest.mark.parametrize(
@@ -145,4 +145,6 @@ def test_the_flags_that_name_fields_become_params(tmp_path):
     reading = ReadOptions("ticket", "body", "side", asking_roles=("Q",), answering_roles=("R",))
     flags = DataFlags(dialogues=[tmp_path / "desk.csv"], reading=reading)
     assert "3 in train, 1 in valid, 1 in test" in init_workspace(tmp_path / "w", "cpu", flags)[0]
-    assert load_params(tmp_path / "w/params.yaml").sections["desk"].reading == reading
+    params = load_params(tmp_path / "w/params.yaml")
+    assert params.sections["desk"].reading == reading
+    assert params.pdc.training.dialogues_per_batch == 2

@@ -12,7 +12,7 @@ from turnpath.flows.workspace.params_file import load_params
 from turnpath.flows.workspace.pipeline import render_pipeline
 from turnpath.flows.workspace.presets import PRESETS
 
-DATA, _ = find_corpora(DataFlags(SAMPLE, SAMPLE.with_name("noesis")), ROOT)
+DATA = find_corpora(DataFlags(SAMPLE, SAMPLE.with_name("noesis")), ROOT).sections
 CPU = render_params("cpu", DATA)
 
 
