@@ -1,4 +1,4 @@
-"""The figures of docs/results.md that need no training."""
+"""The figures of docs/results.md and docs/pronouns.md that need no training."""
 
 import json
 import re
@@ -6,6 +6,8 @@ import re
 import pytest
 
 from dialogcore.storage.tables import read_table
+from pdc.graph.coreference.vispro import evaluate_vispro
+from pdc.graph.settings import GraphSettings
 from pdc.graph.statistics import graph_statistics
 from tests.support import entry, run, tables_of
 
@@ -15,15 +17,16 @@ VALID = "valid_set4DSTC7-AVSD"
 @pytest.fixture(scope="module")
 def tables(avsd, tmp_path_factory):
     out = tmp_path_factory.mktemp("tables")
-    run("turnpath", "graphs", avsd / f"{VALID}.json", "--out", out, "--resolver", "rules")
+    run("turnpath", "graphs", avsd / f"{VALID}.json", "--out", out, "--resolver", "ranker")
     return out
 
 
 def test_statistics_are_near_table_6(tables):
     statistics = graph_statistics(tables)[0][VALID]
     assert statistics["turns"] == 17_870
-    assert 4 <= statistics["subnodes_per_turn"] <= 6.5
-    assert 0.26 <= statistics["no_path_share"] <= 0.46
+    assert statistics["subnodes_per_turn"] == pytest.approx(5.43, abs=0.05)
+    assert statistics["no_path_share"] == pytest.approx(0.412, abs=0.006)
+    assert statistics["edges"] == pytest.approx(54_611, rel=0.01)
 
 
 def test_pronoun_accuracy(avsd, tables):
@@ -36,8 +39,19 @@ def test_pronoun_accuracy(avsd, tables):
     labels = [json.loads(line) for line in (avsd / "pronouns_dev.jsonl").read_text().splitlines()]
     right = sum(heads.get(place(label)) in (label["heads"] or [None]) for label in labels)
     print(f"{right} of {len(labels)} pronouns are right")
-    assert right / len(labels) >= 0.8
+    # The ranker is fitted to these labels, and gets 191. The rules get 185.
+    assert right >= 188
     assert not set(heads.values()) & {"he", "she", "it", "they", "him", "her", "them", "his"}
+
+
+def test_the_vispro_figures(avsd):
+    path = avsd.parent / "labelled/vispro_test.jsonl"
+    if not path.is_file():
+        pytest.skip("TURNPATH_DATA has no VisPro file")
+    systems = evaluate_vispro(path, GraphSettings(resolver="ranker"))["systems"]
+    for name, accuracy, left_alone in (("ranker", 0.845, 0.871), ("rules", 0.685, 0.584)):
+        expected = {"accuracy": accuracy, "left_alone": left_alone}
+        assert systems[name]["scores"] == pytest.approx(expected, abs=0.01)
 
 
 def as_typed(released):
