@@ -15,7 +15,9 @@ _PICK = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _MARKER = re.compile(r"^[ \t#*]*(?:\d{1,2}[.)]|[-*•])\s|\s\(?[1-9]\)\s|:\s1\.\s|\s2\.\s", re.M)
-_SERIES = re.compile(r"\w ?, (?:[\w'-]+ ){0,3}[\w'-]+ ?(?:,? (?:and|or) |, (?:[\w'-]+ ?){1,2}[.,])")
+_SERIES = re.compile(
+    r"\w ?, (?:[\w'-]+ ){0,3}[\w'-]+ ?(?:,? (?:and|or) |, (?:[\w'-]{1,30} ?){1,2}[.,])"
+)
 _PAIR = re.compile(r"\w (?:and|or|vs\.?|versus) \w")
 
 

@@ -1,6 +1,7 @@
 """The turns so far, indexed, and a message made ready to be compared with them."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ WINDOW = 14
 """How many turns back a message may be a reply or a follow-up."""
 MAX_TERMS = 200
 """A longer message is matched by the first and the last half of this many words and sub-nodes."""
-TURN_FACTS = ("speaker", "talks_to", "is_open", "tells_time", "antecedent", "new_words")
+TURN_FACTS = ("speaker", "talks_to", "is_open", "replies", "tells_time", "antecedent", "new_words")
 """The columns of `History.facts`."""
 
 
@@ -47,7 +48,9 @@ class Query:
     """The speakers whom it asks about, each with its word for them: a name, "I" or "you"."""
     pointers: list[Pointer] = field(default_factory=list)
     stands_alone: bool = False
-    """Whether it is a question that names its own subject."""
+    """Whether it asks something and names its own subject."""
+    after_answer: bool = False
+    """Whether the previous turn has its answer, so that nothing awaits a reply."""
 
 
 class History:
@@ -70,7 +73,7 @@ class History:
     def start_dialogue(self) -> None:
         self.first, self.speakers = len(self), Speakers()
         self._seen_words: set[int] = set()
-        self._recent_texts: deque[str] = deque(maxlen=WINDOW)
+        self._recent: deque[Exchange] = deque(maxlen=WINDOW)
 
     def fact(self, name: str) -> np.ndarray:
         return self.facts.values[:, TURN_FACTS.index(name)]
@@ -78,12 +81,11 @@ class History:
     def query(self, message: Message, speaker: str | None) -> Query:
         """Read a message as the next one of the dialogue. The turns stay as they are."""
         people = self.speakers.people(message, speaker)
-        words, phrases = (
-            index.ids(_capped([term for term in terms if term not in people.names]))
-            for index, terms in ((self.words, message.words), (self.phrases, message.phrases))
-        )
+        words = self.words.ids(_searched(message.words, people))
+        phrases = self.phrases.ids(_searched(message.phrases, people))
         query = Query(message, self.first, len(self), people, words, phrases)
         if query.end > query.first:
+            query.after_answer = self._recent[-1].answer is not None
             query.pointers = self._pointers(query)
             query.stands_alone = _stands_alone(query)
             query.about = people.named or (_meant(message, people) if query.stands_alone else {})
@@ -96,18 +98,21 @@ class History:
         said, people = [question, answer] if answer else [question], query.people
         words = self.words.ids({w: None for m in said for w in m.words if w not in people.names})
         self.words.add_turn(words)
-        self.phrases.add_turn(self.phrases.ids({p: None for m in said for p in m.phrases}))
+        phrases = {p: None for m in said for p in m.phrases if p not in people.names}
+        self.phrases.add_turn(self.phrases.ids(phrases))
         antecedents = [pointer.row for pointer in query.pointers if pointer.kind == "pronoun"]
         seen_before = len(self._seen_words)
         self._seen_words.update(words)
         self.speakers.add(speaker, len(self))
-        self._recent_texts.append(answer.text if answer else question.text)
+        replies = bool(self._recent) and _replies(exchange, self._recent[-1])
+        self._recent.append(exchange)
         self.forms.append(said[-1].form)
         self.facts.append((
             people.speaker,
             people.listener if question.has("second_person") else NOBODY,
             question.asks and answer is None,
-            any(message.has("tells_time") for message in said),
+            replies,
+            question.has("tells_time") or said[-1].has("tells_time"),
             antecedents[0] if antecedents else -1,
             len(self._seen_words) - seen_before,
         ))  # fmt: skip
@@ -130,23 +135,37 @@ class History:
 
     def _latest_list(self) -> int:
         """A plainer list wins over a later one, unless it lies several turns further back."""
-        texts = enumerate(reversed(self._recent_texts))
+        texts = enumerate(
+            (answer or question).text for question, answer, _ in reversed(self._recent)
+        )
         lists = [(3 * kind - back, back) for back, text in texts if (kind := list_strength(text))]
         return len(self) - 1 - max(lists)[1] if lists else -1
 
 
-def _capped(terms: list[str]) -> list[str]:
+def _searched(terms: Sequence[str], people: People) -> Sequence[str]:
+    """A speaker's name counts as the speaker, and not as a word."""
+    if people.names:
+        terms = [term for term in terms if term not in people.names]
     half = MAX_TERMS // 2
-    return terms if len(terms) <= MAX_TERMS else terms[:half] + terms[-half:]
+    return terms if len(terms) <= MAX_TERMS else [*terms[:half], *terms[-half:]]
+
+
+def _replies(turn: Exchange, previous: Exchange) -> bool:
+    """Whether a turn may be the answer to a question that the turn before it left open."""
+    is_open = previous.answer is None and previous.question.asks
+    return is_open and (turn.speaker != previous.speaker or not turn.question.asks)
 
 
 def _stands_alone(query: Query) -> bool:
-    message = query.message
-    if not message.asks or any(pointer.kind != "pronoun" for pointer in query.pointers):
+    message, kinds = query.message, {pointer.kind for pointer in query.pointers}
+    # What is said to an assistant is a request, whatever its form.
+    if not (message.asks or query.after_answer) or kinds & {"list", "bare"}:
         return False
     if query.people.named:
         return True
-    names_its_own = bool(message.pronouns) and not query.pointers
+    if message.has("demonstrative") and not message.nouns:
+        return False
+    names_its_own = bool(message.pronouns) and "pronoun" not in kinds
     return bool(query.words) and (names_its_own or not message.has("third_person"))
 
 

@@ -11,7 +11,7 @@ from pdc.graph.coreference.mentions import Resolution, start_dialogue
 from pdc.graph.parsing import parse_turns
 from pdc.graph.relevance.encoder import embed, turn_text
 from pdc.graph.relevance.history import History, Query
-from pdc.graph.relevance.messages import Exchange, read_exchanges
+from pdc.graph.relevance.messages import Exchange, exchange_of, read_messages
 from pdc.graph.settings import GraphSettings
 from pdc.graph.subnodes import phrases_of
 from pdc.graph.trees import Utterance, dialogue_trees
@@ -22,13 +22,15 @@ class LiveDialogue:
         self.settings, self.history = settings, History(settings)
         self._discourse = start_dialogue(settings)
 
-    def extend(self, turns: Sequence[Turn]) -> None:
+    def extend(self, turns: Sequence[Turn]) -> list[Exchange]:
+        """Add the turns, and give them as they were read."""
         numbers = range(len(self.history) + 1, len(self.history) + 1 + len(turns))
         exchanges = self._read([("", number) for number in numbers], turns, self._discourse.add)
         if name := self.settings.relevance_encoder:
             self.history.embeddings.extend(embed(list(map(turn_text, exchanges)), name))
         for exchange in exchanges:
             self.history.add(exchange)
+        return exchanges
 
     def queries(
         self, texts: Sequence[str], speaker: str | None = None
@@ -53,20 +55,14 @@ class LiveDialogue:
         ]
         turns = pl.DataFrame(from_rows("turns", rows))
         tokens = pl.DataFrame(conform("tokens", parse_turns(turns, self.settings).tables["tokens"]))
-        mentions, subnodes = [], []
+        messages = read_messages(tokens)
         for key, utterances in dialogue_trees(tokens):
             for words in utterances:
-                place = (*key, words[0].turn, words[0].role)
-                resolved = {}
+                message, resolved = messages[(*key, words[0].turn, words[0].role)], {}
                 for found in resolve(words):
-                    pronoun, noun, phrase = found.pronoun, found.nouns[0], found.phrase
-                    resolved[pronoun] = phrase
-                    mentions.append((
-                        *(*place, pronoun.token, pronoun.start, pronoun.text),
-                        *(noun.turn, noun.role, noun.token, phrase.text, noun.text, phrase.lemma),
-                        *("", found.confidence),
-                    ))  # fmt: skip
-                for head, kind, phrase in phrases_of(words, resolved, self.settings):
-                    subnodes.append((*place, 0, phrase.text, kind, phrase.lemma, head.token))
-        tables = (from_rows("mentions", mentions), from_rows("subnodes", subnodes))
-        return read_exchanges(turns, tokens, *map(pl.DataFrame, tables))
+                    phrase = resolved[found.pronoun] = found.phrase
+                    turn = found.nouns[0].turn
+                    message.add_pronoun(found.pronoun.text, phrase.text, turn, found.confidence)
+                subnodes = phrases_of(words, resolved, self.settings)
+                message.phrases = [phrase.lemma for _, _, phrase in subnodes]
+        return [exchange_of(messages, *row) for row in rows]

@@ -1,9 +1,11 @@
 """What the ranking reads of an utterance: its words, its sub-nodes, its pronouns and its form."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from dialogcore.storage.schemas import DIALOGUE_KEY
@@ -17,8 +19,8 @@ _STOP_LEMMAS = """
     example explain far few first fifth former fourth further get give go have here how however
     just keep kind last latter least less let lot make many may maybe mean might more most much
     must never next no not now often oh ok okay once one only other own please put quite rather
-    really remind same say second see seem should so some still such take tell then there thing
-    third this too very well what when where which why will would yes yet
+    really remind same say second see seem should so some still such sure take tell thank thanks
+    then there thing third this too type very well what when where which why will would yes yet
 """.split()  # noqa: SIM905
 _TIMES = (
     "yesterday|ago|last|next|today|tonight|tomorrow|recently|since|(week|weekend|month|year|night"
@@ -41,13 +43,15 @@ _PATTERNS = {
     "first_person": r" (i|me|my|mine|myself|we|our) ",
     "second_person": r" (you|your|yours|yourself|u) ",
     "third_person": r" (it|its|they|them|their|he|him|his|she|her) ",
-    "demonstrative": r" (that|this|these|those|one|ones) ",
+    "demonstrative": r" (that|this|these|those|one|ones|there) ",
+    "about": r" about ",
     "definite": r" the ",
     "negation": r" (not|n't|never) ",
     "advice": r" (try|should|need|use|install|run|check) ",
     "asks_time": r"^ (when|how long|(in )?(what|which) (year|month|day|date|time)) ",
     "tells_time": rf" ({_TIMES}) ",
 }
+_ASKS = rf"\?|^ ({_WH}|{_AUXILIARIES}|(please )?({_REQUESTS})) "
 FORMS = (*_PATTERNS, "opens_verb", "has_name", "length")
 """The names of `Message.form`. All but `length` are 0 or 1."""
 FORM = {name: column for column, name in enumerate(FORMS)}
@@ -64,19 +68,27 @@ class Pronoun(NamedTuple):
 @dataclass(slots=True)
 class Message:
     text: str = ""
-    words: list[str] = field(default_factory=list)
+    words: Sequence[str] = ()
     """The distinct lemmas of its content words."""
-    phrases: list[str] = field(default_factory=list)
+    nouns: Sequence[str] = ()
+    """Those of `words` that stand as nouns, or as gerunds."""
+    form: Sequence[float] = (0.0,) * len(FORMS)
+    asks: bool = False
+    phrases: Sequence[str] = ()
     """The lemmas of its sub-nodes, in which a pronoun stands as its antecedent."""
-    form: list[float] = field(default_factory=lambda: [0.0] * len(FORMS))
-    pronouns: list[Pronoun] = field(default_factory=list)
+    pronouns: tuple[Pronoun, ...] = ()
 
-    def has(self, *forms: str) -> bool:
-        return any(self.form[FORM[name]] for name in forms)
+    def has(self, form: str) -> bool:
+        return bool(self.form[FORM[form]])
 
-    @property
-    def asks(self) -> bool:
-        return self.has("question_mark", "opens_wh", "opens_auxiliary", "opens_request")
+    def add_pronoun(self, text: str, antecedent: str, turn: int, confidence: float | None) -> None:
+        # `mentions` holds a confidence as float32, and has none from a resolver by rules.
+        stored = 1.0 if confidence is None else float(np.float32(confidence))
+        self.pronouns += (Pronoun(text, antecedent, turn, stored),)
+
+
+Messages = dict[tuple, Message]
+"""By split, dialogue id, turn and role."""
 
 
 class Exchange(NamedTuple):
@@ -91,37 +103,45 @@ def read_exchanges(
     turns: pl.DataFrame, tokens: pl.DataFrame, mentions: pl.DataFrame, subnodes: pl.DataFrame
 ) -> list[Exchange]:
     """Give an exchange for each row of `turns`, from the rows that the other tables have for it."""
-    messages: dict[tuple, Message] = defaultdict(Message)
-    for row in _words_and_forms(tokens).iter_rows():
-        messages[row[:4]] = Message(words=row[4], form=list(row[5:]))
+    messages = read_messages(tokens)
     for row in subnodes.group_by(_UTTERANCE).agg("lemma").iter_rows():
         messages[row[:4]].phrases = row[4]
-    confidence = pl.col("confidence").fill_null(1.0)
-    pronouns = mentions.select(
-        *_UTTERANCE, "text", "antecedent_text", "antecedent_turn", confidence
-    )
-    for row in pronouns.iter_rows():
-        messages[row[:4]].pronouns.append(Pronoun(*row[4:]))
-
-    exchanges = []
+    columns = [*_UTTERANCE, "text", "antecedent_text", "antecedent_turn", "confidence"]
+    for row in mentions.select(columns).iter_rows():
+        messages[row[:4]].add_pronoun(*row[4:])
     rows = turns.select(*DIALOGUE_KEY, "turn", "question", "answer", "speaker").iter_rows()
-    for *key, asked, answered, speaker in rows:
-        question, answer = messages[*key, "question"], messages[*key, "answer"]
-        question.text, answer.text = asked, answered or ""
-        exchanges.append(Exchange(question, None if answered is None else answer, speaker))
-    return exchanges
+    return [exchange_of(messages, *row) for row in rows]
+
+
+def read_messages(tokens: pl.DataFrame) -> Messages:
+    """Give each utterance's words and form. One without tokens gets an empty message."""
+    messages: Messages = defaultdict(Message)
+    for row in _words_and_forms(tokens).iter_rows():
+        messages[row[:4]] = Message("", row[4], row[5], row[7:], asks=row[6])
+    return messages
+
+
+def exchange_of(messages: Messages, *turn: Any) -> Exchange:
+    """Give the exchange of a turn, which has the first six columns of `turns`."""
+    *key, asked, answered, speaker = turn
+    question, answer = messages[(*key, "question")], messages[(*key, "answer")]
+    question.text, answer.text = asked, answered or ""
+    return Exchange(question, None if answered is None else answer, speaker)
 
 
 def _words_and_forms(tokens: pl.DataFrame) -> pl.DataFrame:
     lemma, is_name = pl.col("lemma").str.to_lowercase(), pl.col("pos") == "PROPN"
+    is_noun = pl.col("pos").is_in(["NOUN", "PROPN"]) | (pl.col("tag") == "VBG")
     is_content = pl.col("pos").is_in(_CONTENT_POS) & ~lemma.is_in(_STOP_LEMMAS)
     word = pl.when((is_name | is_content) & lemma.str.contains(r"\w")).then(lemma)
     utterances = (
         tokens.lazy()
         .with_columns(word=word, said=pl.col("text").str.to_lowercase())
+        .with_columns(noun=pl.when(is_noun).then("word"))
         .group_by(_UTTERANCE)
         .agg(
             pl.col("word").drop_nulls(),
+            pl.col("noun").drop_nulls(),
             "said",
             opens_verb=pl.col("tag").first() == "VB",
             has_name=is_name.any(),
@@ -132,6 +152,8 @@ def _words_and_forms(tokens: pl.DataFrame) -> pl.DataFrame:
     return utterances.select(
         *_UTTERANCE,
         pl.col("word").list.unique(maintain_order=True),
+        "noun",
+        pl.col("said").str.contains(_ASKS).alias("asks"),
         *(pl.col("said").str.contains(found).alias(name) for name, found in _PATTERNS.items()),
         "opens_verb",
         "has_name",

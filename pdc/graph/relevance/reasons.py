@@ -71,8 +71,14 @@ def _speaker(history: History, query: Query, row: int, addressed: bool) -> Itera
     if addressed:
         yield f"the latest turn of {names[speaker]}, whom the message addresses"
     elif speaker in query.about:
-        yield f'said by {names[speaker]}, the message\'s "{query.about[speaker]}"'
+        yield f"said by {names[speaker]}, {_called(query, speaker)}"
     elif listener in query.about:
-        yield f'said to {names[listener]}, the message\'s "{query.about[listener]}"'
+        yield f"said to {names[listener]}, {_called(query, listener)}"
     elif speaker >= 0:
         yield f"said by {names[speaker]}, and the order of speakers suggests a reply to it"
+
+
+def _called(query: Query, speaker: int) -> str:
+    if speaker in query.people.named:
+        return "whom the message names"
+    return f'who is the message\'s "{query.about[speaker]}"'

@@ -1,26 +1,29 @@
 """The score of each earlier turn: the search, and the reply model as far as it is trusted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dialogcore.storage.schemas import SIGNALS
 from pdc.graph.relevance.history import History, Query
-from pdc.graph.relevance.reply_features import reply_window
+from pdc.graph.relevance.reply_features import Window
 from pdc.graph.relevance.reply_model import ReplyModel, fitted_model
-from pdc.graph.relevance.search import Block, search_parts
+from pdc.graph.relevance.search import Block, Search, search
+from pdc.graph.relevance.speakers import NOBODY
 
 DECIMALS = 4
 TRUST = {"follow-up": 4.0, "question": 1.0, "lookup": 0.2}
 """The weight of the reply model's chances. A full match of all the words scores 1."""
 POINTERS = {
-    "pronoun": ("pronouns", 0.1),
+    "pronoun": ("pronouns", 0.25),
     "addressee": ("speaker", 0.7),
     "list": ("ellipsis", 1.2),
     "bare": ("ellipsis", 0.5),
 }
 """For each kind of pointer, its signal, and the chance that it adds to the turn it points at."""
+_PRONOUN_AFTER_ANSWER = 0.7
+"""No reply is awaited then, so the turn that a pronoun refers to counts for more."""
 _BLOCK_QUERIES, _BLOCK_CELLS = 64, 8_000_000
 
 
@@ -43,17 +46,16 @@ def rank(
     k: int,
     embeddings: np.ndarray | None = None,
     model: ReplyModel | None = None,
-    without: str | None = None,
+    without: Collection[str] = (),
 ) -> Ranking:
-    """Give the `k` best turns for each query. `without` names a signal to leave out."""
+    """Give the `k` best turns for each query. `without` names signals to leave out."""
     empty = np.empty(0, int)
     found = [(empty, empty, empty, np.empty(0), np.empty((0, len(SIGNALS))))]
-    for chosen in blocks(queries):
+    for chosen in _blocks(queries):
         block = Block(history, [queries[index] for index in chosen])
-        parts = search_parts(block, None if embeddings is None else embeddings[chosen])
-        _add_replies(block, parts, model or fitted_model(), without)
-        if without:
-            parts.pop(without, None)
+        matched = search(block, None if embeddings is None else embeddings[chosen])
+        parts = _with_replies(block, matched, model or fitted_model(), without)
+        parts = {name: part for name, part in parts.items() if name not in without}
         owners, ranks, columns, scores = _best(sum(parts.values(), np.zeros(1)), block.visible, k)
         shares = np.zeros((len(owners), len(SIGNALS)))
         for name, part in parts.items():
@@ -64,7 +66,7 @@ def rank(
     return Ranking(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def blocks(queries: Sequence[Query]) -> Iterator[np.ndarray]:
+def _blocks(queries: Sequence[Query]) -> Iterator[np.ndarray]:
     """Group the indexes of the queries that have an earlier turn, within a bound on memory."""
     chosen: list[int] = []
     terms = 0
@@ -80,30 +82,38 @@ def blocks(queries: Sequence[Query]) -> Iterator[np.ndarray]:
         yield np.array(chosen)
 
 
-def trust(query: Query) -> float:
+def trust(query: Query, goes_back: bool) -> float:
     """Say from a message's own words how far the latest turns should count."""
     if not query.stands_alone:
-        return TRUST["follow-up"]
-    return TRUST["lookup" if query.people.named else "question"]
+        return TRUST["question" if goes_back and query.after_answer else "follow-up"]
+    # In a group, what a member asks is mostly part of the exchange that is going on.
+    in_group = query.people.listener != NOBODY and not query.after_answer
+    if query.people.named or (goes_back and not in_group):
+        return TRUST["lookup"]
+    return TRUST["question"]
 
 
-def _add_replies(
-    block: Block, parts: dict[str, np.ndarray], model: ReplyModel, without: str | None
-) -> None:
-    window = reply_window(block, parts)
-    weights = np.array([trust(query) for query in block.queries])
-    if without in window.features:
-        window.features[without][:] = 0
+def _with_replies(
+    block: Block, matched: Search, model: ReplyModel, without: Collection[str]
+) -> dict[str, np.ndarray]:
+    parts = matched.parts
+    window = Window(block, parts)
+    weights = np.array(
+        list(map(trust, block.queries, matched.goes_back & ("words" not in without)))
+    )
     for name in ("distance", "pronouns", "ellipsis"):
         parts[name] = np.zeros(block.visible.shape)
     cells = np.nonzero(window.valid)[0], window.columns[window.valid]
-    for name, shares in model.shares(window):
+    for name, shares in model.shares(window, without):
         parts[name][cells] += (weights[:, None] * shares)[window.valid]
     for owner, query in enumerate(block.queries):
         for pointer in query.pointers:
             name, chance = POINTERS[pointer.kind]
+            if pointer.kind == "pronoun" and query.after_answer:
+                chance = _PRONOUN_AFTER_ANSWER
             column = pointer.row - block.first
             parts[name][owner, column] += weights[owner] * chance * pointer.strength
+    return parts
 
 
 def _best(scores: np.ndarray, visible: np.ndarray, k: int) -> tuple[np.ndarray, ...]:

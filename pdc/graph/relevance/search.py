@@ -4,18 +4,21 @@ The weights here are round numbers, set by hand and checked on LoCoMo's dev conv
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pdc.graph.relevance.history import History, Query
 from pdc.graph.relevance.terms import FULL_MATCH, TermIndex
 
-_LINKS, _ENCODER = 0.1, 0.5
+LINKS_WEIGHT, _ENCODER = 0.05, 0.5
 _SPOKEN_BY, _SPOKEN_TO = 0.2, 0.05
 _TELLS_TIME, _TELLS_TIME_ASKED = 0.04, 0.15
 _AFTER_QUESTION_LOSS = 10
 """A reply has the words of the open question before it, less one part in this many."""
 _PASSAGE, _PASSAGE_REACH = 0.25, 4
+_SAME_THING = 28
+"""The match of two words whose cosine is about 0.75."""
 _PRIOR_TURNS = 20
 """Idf counts this many more turns without the word, as a few turns can't show that it is common."""
 
@@ -34,21 +37,28 @@ class Block:
         return self.history.fact(name)[self.first : self.end]
 
 
-def search_parts(block: Block, embeddings: np.ndarray | None) -> dict[str, np.ndarray]:
-    """Give each signal's part of the score, as [queries, turns], from the queries' embeddings."""
+class Search(NamedTuple):
+    parts: dict[str, np.ndarray]
+    """Each signal's part of the score, as [queries, turns]."""
+    goes_back: np.ndarray
+    """For each query, whether its nouns are found in older turns, and none in the previous one."""
+
+
+def search(block: Block, embeddings: np.ndarray | None = None) -> Search:
+    """Match a block's queries with its turns, and with the queries' embeddings by meaning too."""
     history, queries = block.history, block.queries
     words, word_shares = _matches(block, history.words, [query.words for query in queries])
     links, link_shares = _matches(block, history.phrases, [query.phrases for query in queries])
     own, near, passage = (
         word_shares.mean(found)
-        for found in (words, _with_neighbours(words, block.fact("is_open")), _in_passage(words))
+        for found in (words, _with_neighbours(words, block.fact("replies")), _in_passage(words))
     )
     asks_time = np.array([query.message.has("asks_time") for query in queries])
     time_weights = np.where(asks_time, _TELLS_TIME_ASKED, _TELLS_TIME)
     time_weights *= [query.stands_alone for query in queries]
     parts = {
         "words": own,
-        "links": _LINKS * link_shares.mean(links),
+        "links": LINKS_WEIGHT * link_shares.mean(links),
         "neighbours": (1 - _PASSAGE) * near + _PASSAGE * passage - own,
         "speaker": _speakers(block),
         "time": np.outer(time_weights, block.fact("tells_time")),
@@ -56,7 +66,7 @@ def search_parts(block: Block, embeddings: np.ndarray | None) -> dict[str, np.nd
     if embeddings is not None:
         turns = history.embeddings.values[block.first : block.end]
         parts["encoder"] = _ENCODER * (embeddings @ turns.T).astype(float)
-    return parts
+    return Search(parts, _goes_back(block, words))
 
 
 class _Shares:
@@ -83,11 +93,11 @@ def _matches(block: Block, index: TermIndex, terms: list[list[int]]) -> tuple[np
     return matches, _Shares(owners, np.log((turns + 1) / (holding + 0.5)), len(terms))
 
 
-def _with_neighbours(matches: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+def _with_neighbours(matches: np.ndarray, replies: np.ndarray) -> np.ndarray:
     """A turn has half the match of the two turns before it and of the one after."""
     near, halves = matches.copy(), matches // 2
-    asked = (matches - matches // _AFTER_QUESTION_LOSS) * is_open.astype(np.uint8)
-    np.maximum(near[:, 1:], np.maximum(halves, asked)[:, :-1], out=near[:, 1:])
+    asked = (matches - matches // _AFTER_QUESTION_LOSS)[:, :-1] * replies[1:].astype(np.uint8)
+    np.maximum(near[:, 1:], np.maximum(halves[:, :-1], asked), out=near[:, 1:])
     np.maximum(near[:, 2:], halves[:, :-2], out=near[:, 2:])
     np.maximum(near[:, :-1], halves[:, 1:], out=near[:, :-1])
     return near
@@ -100,6 +110,20 @@ def _in_passage(matches: np.ndarray) -> np.ndarray:
         np.maximum(best[:, step:], matches[:, :-step], out=best[:, step:])
         np.maximum(best[:, :-step], matches[:, step:], out=best[:, :-step])
     return best
+
+
+def _goes_back(block: Block, matches: np.ndarray) -> np.ndarray:
+    terms = block.history.words.terms
+    owners = np.repeat(np.arange(len(block.queries)), [len(q.words) for q in block.queries])
+    is_noun = np.array([terms[w] in q.message.nouns for q in block.queries for w in q.words], bool)
+    anywhere, previous = (
+        np.bincount(owners[is_noun & (best >= _SAME_THING)], minlength=len(block.queries)) > 0
+        for best in (
+            matches.max(1),
+            matches[np.arange(len(owners)), block.ends[owners] - 1 - block.first],
+        )
+    )
+    return anywhere & ~previous
 
 
 def _speakers(block: Block) -> np.ndarray:

@@ -8,11 +8,11 @@ from pdc.graph.relevance.messages import Message
 
 NOBODY = -1
 """The number of a speaker who is not given."""
-_SHORTEST_NICKNAME = 3
-_NAME = r"([^\s,:;.!?@]+)"
+_NICKNAME_LENGTHS = range(3, 8)
+_NAME = r"([^\s,:;.!?@]{1,40})"
 # "Ana, look", "@ana", "Thanks Ana!" and "Is it, Ana?"
 _VOCATIVES = re.compile(
-    rf"^\W*{_NAME} ?[,:]|@{_NAME}|\b(?:hi|hey|hello|thanks) {_NAME}|, {_NAME} ?(?:[.!?]|$)"
+    rf"^\s*{_NAME} ?[,:]|@{_NAME}|\b(?:hi|hey|hello|thanks) {_NAME}|, {_NAME} ?(?:[.!?]|$)"
 )
 
 
@@ -36,7 +36,6 @@ class Speakers:
         self.latest_row: dict[int, int] = {}
         """In the order in which they last spoke."""
         self._numbers: dict[str, int] = {}
-        self._aliases: dict[str, list[int]] = defaultdict(list)
         self._nicknames: dict[str, list[int]] = defaultdict(list)
 
     def add(self, name: str | None, row: int) -> None:
@@ -46,10 +45,9 @@ class Speakers:
             number = self._numbers[key] = len(self.names)
             self.names.append(str(name).strip())
             parts = key.split()
-            for part in dict.fromkeys(filter(re.compile(r"\D").search, parts)):
-                self._aliases[part].append(number)
-            for length in range(_SHORTEST_NICKNAME, min(len(parts[0]), 8)):
-                self._nicknames[parts[0][:length]].append(number)
+            starts = (parts[0][:length] for length in _NICKNAME_LENGTHS)
+            for nickname in filter(str.isalpha, {*parts, *starts}):
+                self._nicknames[nickname].append(number)
         self.latest_row.pop(self._numbers[key], None)
         self.latest_row[self._numbers[key]] = row
 
@@ -72,9 +70,9 @@ class Speakers:
         return found
 
     def _called(self, word: str, text: str) -> list[int]:
-        if word in self._aliases:
-            return self._aliases[word]
-        # "Mel" may be Melanie, but "car" is not Caroline.
+        if word in self._numbers:
+            return [self._numbers[word]]
+        # Part of a name needs its capital: "Mel" may be Melanie, but "car" is not Caroline.
         if word in self._nicknames and re.search(rf"\b{re.escape(word.capitalize())}\b", text):
             return self._nicknames[word]
         return []

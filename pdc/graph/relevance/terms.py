@@ -1,6 +1,7 @@
 """An index of the words, or of the sub-nodes, of each turn, and how well turns match a term."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from gensim.models import KeyedVectors
@@ -14,6 +15,7 @@ FULL_MATCH = 100
 # cosine doesn't depend on the shape of the matrix product, which differs with what else is asked.
 _SCALE = 2048
 _LIKE_WORDS_FROM, _LIKE_WORDS_SHARE = 0.4, 0.5
+_stem = lru_cache(50_000)(PorterStemmer().stem)
 
 
 class TermIndex:
@@ -62,8 +64,14 @@ class TermIndex:
 
     def strengths(self, wanted: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Give the match of each pair of terms, as [wanted, known]."""
+        if len(self._stem_of) < len(self.terms):
+            self._describe_new_terms()
         directions, stems = self._directions.values, self._stem_of.values
-        cosines = directions[wanted] @ directions[known].T / _SCALE**2
+        if 2 * len(known) > len(directions):
+            # Copying most of the rows out would take longer than multiplying them all.
+            cosines = (directions @ directions[wanted].T)[known].T / _SCALE**2
+        else:
+            cosines = directions[wanted] @ directions[known].T / _SCALE**2
         if self._threshold is None:
             shares = (cosines - _LIKE_WORDS_FROM) * (_LIKE_WORDS_SHARE / (1 - _LIKE_WORDS_FROM))
         else:
@@ -72,19 +80,25 @@ class TermIndex:
         strengths[stems[wanted, None] == stems[known]] = FULL_MATCH
         return strengths
 
-    def _new_id(self, term: str) -> int:
+    def _describe_new_terms(self) -> None:
+        new = self.terms[len(self._stem_of) :]
         # A stem joins what a lemma keeps apart, such as "adoption" and "adopt".
-        stem = PorterStemmer().stem(term) if self._threshold is None else term
-        self._stem_of.append(self._stems.setdefault(stem, len(self._stems)))
-        self._directions.append(self._direction(term.split()))
+        stems = map(_stem, new) if self._threshold is None else new
+        self._stem_of.extend(self._stems.setdefault(stem, len(self._stems)) for stem in stems)
+        rows, owners = self._vectors.key_to_index, []
+        for number, term in enumerate(new):
+            words = term.split()
+            # As in `links`, a phrase whose last word has no vector has none.
+            if words and words[-1] in rows:
+                owners += [(number, rows[word]) for word in words if word in rows]
+        numbers, held = np.array(owners, int).reshape(-1, 2).T
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
+        totals = np.zeros((len(new), self._vectors.vector_size))
+        totals[numbers[firsts]] = np.add.reduceat(self._vectors.vectors[held], firsts)
+        lengths = np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-12)
+        self._directions.extend(np.rint(totals * (_SCALE / lengths)))
+
+    def _new_id(self, term: str) -> int:
         self._ids[term] = len(self.terms)
         self.terms.append(term)
         return self._ids[term]
-
-    def _direction(self, words: list[str]) -> np.ndarray:
-        """As in `links`, a phrase whose last word has no vector has none."""
-        rows = self._vectors.key_to_index
-        if not words or words[-1] not in rows:
-            return np.zeros(self._vectors.vector_size)
-        total = np.asarray(self._vectors.vectors)[[rows[w] for w in words if w in rows]].sum(0)
-        return np.rint(total * (_SCALE / max(float(np.linalg.norm(total)), 1e-12)))

@@ -3,7 +3,7 @@
 python -m pdc.graph.relevance.evaluation.fitting FOLDER
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,93 +12,116 @@ import torch
 import typer
 
 from pdc.graph.relevance.evaluation.indexed import Indexed, index_labelled, parse_dialogues
-from pdc.graph.relevance.evaluation.labelled import Labelled, read_cast, read_molweni
+from pdc.graph.relevance.evaluation.labelled import read_cast, read_molweni
 from pdc.graph.relevance.history import WINDOW
-from pdc.graph.relevance.reply_features import GROUPS, reply_window
-from pdc.graph.relevance.reply_model import WEIGHTS, ReplyModel
-from pdc.graph.relevance.scoring import blocks
-from pdc.graph.relevance.search import Block, search_parts
+from pdc.graph.relevance.reply_features import Features, Window
+from pdc.graph.relevance.reply_model import WEIGHTS, ReplyModel, Weights
+from pdc.graph.relevance.search import Block, search
 from pdc.graph.settings import GraphSettings
 
-HIDDEN, STEPS, LEARNING_RATE, WEIGHT_DECAY = 32, 150, 0.02, 3e-3
-# The weight of one message. Molweni without its speakers teaches what to do where none are given.
-_MOLWENI, _NO_SPEAKERS, _CAST = 1.0, 0.3, 4.0
+_HIDDEN, _STEPS, _LEARNING_RATE = 16, 150, 0.03
+# Each is the precision of a normal prior on the weights.
+_CHAT_PENALTY, _SESSION_PENALTY = 50.0, 3.0
+_NAMELESS_WEIGHT = 0.3
+_IMPOSSIBLE = -50.0
 
 
-class Examples(NamedTuple):
-    features: list[np.ndarray]
-    """For each of `GROUPS`, [valid pairs, features]."""
+class _Examples(NamedTuple):
+    features: Features
     valid: np.ndarray
     needed: np.ndarray
     """[messages, WINDOW]"""
-    weights: np.ndarray
 
 
-def examples_of(labelled: Indexed, weight: float) -> Examples:
-    found = []
-    for chosen in blocks(labelled.queries):
-        block = Block(labelled.history, [labelled.queries[index] for index in chosen])
-        window = reply_window(block, search_parts(block, None))
-        needed = [
-            [end - 1 - back in labelled.needs[index] for back in range(WINDOW)]
-            for index, end in zip(chosen, block.ends, strict=True)
-        ]
-        features = [window.features[group] for group in GROUPS]
-        found.append(
-            Examples(features, window.valid, np.array(needed), np.full(len(chosen), weight))
-        )
-    return _joined(found)
-
-
-def molweni_examples(dialogues: Sequence[Labelled], settings: GraphSettings) -> list[Examples]:
-    exchanges = parse_dialogues(dialogues, settings)
-    nameless = [exchange._replace(speaker=None) for exchange in exchanges]
-    return [
-        examples_of(index_labelled(dialogues, given, settings), weight)
-        for given, weight in ((exchanges, _MOLWENI), (nameless, _NO_SPEAKERS))
-    ]
-
-
-def fit(molweni: Sequence[Examples], cast: Indexed) -> ReplyModel:
-    """Raise the chance of each message's labelled turns, by full-batch Adam from a fixed seed."""
-    examples = _joined([*molweni, examples_of(cast, _CAST)])
-    features = torch.from_numpy(np.hstack(examples.features)).float()
-    valid, needed = torch.from_numpy(examples.valid), torch.from_numpy(examples.needed)
-    reachable = needed.any(1)
-    weights = torch.from_numpy(examples.weights).float()[reachable]
-    generator = torch.Generator().manual_seed(0)
-    inputs, bias, output = (
-        (0.1 * torch.randn(shape, generator=generator)).requires_grad_()
-        for shape in ((features.shape[1], HIDDEN), (HIDDEN,), (HIDDEN,))
+def fit_chat(named: Indexed, nameless: Indexed) -> Weights:
+    """Fit the network to chats, and to the same without speakers, for where none are given."""
+    first, second = (_examples(one, in_session=False) for one in (named, nameless))
+    examples = _Examples(
+        {name: np.vstack([rows, second.features[name]]) for name, rows in first.features.items()},
+        np.vstack([first.valid, second.valid]),
+        np.vstack([first.needed, second.needed]),
     )
-    optimizer = torch.optim.Adam([inputs, bias, output], LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
-    for _ in range(STEPS):
-        scores = torch.addmm(bias, features, inputs).relu() @ output
-        logits = torch.full(valid.shape, -50.0).masked_scatter(valid, scores)[reachable]
-        right = logits.masked_fill(~needed[reachable], -50.0).logsumexp(1)
-        loss = (logits.logsumexp(1) - right) @ weights / weights.sum()
+    weights = np.repeat([1, _NAMELESS_WEIGHT], [len(first.valid), len(second.valid)])
+    features, generator = _as_matrix(examples.features), torch.Generator().manual_seed(0)
+    parameters = inputs, bias, output = [
+        0.1 * torch.randn(shape, generator=generator)
+        for shape in ((features.shape[1], _HIDDEN), (_HIDDEN,), (_HIDDEN,))
+    ]
+    _train(
+        lambda: torch.addmm(bias, features, inputs).relu() @ output,
+        *(parameters, examples, weights, _CHAT_PENALTY),
+    )
+    others = {"bias": bias.detach().double().numpy(), "output": output.detach().double().numpy()}
+    return _by_group(inputs, examples.features) | others
+
+
+def fit_session(sessions: Indexed) -> Weights:
+    """Fit the linear model to runs of questions."""
+    examples = _examples(sessions, in_session=True)
+    features = _as_matrix(examples.features)
+    slopes = torch.zeros(features.shape[1])
+    weights = np.ones(len(examples.valid))
+    _train(lambda: features @ slopes, [slopes], examples, weights, _SESSION_PENALTY)
+    return _by_group(slopes, examples.features)
+
+
+def _examples(labelled: Indexed, in_session: bool) -> _Examples:
+    found = []
+    for start in range(0, len(labelled.queries), 64):
+        block = Block(labelled.history, labelled.queries[start : start + 64])
+        window = Window(block, search(block).parts)
+        needed = np.array([
+            [end - 1 - back in needs for back in range(WINDOW)]
+            for end, needs in zip(block.ends, labelled.needs[start:], strict=False)
+        ])  # fmt: skip
+        features = window.session_features() if in_session else window.chat_features()
+        chosen = window.in_session == in_session
+        found.append((features, window.valid[chosen], needed[chosen]))
+    groups, valid, needs = zip(*found, strict=True)
+    joined = {name: np.vstack([group[name] for group in groups]) for name in groups[0]}
+    return _Examples(joined, np.vstack(valid), np.vstack(needs))
+
+
+def _train(
+    scores: Callable[[], torch.Tensor],
+    parameters: Sequence[torch.Tensor],
+    examples: _Examples,
+    weights: np.ndarray,
+    penalty: float,
+) -> None:
+    """Raise the summed chance of each message's labelled turns, by full-batch Adam."""
+    valid, needed = torch.from_numpy(examples.valid), torch.from_numpy(examples.needed)
+    counted = torch.from_numpy(weights).float() * needed.any(1)
+    trained = [parameter.requires_grad_() for parameter in parameters]
+    optimizer = torch.optim.Adam(trained, _LEARNING_RATE, weight_decay=penalty)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, _STEPS)
+    for _ in range(_STEPS):
+        logits = torch.full(valid.shape, _IMPOSSIBLE).masked_scatter(valid, scores())
+        right = logits.masked_fill(~needed, _IMPOSSIBLE).logsumexp(1)
         optimizer.zero_grad()
-        loss.backward()
+        ((logits.logsumexp(1) - right) @ counted).backward()
         optimizer.step()
         schedule.step()
-    arrays = [values.detach().double().numpy() for values in (inputs, bias, output)]
-    ends = np.cumsum([group.shape[1] for group in examples.features])
-    return ReplyModel(dict(zip(GROUPS, np.split(arrays[0], ends[:-1]), strict=True)), *arrays[1:])
 
 
-def _joined(parts: Sequence[Examples]) -> Examples:
-    features, *others = zip(*parts, strict=True)
-    groups = [np.concatenate(group) for group in zip(*features, strict=True)]
-    return Examples(groups, *map(np.concatenate, others))
+def _as_matrix(features: Features) -> torch.Tensor:
+    return torch.from_numpy(np.hstack(list(features.values()))).float().contiguous()
+
+
+def _by_group(weights: torch.Tensor, features: Features) -> Weights:
+    parts = weights.detach().double().split([rows.shape[1] for rows in features.values()])
+    return {name: part.numpy() for name, part in zip(features, parts, strict=True)}
 
 
 def main(folder: Path, out: Path = WEIGHTS) -> None:
     """Write the weights that fit FOLDER's molweni_dev.json and cast2020.json."""
     settings = GraphSettings()
     molweni, cast = read_molweni(folder / "molweni_dev.json"), read_cast(folder / "cast2020.json")
-    sessions = index_labelled(cast, parse_dialogues(cast, settings), settings)
-    out.write_text(fit(molweni_examples(molweni, settings), sessions).to_json())
+    named = parse_dialogues(molweni, settings)
+    nameless = [exchange._replace(speaker=None) for exchange in named]
+    chat = fit_chat(*(index_labelled(molweni, one, settings) for one in (named, nameless)))
+    session = fit_session(index_labelled(cast, parse_dialogues(cast, settings), settings))
+    out.write_text(ReplyModel(chat, session).to_json())
     print(f"Weights: {out}")
 
 

@@ -32,8 +32,8 @@ class Memory:
     """A long conversation, and the questions that are asked after it."""
 
     turns: list[Turn]
-    dates: list[str]
-    """For each turn, when its session took place."""
+    sessions: list[int]
+    """For each turn, the number of its session."""
     questions: list[Question]
 
 
@@ -79,17 +79,18 @@ class _Locomo(BaseModel):
 
 
 def read_molweni(path: Path) -> list[Labelled]:
-    return [
+    dialogues = [
         _labelled(
             [Turn(edu.text, speaker=edu.speaker) for edu in record.edus],
             [(relation.y, relation.x) for relation in record.relations],
         )
         for record in _records(path, _Molweni, "Molweni")
     ]
+    return _at_least(1, [one for one in dialogues if one.needs], path)
 
 
 def read_cast(path: Path) -> list[Labelled]:
-    return [
+    topics = [
         _labelled(
             [Turn(turn.raw_utterance) for turn in record.turn],
             [
@@ -100,6 +101,8 @@ def read_cast(path: Path) -> list[Labelled]:
         )
         for record in _records(path, _Cast, "TREC CAsT 2020")
     ]
+    # Cross-validation needs one topic to fit to and one to score.
+    return _at_least(2, [one for one in topics if one.needs], path)
 
 
 def read_locomo(path: Path) -> list[Memory]:
@@ -119,9 +122,17 @@ def read_locomo(path: Path) -> list[Memory]:
             if asked.category <= 4 and (evidence := {rows[i] for i in asked.evidence if i in rows})
         ]
         turns = [Turn(message.text, speaker=message.speaker) for _, message in said]
-        dates = [str(record.conversation.get(f"session_{n}_date_time", "")) for n, _ in said]
-        memories.append(Memory(turns, dates, questions))
-    return memories
+        memories.append(Memory(turns, [number for number, _ in said], questions))
+    return _at_least(1, [one for one in memories if one.questions], path)
+
+
+def _at_least(needed: int, labelled: list[Record], path: Path) -> list[Record]:
+    if len(labelled) < needed:
+        raise TurnpathError(
+            f"{path}: has {len(labelled)} dialogues with labels, and scoring needs {needed} or "
+            "more. Give the published file."
+        )
+    return labelled
 
 
 def _labelled(turns: list[Turn], pairs: list[tuple[int, int]]) -> Labelled:
@@ -135,7 +146,7 @@ def _labelled(turns: list[Turn], pairs: list[tuple[int, int]]) -> Labelled:
 def _records(path: Path, record: type[Record], name: str) -> list[Record]:
     adapter: TypeAdapter[Any] = TypeAdapter(list[record])  # type: ignore[valid-type]
     try:
-        records = adapter.validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        return adapter.validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"[{step!r}]" for step in first["loc"])
@@ -143,6 +154,3 @@ def _records(path: Path, record: type[Record], name: str) -> list[Record]:
             f"{path}: {place + ': ' if place else ''}{first['msg']}. Give {name}'s records in "
             "their published form."
         ) from None
-    if not records:
-        raise TurnpathError(f"{path}: has no dialogues. Give {name}'s records.")
-    return records
