@@ -106,7 +106,7 @@ def _entity_features(
     following = [word.lemma_.lower() for word in after if word.pos_ in CONTENT_POS]
     predicate = likeness.direction(context.predicate.lemma_.lower())
     topic = sum(map(likeness.direction, following), predicate)
-    features = {}
+    features: dict[EntityKey, tuple[float, ...]] = {}
     for rank, (key, entity) in enumerate(entities.items()):
         last = entity.candidates[-1]
         vector = likeness.direction(last.nouns[0].lemma_.lower())

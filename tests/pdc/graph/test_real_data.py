@@ -9,6 +9,7 @@ from dialogcore.storage.tables import read_table
 from pdc.graph.coreference.vispro import evaluate_vispro
 from pdc.graph.settings import GraphSettings
 from pdc.graph.statistics import graph_statistics
+from pdc.graph.steps import UP_TO_EDGES
 from tests.support import entry, run, tables_of
 
 VALID = "valid_set4DSTC7-AVSD"
@@ -70,9 +71,11 @@ def test_typed_text_gives_the_same_edges(avsd):
             )
             for d in dialogues
         ]
-        rows = tables_of(*entries)["edges"].to_pylist()
+        options = {"settings": GraphSettings(resolver="ranker"), "steps": UP_TO_EDGES}
+        shards = (tables_of(*entries[start : start + 50], **options) for start in range(0, 200, 50))
+        rows = [row for shard in shards for row in shard["edges"].to_pylist()]
         return {(row["dialogue_id"], row["source"], row["target"]) for row in rows}
 
     released, typed = edges(str), edges(as_typed)
     print(f"{len(released & typed)} of {len(released | typed)} edges are shared")
-    assert len(released & typed) / len(released | typed) >= 0.9
+    assert len(released & typed) / len(released | typed) >= 0.99
