@@ -37,7 +37,7 @@ class Trained:
     """How many training texts were cut to `max_words`."""
 
     def as_saved(self, graph: dict[str, Any], training: dict[str, Any]) -> SavedModel:
-        """`graph` holds the settings of its tables, and `training` says how it was trained."""
+        """Give the model to save, with its tables' settings and a record of its training."""
         return SavedModel(self.network, self.vocabulary, graph, training)
 
 

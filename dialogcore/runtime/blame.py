@@ -14,7 +14,7 @@ _SHOWN_CHARACTERS = 300
 
 
 def blaming_dialogue(work: Callable[[Tables], Result], shard: Tables) -> Result:
-    """`work(shard)`. If one dialogue makes it fail, the error names and quotes that dialogue."""
+    """Give `work(shard)`. If one dialogue makes it fail, the error names and quotes that one."""
     try:
         return work(shard)
     except (TurnpathError, OSError, MemoryError):

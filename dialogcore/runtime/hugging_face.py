@@ -1,4 +1,4 @@
-"""Loading Hugging Face models, with a failure told in the words of the setting behind it."""
+"""Loading Hugging Face models, with errors that name the setting at fault."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ def loading(name: object, setting: str, wanted: str) -> Iterator[None]:
 
 
 def load_encoder(name: str, setting: str, **tokenizer_options: Any) -> tuple[Any, Any]:
-    """Its tokenizer and its network."""
+    """Give the tokenizer and network of the encoder `name`, which came from the key `setting`."""
     from transformers import AutoModel, AutoTokenizer
 
     with loading(name, setting, "an encoder"):

@@ -12,7 +12,7 @@ def package_version(name: str) -> str | None:
 
 
 def source_identity(name: str) -> str:
-    """A package's version or, for a file or a model's folder, its size and time."""
+    """Give a package's version or, for a file or a model's folder, its size and time."""
     # A spaCy model is saved with the first of these, and a Hugging Face model with the second.
     described = (Path(name, "meta.json"), Path(name, "config.json"))
     path = next(filter(Path.is_file, described), Path(name))

@@ -49,7 +49,7 @@ def reading_model(folder: Path, kind: str) -> Iterator[dict[str, Any]]:
 
 
 def model_kind(folder: Path) -> str:
-    """A folder that can't tell is taken for PDC's, whose loading will say what is wrong."""
+    """Give "pdc" or "stm". An unreadable folder counts as PDC's, whose loader names the fault."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         return json.loads((folder / _CONFIG).read_bytes())["kind"]
     return "pdc"

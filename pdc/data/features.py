@@ -28,12 +28,12 @@ Listing = Mapping[str, FeatureFile]
 
 
 def stream_of(key: str) -> str:
-    """The release keeps a stream's test videos in a second folder."""
+    """Give a folder key's stream. AVSD keeps a stream's test videos in a second folder."""
     return key.lower().removesuffix(_TEST_SUFFIX)
 
 
 def feature_folders(root: Path) -> dict[str, Path]:
-    """The folders in `root` that hold features, by a key that can name a stage."""
+    """Give the folders in `root` that hold features, by a key that can name a stage."""
     found: dict[str, Path] = {}
     for folder in sorted(root.iterdir()):
         if folder.is_dir() and any(_feature_files(folder)):
@@ -53,7 +53,7 @@ def _feature_files(folder: Path) -> Iterator[Path]:
 
 
 def list_folder(folder: Path, videos: set[str] | None = None) -> dict[str, FeatureFile]:
-    """Reads each file once. A fault is only noted, because that video may never be needed."""
+    """Describe each feature file. A fault is only recorded, as that video may never be needed."""
     paths = sorted(_feature_files(folder))
     return {path.stem: _examine(path) for path in paths if videos is None or path.stem in videos}
 
@@ -106,7 +106,7 @@ def find_videos(
     videos: Iterable[str],
     widths: Mapping[str, int] | None = None,
 ) -> dict[str, Video]:
-    """Refuses unless each video has a sound file in each stream. `widths` are a trained model's."""
+    """Give each video's features, or refuse if any is missing. `widths` are a trained model's."""
     wanted = sorted(set(videos))
     paths: dict[str, dict[str, Path]] = {video: {} for video in wanted}
     faults = []

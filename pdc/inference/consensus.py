@@ -7,7 +7,7 @@ _Gram = tuple[str, ...]
 
 
 def consensus(candidates: Sequence[str], samples: Sequence[str]) -> str:
-    """Agreement is the cosine of n-gram counts, summed for n from 1 to 4. The first wins a tie."""
+    """Give the text nearest to the samples, by cosines of 1- to 4-grams. The first wins ties."""
     vectors = {text: _unit_grams(text) for text in (*candidates, *samples)}
     pooled: dict[_Gram, float] = {}
     for sample in samples:

@@ -38,7 +38,7 @@ class TurnView:
 
     @property
     def true_path(self) -> list[int]:
-        """The one to draw: the predicted one, if that is among the tied."""
+        """The ground-truth path to show, which is the predicted one if that is among the ties."""
         is_true = self.predicted_path in self.graph.paths
         return self.predicted_path if is_true else next(iter(self.graph.paths), [])
 
@@ -61,7 +61,7 @@ class TurnView:
 
 
 def view_turn(rows: Mapping[str, Rows], graph: TurnGraph) -> TurnView:
-    """`rows` holds one dialogue's rows of each graph table."""
+    """Build the view of one turn from its dialogue's `rows` of each graph table."""
     (dialogue,), turns = rows["dialogues"], rows["turns"][: graph.turn]
     texts = {row["subnode"]: row["text"] for row in rows["subnodes"]}
     words: dict[tuple[int, int], list[tuple[str, str]]] = defaultdict(list)
@@ -121,7 +121,7 @@ def _pieces(
 
 
 def _subnode_of(number: int, tokens: _ByToken, subnodes: _ByToken) -> Mapping[str, Any] | None:
-    """The table holds a phrase's head. Its other words hang from that one in the parse."""
+    """Give a token's sub-node, if any. The table holds only the head token of each phrase."""
     head = number
     while head not in subnodes and tokens[head]["head"] != head:
         head = tokens[head]["head"]

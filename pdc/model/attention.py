@@ -38,14 +38,14 @@ class Memory:
         return cls(*(torch.cat(part, dim=1) for part in parts))
 
     def mask(self, turns: Tensor) -> Tensor:
-        """[B, 1, queries, L]. Padding queries see everything, as an empty softmax is undefined."""
+        """Give a mask [B, 1, queries, L]. Padding sees everything, as an empty softmax fails."""
         turns = turns[:, None, :, None]
         first, last = self.first[:, None, None], self.last[:, None, None]
         return ((first <= turns) & (turns <= last)) | (turns == 0)
 
 
 def module_list(modules: Iterable[Module]) -> Sequence[Module]:
-    """nn.ModuleList, but a type checker still knows what it holds."""
+    """Give an nn.ModuleList whose item type a type checker still knows."""
     return cast(Sequence[Module], nn.ModuleList(modules))
 
 
@@ -60,7 +60,7 @@ def own_turn_mask(turns: Tensor, causal: bool) -> Tensor:
 
 
 def position_code(positions: Tensor, width: int) -> Tensor:
-    """PosEncode of equations 4 and 5. It is computed, so no length is too long for it."""
+    """Give the sinusoidal position encoding of equations 4 and 5, which suits any length."""
     rates = torch.exp(torch.arange(0, width, 2, device=positions.device) * -math.log(1e4) / width)
     angles = positions[..., None] * rates
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
@@ -79,7 +79,7 @@ class Attention(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
 
     def project(self, states: Tensor) -> Tensor:
-        """Keys and values [2, B, heads, L, d / heads], to compute once and read many times."""
+        """Give keys and values [2, B, heads, L, d / heads], to compute once and reuse."""
         return self.key_value(states).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
 
     def read(self, x: Tensor, keys_values: Tensor, mask: Tensor | None) -> Tensor:

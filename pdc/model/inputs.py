@@ -29,11 +29,11 @@ class Text:
         return cls(words, turns, positions, turns.flatten().nonzero()[:, 0])
 
     def unpadded(self, values: Tensor) -> Tensor:
-        """[B, L, ...] -> [tokens, ...]"""
+        """Turn [B, L, ...] into [tokens, ...] by dropping the padding."""
         return values.flatten(0, 1).index_select(0, self.real)
 
     def padded(self, values: Tensor) -> Tensor:
-        """[tokens] -> [B, L]"""
+        """Turn [tokens] into [B, L], with zeros as the padding."""
         zeros = values.new_zeros(self.turns.numel())
         return zeros.index_copy(0, self.real, values).view_as(self.turns)
 

@@ -89,7 +89,7 @@ class PDC(nn.Module):
         return random_turns(batch, resample=self.training)
 
     def forward(self, batch: Batch, true_paths: bool, label_smoothing: float = 0.0) -> Losses:
-        """Equations 1 and 10. With `true_paths`, they stand in for those that it generates."""
+        """Give the losses of equations 1 and 10. `true_paths` replaces the generated paths."""
         context, answers, generator = self.encode(batch), batch.answers, self.path_generator
         paths = batch.paths if true_paths and generator else self.choose_paths(batch, context)
         log_p = self.decoder(batch, context, self.propagation(batch, context, paths))

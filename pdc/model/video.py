@@ -28,7 +28,7 @@ class VideoStream(nn.Module):
     def forward(
         self, features: Tensor, real: Tensor, question: Tensor, turns: Tensor, vectors: Tensor
     ) -> tuple[Memory, Tensor]:
-        """MTN's query-aware states [B, L, d], and equation 11 for turn vectors V [B, n, d]."""
+        """Give MTN's query-aware states [B, L, d], and turn vectors after equation 11."""
         # Normalised before the position code is added, because streams differ widely in scale.
         frames = self.frame_norm(self.project(features).relu())
         times = torch.arange(frames.size(1), device=frames.device)

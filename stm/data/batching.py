@@ -45,7 +45,7 @@ def pad(rows: Sequence[np.ndarray], filler: int = -1) -> Tensor:
 
 
 def make_pairs(examples: Sequence[Example], texts: Texts, candidates: np.ndarray) -> Pairs:
-    """`candidates` are the sorted text numbers that the options will point into."""
+    """Pair the examples' contexts with their options, as indices into the sorted `candidates`."""
     messages = np.unique(np.concatenate([example.context for example in examples]))
     return Pairs(
         texts.take(messages),
@@ -61,7 +61,7 @@ def collate(examples: Sequence[Example], texts: Texts) -> Batch:
 
 
 def context_size(example: Example, texts: Texts) -> int:
-    """Its columns in a sheet of cubes. Batches whose examples agree in this have little padding."""
+    """Give the columns that a context takes in a cube. Sorting by this keeps padding low."""
     return int((texts.lengths[example.context] + 2).sum())
 
 

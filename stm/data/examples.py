@@ -58,7 +58,7 @@ class Corpus:
 
 
 def read_shard(tables: Path, name: str, graphs: Path | None = None) -> dict[str, pa.Table]:
-    """`graphs` is the tables folder of the conversations, for a model that reads linked turns."""
+    """Read a shard's tables, with its `edges` from the tables folder `graphs` if that is given."""
     shard = {table: read_shards(tables, table, [name]) for table in EXAMPLE_TABLES}
     return shard | ({"edges": read_shards(graphs, "edges", [name])} if graphs else {})
 
@@ -69,7 +69,7 @@ def read_corpus(tables: Path, split: str, graphs: Path | None = None) -> Corpus:
 
 
 def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) -> Corpus:
-    """`candidates` are those of the whole split. Examples keep the order of their rows."""
+    """Build examples from shards, in the order of their rows, and their split's `candidates`."""
     texts = candidates.sort_by("candidate")["text"].to_pylist()
     numbers = {text: number for number, text in enumerate(texts)}
     examples = []
@@ -118,7 +118,7 @@ def conversation_key(messages: Sequence[str], group: str | None = None) -> int:
 def training_data(
     tables: Path, train: str, valid: str | None, held_out_share: float, graphs: Path | None = None
 ) -> tuple[Corpus, Corpus]:
-    """With no validation split, whole conversations are held out from training."""
+    """Give the training and validation corpora. With no `valid`, conversations are held out."""
     training = _with_answers(tables, train, graphs)
     if valid:
         return training, _with_answers(tables, valid, graphs)

@@ -17,13 +17,13 @@ Edges = Mapping[int, Sequence[int]]
 
 
 def conversations(shard: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
-    """The `dialogues` and `turns` of those examples whose context starts no longer one."""
+    """Give the `dialogues` and `turns` of the examples whose context is no prefix of another."""
     longest = pc.field("dialogue_id").isin(set(_longest_contexts(shard["turns"]).values()))
     return {table: shard[table].filter(longest) for table in ("dialogues", "turns")}
 
 
 def edges_by_example(shard: Mapping[str, pa.Table]) -> Mapping[str, Edges]:
-    """The shard's `edges`, if it has any, are those of its `conversations`."""
+    """Give each example's edges, from any `edges` that were built for the `conversations`."""
     if "edges" not in shard:
         return defaultdict(dict)
     found: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -33,7 +33,7 @@ def edges_by_example(shard: Mapping[str, pa.Table]) -> Mapping[str, Edges]:
 
 
 def choose_turns(length: int, edges: Edges, config: ModelConfig) -> list[int]:
-    """The latest turns, then the earlier ones that most of those link to. Later ones win ties."""
+    """Give the latest turns, then those that most of them link to. Later ones win ties."""
     latest = range(length, 0, -1)[: config.max_turns - config.linked_turns]
     links = Counter(target for turn in latest for target in edges.get(turn, ()))
     earlier = sorted(range(latest[-1] - 1, 0, -1), key=lambda turn: -links[turn])

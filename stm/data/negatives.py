@@ -24,7 +24,7 @@ def with_negatives(
     rng: random.Random,
     context_negatives: bool = False,
 ) -> list[Example]:
-    """Negatives are the right answers of other conversations, first those of the same batch.
+    """Give examples with `count` negatives: answers of other conversations, in-batch first.
 
     Those are encoded anyway. `context_negatives` adds a message of the example's own context.
     """

@@ -39,7 +39,7 @@ class PretrainedEncoder:
         self.tokenizer.save_pretrained(folder)
 
     def tokenize(self, texts: Sequence[str]) -> tuple[list[list[int]], int]:
-        """Token ids, and how many texts were cut."""
+        """Give each text's token ids, and the number of texts that were cut."""
         # Users' text stays text, even if it spells one of the encoder's markers.
         options = {"split_special_tokens": True, "return_attention_mask": False}
         whole = self.tokenizer(list(texts), **options)["input_ids"]
@@ -52,7 +52,7 @@ class PretrainedEncoder:
 
     @torch.no_grad()
     def states(self, texts: Sequence[list[int]]) -> list[np.ndarray]:
-        """For each text, [tokens, layers, width]. The first token holds the mean of them all."""
+        """Give each text's states [tokens, layers, width]. The first token holds their mean."""
         device = choose_device()
         ids = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, texts)), batch_first=True)
         lengths = torch.tensor(list(map(len, texts)))[:, None]
@@ -96,7 +96,7 @@ class FeatureTexts:
                     out.write(states.tobytes())
 
     def take(self, numbers: np.ndarray) -> Sequences:
-        """One layer: [tokens, chosen layers, width]."""
+        """Give these texts as one layer of shape [tokens, chosen layers, width]."""
         # Mapped anew each time, so that the process doesn't hold on to pages that it has read.
         features = np.memmap(self._file, np.float16, "r", shape=self._shape)
         rows = features[token_numbers(self.lengths[numbers], self._starts[numbers])]

@@ -21,7 +21,7 @@ class Answer:
     ids: list[str]
 
     def among(self, candidates: Collection[str]) -> dict[str, str | None]:
-        """Each id as the candidates spell it, or None. The challenge's scorer ignores its case."""
+        """Give each id as the candidates spell it, or None. The official scorer ignores case."""
         by_capitals = {name.upper(): name for name in candidates}
         return {
             name: name if name in candidates else by_capitals.get(name.upper()) for name in self.ids
@@ -58,7 +58,7 @@ def read_answers(path: Path) -> dict[str, Answer]:
 def require_same_examples(
     answers: Mapping[str, Answer], examples: Collection[str], source: Path, other: Path
 ) -> None:
-    """`source` is the answers' file, and `other` that of the examples."""
+    """Refuse unless the answers from `source` and the examples from `other` have the same ids."""
     if left_out := [example for example in answers if example not in examples]:
         raise TurnpathError(
             f"{other}: leaves out {len(left_out):,} of the {len(answers):,} examples of {source}: "
@@ -109,7 +109,7 @@ def _from_lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
             )
         if separator == "," and sum(map(bool, texts)) > 1:
             raise TurnpathError(
-                f"{place}: commas part both the columns and the candidate ids, so the right "
+                f"{place}: commas separate both the columns and the candidate ids, so the right "
                 "answers can't be told from the text. Save the file tab-separated."
             )
         yield place, example, [name.strip() for name in listed.split(",") if name.strip()]

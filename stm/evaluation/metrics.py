@@ -1,6 +1,6 @@
 """The challenge's ranking scores. Candidates of equal score count against the right ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,23 +20,6 @@ def example_scores(scores: np.ndarray, right: np.ndarray, unranked: int = 0) -> 
 
 def mean_scores(examples: ArrayLike) -> dict[str, float]:
     return dict(zip(SCORE_NAMES, np.asarray(examples).mean(axis=0).tolist(), strict=True))
-
-
-def intervals(
-    examples: ArrayLike, conversations: Sequence[int], samples: int = 2000
-) -> dict[str, list[float]]:
-    """95% bootstrap intervals. A conversation's examples go together, so it is drawn whole.
-
-    Given two models' differences on each example, they are paired.
-    """
-    _, group, sizes = np.unique(conversations, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(sizes), len(SCORE_NAMES)))
-    np.add.at(sums, group, examples)
-    rng = np.random.default_rng(0)
-    drawn = (rng.integers(len(sizes), size=len(sizes)) for _ in range(samples))
-    means = [sums[chosen].sum(axis=0) / sizes[chosen].sum() for chosen in drawn]
-    bounds = np.percentile(means, [2.5, 97.5], axis=0).T.tolist()
-    return dict(zip(SCORE_NAMES, bounds, strict=True))
 
 
 def describe_ranking(scores: Mapping[str, float]) -> str:

@@ -30,7 +30,7 @@ def score_submission(submission: Path, answers: Path, partial: bool = False) -> 
 def scores_by_example(
     submission: Path, answers_file: Path, partial: bool = False
 ) -> dict[str, list[float]]:
-    """With `partial`, a right answer that a ranking leaves out is a miss and no mistake."""
+    """Give each example's scores. With `partial`, an unranked right answer counts as a miss."""
     answers = read_answers(answers_file)
     expected = '[{"example-id", "candidate-ranking": [{"candidate-id", "confidence"}]}]'
     positions: dict[str, int] = {}

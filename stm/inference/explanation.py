@@ -49,7 +49,7 @@ class ExampleView:
 def view_example(
     model: Model, candidates: pa.Table, example: Mapping[str, pa.Table]
 ) -> ExampleView:
-    """`example` holds one example's rows, and `candidates` those of its split."""
+    """Build the view of one example from its rows and the `candidates` of its split."""
     messages = example["turns"].to_pylist()
     split, name, config = messages[0]["split"], messages[0]["dialogue_id"], model.network.config
     turns = choose_turns(len(messages), edges_by_example(example)[name], config)[::-1]
@@ -74,7 +74,7 @@ def view_example(
 def _two_candidates(
     model: Model, candidates: pa.Table, example: Mapping[str, pa.Table]
 ) -> list[CandidateView]:
-    """The best right one and the best wrong one or, if no answers are given, the best two."""
+    """Give the best right and best wrong candidate or, if no answers are given, the best two."""
     (ranking,), _ = rank_tables([model], candidates, example)
     options = {row["candidate_id"]: row for row in example["options"].to_pylist()}
     ranked = [(name, score) for name, score in ranking.candidates if name in options]
@@ -95,7 +95,7 @@ def _two_candidates(
 
 @torch.no_grad()
 def matching_cubes(model: Model, context: Sequence[str], candidates: Sequence[str]) -> np.ndarray:
-    """[candidates, their words, turns from the earliest, a turn's words, layers], padded with 0."""
+    """Give cubes [candidates, their words, turns from the earliest, a turn's words, layers]."""
     network = model.network
     assert isinstance(network, STM)
     turns, options = np.split(np.arange(len(context) + len(candidates)), [len(context)])

@@ -19,7 +19,7 @@ _PAIRS_PER_BATCH = 200
 
 @torch.no_grad()
 def score_examples(network: Ranker, examples: Sequence[Example], texts: Texts) -> list[np.ndarray]:
-    """Each example's score for every option, and last for NONE if the network offers it."""
+    """Give each example's score for every option, and last for NONE if the network offers it."""
     device = network.device
     scores = []
     for block, candidates in _blocks(examples):
@@ -53,7 +53,7 @@ def _parts(numbers: np.ndarray, size: int) -> list[np.ndarray]:
 
 
 def _blocks(examples: Sequence[Example]) -> Iterator[tuple[list[Example], np.ndarray]]:
-    """Runs of examples whose distinct candidates fit in memory once encoded."""
+    """Yield runs of examples whose distinct candidates fit in memory once encoded."""
     block: list[Example] = []
     candidates: set[int] = set()
     for number, example in enumerate(examples, start=1):

@@ -34,7 +34,7 @@ class Cubes:
     """The same two counts, with the gap that follows."""
 
     def read(self, rows: Tensor, turn: Tensor, place: Tensor, filler: float = 0) -> Tensor:
-        """[sum of rows, ..., channels]: each pair's first `rows` rows, with `filler` outside it.
+        """Give [sum of rows, ..., channels]: each pair's first `rows` rows, padded with `filler`.
 
         `turn` and `place` are [pairs, ...], and name a context word for each column to read.
         """
@@ -50,7 +50,7 @@ class Cubes:
         return gather_rows(framed.flatten(0, 1), places)
 
     def dense(self, words: int, turns: int, context_words: int) -> Tensor:
-        """[pairs, words, turns, context words, channels]"""
+        """Give the cubes as one padded tensor [pairs, words, turns, context words, channels]."""
         turn, place = torch.arange(turns), torch.arange(context_words)
         rows = torch.full_like(self.words, words)
         cells = self.read(rows, turn.expand(len(rows), -1)[..., None], place)
@@ -62,14 +62,14 @@ def _starts(room: Tensor) -> Tensor:
 
 
 def _columns(room: Tensor) -> tuple[Tensor, Tensor]:
-    """[pairs, columns, 1] twice: each column's turn and place. Spare ones run on past the last."""
+    """Give each column's turn and word, both [pairs, columns, 1]. Padding extends the last turn."""
     column = torch.arange(int(room.sum(1).max())).repeat(len(room), 1)
     turn = torch.searchsorted(room.cumsum(1), column, right=True).clamp(max=room.shape[1] - 1)
     return turn[..., None], (column - _starts(room).gather(1, turn))[..., None]
 
 
 def attention_cubes(messages: Sequences, candidates: Sequences, pairs: Pairs) -> Cubes:
-    """One channel for each layer: the scaled dot products of candidate and context words."""
+    """Give cubes of scaled dot products of candidate and context words, a channel per layer."""
     context_tokens, _ = _side_by_side(*messages.joined(pairs.contexts))
     tokens, real = _side_by_side(*candidates.joined(pairs.options))
     images = [
@@ -89,7 +89,7 @@ def _side_by_side(tokens: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def convolve(cubes: Cubes, convolution: nn.Conv3d) -> Cubes:
-    """As if each cube stood alone among zeros. The filter's axes are those of `Cubes.dense`."""
+    """Convolve each cube with zero padding. The filter's axes are those of `Cubes.dense`."""
     # At least one row of zeros follows a cube, and the next starts a new pooling window.
     row_room = (cubes.words // POOL + 1) * POOL
     # After a turn comes a column for what longer neighbours hold there, then one of zeros.
@@ -106,7 +106,7 @@ def convolve(cubes: Cubes, convolution: nn.Conv3d) -> Cubes:
 
 
 def max_pool(convolved: Cubes, turn_pool: int) -> Cubes:
-    """Over windows of POOL candidate words, `turn_pool` turns and POOL context words."""
+    """Max-pool over windows of POOL candidate words, `turn_pool` turns and POOL context words."""
     pair, word = ragged_range(convolved.row_room)
     gaps = (word >= convolved.words[pair]).to(convolved.cells.dtype) * _NEVER_THE_MAXIMUM
     sheet = (convolved.cells + send(gaps, convolved.cells.device)[:, None, None])[None].permute(
@@ -128,7 +128,7 @@ def max_pool(convolved: Cubes, turn_pool: int) -> Cubes:
 
 
 def convolve_and_pool(cubes: Cubes, convolutions: Sequence[nn.Conv3d], turn_pool: int) -> Cubes:
-    """Convolutions with ELU, then a max-pool."""
+    """Apply the convolutions, each with ELU, and then max-pooling."""
     for convolution in convolutions[:-1]:
         cubes = _elu(convolve(cubes, convolution))
     # ELU keeps order, so pooling first gives the same values for less work.

@@ -28,7 +28,7 @@ class WordEmbedding(nn.Module):
 
 
 def run_recurrent(cell: nn.RNNBase, states: Tensor, lengths: Tensor) -> Tensor:
-    """[tokens, in] -> [tokens, out], with no step spent on padding."""
+    """Run an RNN from [tokens, in] to [tokens, out], with no step spent on padding."""
     numbers, _ = Sequences(lengths, []).padded(torch.arange(len(lengths)))
     order = pack_padded_sequence(numbers, lengths, batch_first=True, enforce_sorted=False)
     outputs, _ = cell(PackedSequence(gather_rows(states, order.data), order.batch_sizes))
@@ -71,7 +71,7 @@ class AttentiveModule(nn.Module):
 
 
 def attend(queries: Tensor, keys: Tensor, real: Tensor) -> Tensor:
-    """[..., queries, width] over [..., keys, width], of which [..., keys] are real."""
+    """Attend from [..., queries, width] to the `real` [..., keys] of [..., keys, width]."""
     scores = queries @ keys.mT / math.sqrt(keys.shape[-1])
     return scores.masked_fill(send(~real[..., None, :], keys.device), -1e4).softmax(-1) @ keys
 

@@ -31,7 +31,7 @@ def repad(rows: Tensor, real: Tensor, filler: float = 0) -> Tensor:
 
 
 def ragged_range(lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """For each item of runs laid end to end: its run, and its place in that run."""
+    """Give, for each item of concatenated runs, its run and its index in that run."""
     run = torch.repeat_interleave(lengths)
     return run, torch.arange(len(run)) - (lengths.cumsum(0) - lengths)[run]
 
@@ -53,17 +53,17 @@ class Sequences:
         return self.lengths.cumsum(0) - self.lengths
 
     def lengths_of(self, chosen: Tensor) -> Tensor:
-        """A choice of -1 is no sequence, and has length 0."""
+        """Give the chosen sequences' lengths. A choice of -1 is no sequence, and has length 0."""
         return self.lengths[chosen] * (chosen >= 0)
 
     def padded(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
-        """Token numbers [*chosen.shape, longest], and which of them are real."""
+        """Give token indices [*chosen.shape, longest], and a mask of those that are real."""
         real = length_mask(self.lengths_of(chosen))
         steps = torch.arange(real.shape[-1])
         return (self.starts[chosen][..., None] + steps) * real, real
 
     def joined(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
-        """Token numbers of the chosen sequences end to end, and the length of each row of them."""
+        """Give the chosen sequences' concatenated token indices, and each row's total length."""
         lengths = self.lengths_of(chosen)
         run, place = ragged_range(lengths.flatten())
         return self.starts[chosen.flatten()][run] + place, lengths.sum(-1)

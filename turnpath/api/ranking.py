@@ -62,7 +62,7 @@ def load_ranker(folder: str | Path) -> Ranker:
 
 
 def with_edges(members: Sequence[Model], shard: Mapping[str, pa.Table]) -> Mapping[str, pa.Table]:
-    """For a model that reads linked turns, graphs are built as they were for its training."""
+    """Give the shard with `edges` if a member reads linked turns, built as for its training."""
     if not (graphs := graph_settings(members)):
         return shard
     from pdc.graph.steps import UP_TO_EDGES, build_in_memory

@@ -27,7 +27,7 @@ class Choice:
         return list(dict.fromkeys(self.names or present[:1]))
 
     def in_tables(self, tables: Tables) -> tuple[str, list[str]]:
-        """Without a split, it is the one that holds the first name."""
+        """Give the split and the ids to show. The default split is the one with the first id."""
         splits = [self.split] if self.split else tables.splits
         holding = [s for s in splits if self.names and self.names[0] in tables.dialogue_ids(s)]
         if len(holding) > 1:

@@ -93,7 +93,7 @@ class MtnDecoder(Decoder):
     def prepare(
         self, batch: Batch, context: Context, propagated: list[Memory], turns: Tensor
     ) -> _Sources:
-        """`turns` [B, L] or [B, 1] gives the target turn of each word to be decoded."""
+        """Project the sources. `turns` [B, L] or [B, 1] is the target turn of each word."""
         memories = [context.history, context.caption, context.question, *context.video, *propagated]
         copyable = Memory.joined([context.caption, context.question])
         return _Sources(

@@ -122,5 +122,5 @@ class PromptTokenizer:
 
 
 def _detokenized(words: Words) -> str:
-    """GPT-2 has seen "isn't", and never the release's "isn 't"."""
+    """Join words as people type them, because GPT-2 knows "isn't" and not "isn 't"."""
     return mend(" ".join(words)).text

@@ -2,7 +2,6 @@ import pytest
 
 from dialogcore.errors import TurnpathError
 from stm.evaluation.answers import read_answers
-from stm.evaluation.metrics import intervals
 from stm.evaluation.submissions import score_submission
 from tests.noesis_files import example, write_json
 
@@ -97,7 +96,7 @@ def test_answers_as_users_save_them(tmp_path, saved):
         (b"1\tA\n1\tB\n", "line 2: example 1 already stands at .*line 1"),
         (b"1\tA\n2\t\ttext\n", "line 2: has no example id and candidate id"),
         (b"1\tA,NONE\n", "line 1: example 1 has NONE and an answer"),
-        (b"1,A,B,text\n", "line 1: commas part both"),
+        (b"1,A,B,text\n", "line 1: commas separate both"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -111,11 +110,3 @@ def test_answers_may_come_from_an_example_file(tmp_path):
     none = example(2) | {"options-for-correct-answers": []}
     answers = read_answers(write_json(tmp_path / "dev.json", [example(1, right=1), none]))
     assert [answer.ids for answer in answers.values()] == [["C1"], ["NONE"]]
-
-
-def test_intervals_resample_whole_conversations():
-    examples = [[float(n < 200)] * 7 for n in range(400)]
-    low, high = intervals(examples, range(400))["R@1"]
-    assert (low, high) == pytest.approx((0.5 - 1.96 / 40, 0.5 + 1.96 / 40), abs=0.006)
-    low, high = intervals(examples, [n // 16 for n in range(400)])["R@1"]
-    assert high - low == pytest.approx(2 * 1.96 / 10, abs=0.04)
