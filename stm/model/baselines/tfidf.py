@@ -31,7 +31,7 @@ class TfIdf(Ranker):
     def training_phases(self, config: TrainingConfig) -> list[Phase]:
         return []
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
         # Format 1 saved the buffer under another name.
         if f"{prefix}rarity" in state:
             state[f"{prefix}idf"] = state.pop(f"{prefix}rarity")
