@@ -19,8 +19,8 @@ def split_dialogues(
 ) -> dict[str, list[Transcript]]:
     """Give each split its share of the groups of dialogues, and at least one.
 
-    A group is the copies of a dialogue and whatever shares their `group`. The texts decide its
-    split, so the order of the file doesn't.
+    A group is a dialogue's copies and shorter versions, and whatever shares their `group`. The
+    texts decide its split, so the order of the file doesn't.
     """
     groups = _groups(dialogues)
     if len(groups) < len(shares):
@@ -42,8 +42,15 @@ def split_dialogues(
 
 def _groups(dialogues: Sequence[Transcript]) -> list[dict[int, str]]:
     """Each maps its members' places to the group's name. They come in a pseudo-random order."""
-    keys = [_content_key((t.question, t.answer) for t in d.turns) for d in dialogues]
+    digests = [_prefix_digests((t.question, t.answer) for t in d.turns) for d in dialogues]
+    keys = list(map(_content_key, digests))
     joined = UnionFind(keys)
+    # Logs often hold a conversation once for each of its lengths. A record joins only one that
+    # continues it, or a lone greeting would join all that start with it.
+    unextended = {own[-1]: key for own, key in zip(digests, keys, strict=True)}
+    for key, own in sorted(zip(keys, digests, strict=True)):
+        for prefix in unextended.keys() & own[:-1]:
+            joined.union(key, unextended.pop(prefix))
     for key, dialogue in zip(keys, dialogues, strict=True):
         if dialogue.group is not None:
             joined.union(key, dialogue.group)
@@ -61,10 +68,18 @@ def content_keys(turns: pa.Table) -> list[bytes]:
     """Give a key for each dialogue of one split's `turns`. Copies have the same."""
     columns = (turns[name].to_pylist() for name in ("dialogue_id", "question", "answer"))
     dialogues = groupby(zip(*columns, strict=True), key=lambda row: row[0])
-    return [_content_key(row[1:] for row in rows) for _, rows in dialogues]
+    return [_content_key(_prefix_digests(row[1:] for row in rows)) for _, rows in dialogues]
 
 
-def _content_key(turns: Iterable[tuple[str, str | None]]) -> bytes:
-    """Case, spacing and the last answer don't count: preference data repeats all the rest."""
-    texts = [" ".join((text or "").casefold().split()) for turn in turns for text in turn]
-    return hashlib.sha256(repr(texts[:-1]).encode()).digest()
+def _prefix_digests(turns: Iterable[tuple[str, str | None]]) -> list[bytes]:
+    """Give a digest of a dialogue's texts up to each one. Letter case and spacing don't count."""
+    so_far, digests = hashlib.sha256(), []
+    for text in (text for turn in turns for text in turn if text is not None):
+        so_far.update(" ".join(text.casefold().split()).encode() + b"\n")
+        digests.append(so_far.digest()[:12])
+    return digests
+
+
+def _content_key(digests: Sequence[bytes]) -> bytes:
+    """The last reply doesn't count, as preference data repeats all that comes before it."""
+    return digests[max(len(digests) - 2, 0)]

@@ -48,6 +48,7 @@ def write_chats(path, numbers):
         messages = [{"role": r, "content": t} for r, t in zip(roles, texts, strict=True)]
         return json.dumps({"id": f"c{number}", "messages": messages})
 
+    path.parent.mkdir(exist_ok=True)
     path.write_text("\n".join(map(chat, numbers)))
     return path
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # It becomes part of a stage's name, command and paths.
 SafeName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+COPIES_IN = "copies_of_training_dialogues_in_"
+"""With a split's name, a count of `check_splits` that the report shows beside its scores."""
 ModelKind = Literal["pdc", "stm"]
 Shards = Iterator[Mapping[str, "pa.Table"]]
 

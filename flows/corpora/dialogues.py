@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.options import ReadOptions
-from turnpath.flows.corpora.description import Shards, WithFeatures, WithMinedExamples
+from turnpath.flows.corpora.description import COPIES_IN, Shards, WithFeatures, WithMinedExamples
 
 SHARES = {"train": 0.8, "valid": 0.1, "test": 0.1}
 _ROLES = {
@@ -18,6 +18,9 @@ _ROLES = {
     **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
     "test": "test",
 }
+_NUMBERED_ROLE = re.compile(rf"(?<![a-z])({'|'.join(_ROLES)})(?=\d)")
+# As Hugging Face names a split's files: train-00000-of-00001-b42a775f.parquet.
+_SHARD_SUFFIX = re.compile(r"-\d{5}-of-\d{5}(-[0-9a-f]+)?$")
 
 
 class Dialogues(WithFeatures, WithMinedExamples):
@@ -46,7 +49,7 @@ class Dialogues(WithFeatures, WithMinedExamples):
         keys = {split: content_keys(read_table(inputs / split, "turns")) for split in self.files}
         trained = set(keys.pop(self.train))
         copies = {split: sum(key in trained for key in own) for split, own in keys.items()}
-        return {f"copies_of_training_dialogues_in_{split}": n for split, n in copies.items() if n}
+        return {COPIES_IN + split: n for split, n in copies.items() if n}
 
     @model_validator(mode="after")
     def _check_shares(self) -> Self:
@@ -69,35 +72,52 @@ def find_dialogues(files: Sequence[Path]) -> dict[str, dict[str, Path]]:
 
     Files whose names differ only in the words train, valid and test are one corpus.
     """
+    several_folders = len({file.absolute().parent for file in files}) > 1
+    named = [(file, *_read_name(file, several_folders)) for file in files]
+    # Such files may lie in several folders, unless only their folders tell two corpora apart.
+    by_folder = len({(name, role) for _, name, role, _ in named}) < len(named)
+    groups: dict[tuple[object, str], dict[str, Path]] = defaultdict(dict)
+    folders: dict[object, Path] = {}
+    for file, name, role, folder in named:
+        key = (folder if by_folder else None, name) if role else (file.resolve(), name)
+        if role in groups[key]:
+            raise TurnpathError(
+                f"--dialogues: {groups[key][role]} and {file} would be the same split. Join them "
+                "into one file, or leave one out."
+            )
+        groups[key][role] = file
+        folders.setdefault(key, folder)
+    corpora: dict[str, dict[str, Path]] = {}
+    for key, splits in groups.items():
+        name = key[1] or "_".join(re.findall("[a-z0-9]+", folders[key].name.lower())) or "dialogues"
+        first = next(iter(splits.values()))
+        if name in corpora:
+            raise TurnpathError(
+                f"--dialogues: {corpora[name]['train']} and {first} would both be the corpus "
+                f"'{name}'. Rename one."
+            )
+        if len(files) > 1 and not splits.keys() & {"train", ""}:
+            raise TurnpathError(
+                f"--dialogues: there is no training file for {first}. Add one whose name, or "
+                "whose folder's name, has 'train' in place of its split."
+            )
+        corpora[name] = splits if len(splits) > 1 else dict.fromkeys(SHARES, first)
+    return corpora
+
+
+def _read_name(file: Path, by_folder: bool) -> tuple[str, str, Path]:
+    """Give a file's corpus, its split or "", and the folder that its other splits would be in."""
     from dialogcore.readers.dialogue_files import split_name
 
-    groups: dict[tuple[Path, str], dict[str, Path]] = defaultdict(dict)
-    for file in files:
-        words = re.findall("[a-z0-9]+", split_name(file).lower())
-        role = next((_ROLES[word] for word in reversed(words) if word in _ROLES), "")
-        name = "_".join(word for word in words if _ROLES.get(word) != role)
-        group = groups[file.resolve().parent if role else file.resolve(), name]
-        if role in group:
-            raise TurnpathError(
-                f"--dialogues: {group[role]} and {file} would be the same split. Leave one out."
-            )
-        group[role] = file
-    corpora: dict[str, dict[str, Path]] = {}
-    for (folder, name), splits in groups.items():
-        name = name or "_".join(re.findall("[a-z0-9]+", folder.name.lower())) or "dialogues"
-        if name in corpora:
-            first, second = (next(iter(found.values())) for found in (corpora[name], splits))
-            raise TurnpathError(
-                f"--dialogues: {first} and {second} would both be the corpus '{name}'. Rename one."
-            )
-        if len(splits) > 1 and "train" not in splits:
-            raise TurnpathError(
-                f"--dialogues: {' and '.join(map(str, splits.values()))} have no training file. "
-                "Add the one with 'train' in its name."
-            )
-        only = next(iter(splits.values()))
-        corpora[name] = splits if len(splits) > 1 else dict.fromkeys(SHARES, only)
-    return corpora
+    stem = _SHARD_SUFFIX.sub("", split_name(file).lower())
+    words, folder = (
+        re.findall("[a-z0-9]+", _NUMBERED_ROLE.sub(r"\1 ", stem)),
+        file.absolute().parent,
+    )
+    if role := next((_ROLES[word] for word in reversed(words) if word in _ROLES), ""):
+        return "_".join(word for word in words if _ROLES.get(word) != role), role, folder
+    role = _ROLES.get(folder.name.lower(), "") if by_folder else ""
+    return "_".join(words), role, folder.parent if role else folder
 
 
 def describe_files(files: Mapping[str, Path]) -> tuple[dict[str, Any], list[str]]:

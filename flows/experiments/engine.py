@@ -56,8 +56,8 @@ def _request(name: str) -> Request:
     corpus = next(iter(params.feeding(model)), "a corpus")
     if corpus not in getattr(params.corpora, listed):
         raise TurnpathError(
-            f"params.yaml: corpora.{listed} lacks {corpus}. Make a workspace with data for "
-            f"{model.upper()} to build {name}."
+            f"params.yaml: {name} is built on the first corpus that can feed {model.upper()}, and "
+            f"corpora.{listed} lacks {corpus}. List it there, or delete its unused section."
         )
     return Request(name, TABLES[name], params, params.paths(corpus, model))
 

@@ -14,10 +14,11 @@ from turnpath.flows.corpora.description import WithCandidates
 from turnpath.flows.experiments.dvc_experiments import copy_json, copy_model
 from turnpath.flows.experiments.measure import Figures, Measured, Request
 from turnpath.flows.experiments.rendering import render_rows
-from turnpath.flows.runtime.parent import run_dvc, run_turnpath
 from turnpath.flows.workspace import layout
 
 _COLUMNS = ("R@1", "R@10", "MRR")
+# Among ten candidates, R@10 is always 1.
+_MINED_COLUMNS = ("R@1", "R@2", "R@5", "MRR")
 
 
 def plan(request: Request, row: str, changes: dict[str, Any]) -> list[str]:
@@ -44,7 +45,7 @@ def collect(request: Request, row: str) -> dict[str, Measured] | None:
     if not _build_examples(paths.corpus):
         return None
     if request.table.rows[row].members:
-        if not run_turnpath(request.experiment(row), ["stage", "stm-row", f"{request.name}/{row}"]):
+        if not _build_ensemble(request, row):
             return None
     else:
         copy_model(request.experiment(row), paths.model, layout.MODELS / request.name / row)
@@ -69,16 +70,26 @@ def collect(request: Request, row: str) -> dict[str, Measured] | None:
     return parts
 
 
+# Prefect reads its server's address on import, so these two import it only when they run.
+def _build_ensemble(request: Request, row: str) -> bool:
+    from turnpath.flows.runtime.parent import run_turnpath
+
+    return run_turnpath(request.experiment(row), ["stage", "stm-row", f"{request.name}/{row}"])
+
+
 @cache
 def _build_examples(corpus: str) -> bool:
+    from turnpath.flows.runtime.parent import run_dvc
+
     return run_dvc("dvc repro", ["repro", f"candidates@{corpus}"])
 
 
 def render(request: Request, figures: Figures) -> str:
-    columns = {name: partial(_cell, name) for name in _COLUMNS}
+    names = _MINED_COLUMNS if request.paths.is_mined else _COLUMNS
+    columns = {name: partial(_cell, name) for name in names}
     return "\n\n".join(
         f"Split {part}, with 95% intervals over conversations:\n\n"
-        + render_rows(request.table, rows, columns, _COLUMNS)
+        + render_rows(request.table, rows, columns, names)
         for part, rows in figures.items()
     )
 

@@ -80,9 +80,11 @@ def find_corpora(flags: DataFlags, workspace: Path) -> FoundData:
     beside_avsd = flags.avsd if flags.avsd and feature_folders(flags.avsd) else None
     if folder := flags.features or beside_avsd:
         found = _find_features(folder, _as_written(folder, workspace))
-        next(s for name, s in sections.items() if name != "noesis")["features"] = found
+        owners = [name for name in sections if name != "noesis"]
+        sections[owners[0]]["features"] = found
         streams = ", ".join(sorted(set(map(stream_of, found))))
-        notes.append(f"PDC will read these streams of features: {streams}.")
+        only = f", for {owners[0]} alone" if len(owners) > 1 else ""
+        notes.append(f"PDC will read these streams of features{only}: {streams}.")
     return data
 
 

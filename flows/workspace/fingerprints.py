@@ -40,7 +40,7 @@ def fingerprint(stage: str, params: Params, *further_modules: str) -> dict[str, 
         # Less a build's label, so that CPU and CUDA builds of torch count as one.
         "packages": {name: str(package_version(name)).split("+")[0] for name in spec.packages},
         "installed": spec.installed(params),
-        **({"settings": format1.untracked_settings(params)} if spec.builds_graphs else {}),
+        **(format1.untracked_settings(stage, params) if params.format_version == 1 else {}),
     }
 
 

@@ -4,7 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from dialogcore.storage.files import write_json
-from turnpath.flows.corpora.description import WithFeatures
+from turnpath.flows.corpora.description import WithCandidates, WithFeatures
+from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace.params import Params
 
 CORPORA = {"avsd", "noesis"}
@@ -37,8 +38,9 @@ def write_feature_keys(params: Params) -> None:
     write_json(params.paths("avsd", "pdc").features / "_keys.json", keys)
 
 
-def untracked_settings(params: Params) -> dict[str, Any]:
-    """Give the newer settings that its dvc.yaml doesn't track, so that a fingerprint can."""
-    if params.format_version > 1:
-        return {}
-    return {key: value for key, value in asdict(params.graph).items() if key not in _GRAPH_KEYS}
+def untracked_settings(stage: str, params: Params) -> dict[str, Any]:
+    """Give a stage's newer keys, which its dvc.yaml doesn't track, so that a fingerprint can."""
+    if stage == "rank":
+        return {"text_ids": params.corpus("noesis", WithCandidates).text_ids}
+    newer = {key: value for key, value in asdict(params.graph).items() if key not in _GRAPH_KEYS}
+    return newer if STAGES[stage].builds_graphs else {}

@@ -7,6 +7,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import published_file
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import FORMAT_VERSION
@@ -56,6 +57,11 @@ def _merged_pipeline(text: str, old: Any) -> tuple[str, list[str]]:
     if not own and not further:
         return text, []
     merged = YAML().load(text)
+    if taken := [name for name in own if name in merged["stages"]]:
+        raise TurnpathError(
+            f"dvc.yaml: your stage '{taken[0]}' has the name of one of Turnpath's. Rename or "
+            "remove it, and run `turnpath upgrade` again."
+        )
     merged["stages"].update({name: stages[name] for name in own})
     merged.update(further)
     return dump_yaml(merged, indent_lists=True), own

@@ -42,6 +42,20 @@ def test_copies_and_branches_stay_together_and_no_split_is_empty(drawn):
             assert seen.setdefault(key, found[str(number)]) == found[str(number)]
 
 
+def test_a_conversations_shorter_versions_and_other_last_replies_stay_with_it():
+    dialogues = [chat("greeting", "Hi.", "Hello.")]
+    for n in range(30):
+        turns = [Turn("Hi.", "Hello."), *(Turn(f"Question {n}.{k}?", "Yes.") for k in range(3))]
+        dialogues += [Transcript(f"log {n} {length}", turns[:length]) for length in (2, 3, 4)]
+        for last in ("Yes.", "No."):
+            messages = [Turn(text, speaker="A") for text in (f"Topic {n}.", "Really?", last)]
+            dialogues.append(Transcript(f"pair {n} {last}", messages))
+    splits = {}
+    for name, split in split_of(dialogues).items():
+        assert splits.setdefault(name.rpartition(" ")[0], split) == split
+    assert {split for name, split in splits.items() if name.startswith("log")} == SHARES.keys()
+
+
 def test_too_few_distinct_dialogues_are_refused():
     with pytest.raises(TurnpathError, match=r"chats.jsonl: has 2 distinct dialogues"):
         split_of([chat("a", "Hello?"), chat("b", "hello?"), chat("c", "Who is it?")])

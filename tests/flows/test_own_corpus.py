@@ -37,9 +37,12 @@ def test_one_file_gives_both_models_with_baselines_and_a_new_test_split_retrains
 
     # Its own column is added to the other splits' turns too.
     rows = "".join(f"{n},Do you have the clock of order {n}?,Yes.,web\n" for n in (900, 901))
+    first, second = tables.rows("turns", tables.dialogue_ids("train")[0])
+    rows += "".join(f'copy,{turn["question"]},"{turn["answer"]}",web\n' for turn in (first, second))
     (work / "more.csv").write_text(f"dialogue_id,question,answer,channel\n{rows}")
     edit(work / "params.yaml", "  files:\n", "  files:\n    more: more.csv\n")
     edit(work / "params.yaml", "  - test\n", "  - test\n  - more\n")
     rerun = stages_run(run("dvc", "repro", "score-answers@more", "rank@more", cwd=work).stdout)
     assert {"answer", "rank"} < rerun and not {"train-pdc", "train-stm"} & rerun
-    assert json.loads((work / "metrics/shop/scores/pdc/more.json").read_text())["turns"] == 2
+    assert json.loads((work / "metrics/shop/scores/pdc/more.json").read_text())["turns"] == 4
+    assert "1 of these dialogues are also in" in run("turnpath", "report", cwd=work).stdout

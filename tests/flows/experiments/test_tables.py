@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 
@@ -63,3 +64,11 @@ def test_both_joins_run_as_stages_and_the_commands_equal_them(workspace, tmp_pat
     run("turnpath", "rank", models / "stm", data / "noesis/sample_test.json", "--out", out)
     staged = json.loads((workspace / "results/noesis/test.json").read_text())
     assert json.loads(out.read_text()) == staged
+
+
+def test_planning_a_table_does_not_import_prefect_before_its_server_is_known():
+    modules = (
+        f"turnpath.flows.experiments.{n}" for n in ("engine", "answers", "graphs", "rankings")
+    )
+    code = f"import sys, {', '.join(modules)}; print('prefect' in sys.modules)"
+    assert run(sys.executable, "-c", code).stdout == "False\n"

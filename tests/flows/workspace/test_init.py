@@ -107,6 +107,11 @@ def corpora_of(folder, names, **flags):
     ("names", "expected"),
     [
         ("My-Chats.jsonl", {"my_chats": "train valid test"}),
+        ("train-00000-of-00001-b4.jsonl test-00000-of-00001-c7.jsonl", {"set": "train test"}),
+        ("set_train1.jsonl set_test1.jsonl", {"set_1": "train test"}),
+        ("a/train.jsonl b/test.jsonl", {"a": "train test"}),
+        ("a/train.jsonl a/test.jsonl b/train.jsonl", {"a": "train test", "b": "train valid test"}),
+        ("train/part.jsonl dev/part.jsonl test/part.jsonl", {"part": "train valid test"}),
         ("test.jsonl", {"set": "train valid test"}),
         ("train.jsonl dev.jsonl TEST.jsonl", {"set": "train valid test"}),
         (
@@ -128,6 +133,7 @@ def test_files_form_corpora_by_their_names(tmp_path, names, expected):
     ("names", "message"),
     [
         ("a_valid.jsonl a_test.jsonl", "no training file"),
+        ("chats.jsonl other_test.jsonl", "no training file"),
         ("a_dev.jsonl a_valid.jsonl", "the same split"),
         ("a-b.jsonl a_b.jsonl", "both be the corpus 'a_b'"),
     ],

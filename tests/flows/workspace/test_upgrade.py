@@ -80,6 +80,14 @@ def test_upgrade_keeps_settings_comments_and_own_stages(released):
     assert next(keys) == next(keys)
 
 
+def test_an_own_stage_with_the_name_of_a_new_one_is_refused(released):
+    with (released / "dvc.yaml").open("a") as pipeline:
+        pipeline.write(OWN_STAGE.replace("count:", "relevance:"))
+    with pytest.raises(TurnpathError, match="your stage 'relevance'"):
+        upgrade_workspace()
+    assert load_params().format_version == 1
+
+
 def test_a_new_corpus_needs_an_upgrade_which_leaves_the_others_stages_be(tmp_path, monkeypatch):
     shutil.copy(ROOT / "dvc.yaml", tmp_path)
     section = (
