@@ -69,7 +69,7 @@ class Conversation:
         if not isinstance(k, Integral) or k < 1:
             raise TurnpathError(f"k: is {k!r}, but must be a whole number of at least 1.")
         message, history = _turn(text, speaker, None), self._dialogue.history
-        (query,), embeddings = self._dialogue.queries([message.question], speaker)
+        (query,), embeddings = self._dialogue.queries([message.question], message.speaker)
         ranking = rank(history, [query], k, embeddings)
         found = []
         for row, score, shares in zip(
@@ -97,5 +97,5 @@ def _turn(text: str, speaker: str | None, answer: str | None) -> Turn:
                 f"{name}: {value!r:.60} is no string. For pairs or chat messages, use `extend`."
             )
     (turn,) = read_given({"message": [(text, answer)]})[0].turns
-    turn.speaker = speaker
+    turn.speaker = speaker and speaker.encode(errors="replace").decode()
     return turn

@@ -23,8 +23,11 @@ _PAIR = re.compile(r"\w (?:and|or|vs\.?|versus) \w")
 
 def picked_item(text: str) -> str | None:
     """Give the words by which a message picks an item from an earlier list, if it does."""
-    found = _PICK.search(text)
-    return found[0] if found else None
+    if not (found := _PICK.search(text)) or text.startswith(":", found.end()):
+        return None
+    # The list may be the message's own, and "the latter" needs no more than a pair.
+    enough = 1 if found[0].lower() in ("the former", "the latter") else 2
+    return found[0] if list_strength(text[: found.start()]) < enough else None
 
 
 def list_strength(text: str) -> int:

@@ -134,7 +134,7 @@ class History:
         return found
 
     def _latest_list(self) -> int:
-        """A plainer list wins over a later one, unless it lies several turns further back."""
+        """A clearer list wins over a later one, unless it lies several turns further back."""
         texts = enumerate(
             (answer or question).text for question, answer, _ in reversed(self._recent)
         )

@@ -7,7 +7,9 @@ import numpy as np
 from pdc.graph.relevance.history import History, Query
 from pdc.graph.relevance.terms import FULL_MATCH, TermIndex
 
-_WORTH_SAYING, _CLOSE_MATCH, _SHOWN_TERMS = 0.005, 15, 6
+_CLOSE_MATCH, _SHOWN_TERMS = 15, 6
+# The least part that is worth a reason. Nearly every turn has a neighbour with a faint match.
+_LEAST_PART, _LEAST_PARTS = 0.005, {"distance": -np.inf, "neighbours": 0.08}
 
 
 def reasons(history: History, query: Query, row: int, parts: Mapping[str, float]) -> list[str]:
@@ -17,7 +19,7 @@ def reasons(history: History, query: Query, row: int, parts: Mapping[str, float]
     """
     found = []
     for signal in sorted(parts, key=lambda name: -parts[name]):
-        if signal == "distance" or parts[signal] >= _WORTH_SAYING:
+        if parts[signal] >= _LEAST_PARTS.get(signal, _LEAST_PART):
             found += [f"{signal}: {why}" for why in _explain(signal, history, query, row)]
     return found
 
@@ -30,7 +32,7 @@ def _explain(signal: str, history: History, query: Query, row: int) -> Iterator[
         case "links":
             yield from _shared(history.phrases, query.phrases, row)
         case "neighbours":
-            yield "turns next to it share words with the message"
+            yield "turns near it have the message's words, or like ones"
         case "pronouns" if pronoun := pointers.get("pronoun"):
             yield f'"{pronoun.word}" refers to "{pronoun.antecedent}"'
         case "ellipsis" if item := pointers.get("list"):

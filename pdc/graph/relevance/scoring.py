@@ -98,9 +98,8 @@ def _with_replies(
 ) -> dict[str, np.ndarray]:
     parts = matched.parts
     window = Window(block, parts)
-    weights = np.array(
-        list(map(trust, block.queries, matched.goes_back & ("words" not in without)))
-    )
+    goes_back = matched.goes_back & ("words" not in without)
+    weights = np.array(list(map(trust, block.queries, goes_back)))
     for name in ("distance", "pronouns", "ellipsis"):
         parts[name] = np.zeros(block.visible.shape)
     cells = np.nonzero(window.valid)[0], window.columns[window.valid]

@@ -55,6 +55,9 @@ def test_words_match_by_stem_fully_and_by_meaning_in_part():
         ("It broke for the second time.", None),
         ("Who was the first president?", None),
         ("Wait a second.", None),
+        ("Tea or coffee? I prefer the latter.", None),
+        ("I saw oak, ash and elm. The second one was ill.", None),
+        ("Step 1: unplug it.", None),
     ],
 )
 def test_picking_from_a_list(text, item):
