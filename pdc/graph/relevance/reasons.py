@@ -55,7 +55,7 @@ def _shared(index: TermIndex, wanted: list[int], row: int) -> Iterator[str]:
     held = index.of_turn(row)
     if not wanted or not len(held):
         return
-    strengths = index.strengths(np.array(wanted), held)
+    strengths = index.strengths(held, np.array(wanted)).T
     best = strengths.max(1).astype(int)
     shown = []
     for place in np.argsort(-best, kind="stable")[:_SHOWN_TERMS]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from pdc.graph.relevance.history import History, Query
 from pdc.graph.relevance.terms import FULL_MATCH, TermIndex
@@ -74,12 +75,15 @@ class _Shares:
 
     def __init__(self, owners: np.ndarray, idf: np.ndarray, queries: int) -> None:
         # Whole numbers, so that float32 sums are exact and the same in any block.
-        self._weights = np.zeros((queries, len(owners)), np.float32)
-        self._weights[owners, np.arange(len(owners))] = np.rint(50 * idf)
-        self._totals = FULL_MATCH * self._weights.sum(1, dtype=float, keepdims=True).clip(1)
+        weights = np.rint(50 * idf).astype(np.float32)
+        starts = np.searchsorted(owners, np.arange(queries + 1))
+        self._weights = csr_array((weights, np.arange(len(owners)), starts), (queries, len(owners)))
+        self._totals = FULL_MATCH * np.bincount(owners, weights, queries).clip(1)[:, None]
 
     def mean(self, matches: np.ndarray) -> np.ndarray:
-        return self._weights @ matches.astype(np.float32) / self._totals
+        # A few hundred turns at a time stay in the processor's cache as floats.
+        pieces = (matches[:, start : start + 256] for start in range(0, matches.shape[1], 256))
+        return np.hstack([self._weights @ p.astype(np.float32) for p in pieces]) / self._totals
 
 
 def _matches(block: Block, index: TermIndex, terms: list[list[int]]) -> tuple[np.ndarray, _Shares]:

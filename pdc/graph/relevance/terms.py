@@ -45,39 +45,40 @@ class TermIndex:
         starts = self._starts.values[first : end + 1]
         held = self._occurrences.values[starts[0] : starts[-1]]
         wanted, rows = np.unique(ids, return_inverse=True)
-        found = np.zeros((len(wanted), end - first), np.uint8)
         if not len(held) or not len(wanted):
-            return found[rows]
-        counts = np.bincount(held)
-        known = np.flatnonzero(counts)
-        counts = counts[known]
-        postings = np.repeat(np.arange(end - first), np.diff(starts))[np.argsort(held)]
-        strengths = self.strengths(wanted, known)
-        terms, similar = np.nonzero(strengths)
-        # Every similar term stands for its run of postings.
-        lengths = counts[similar]
-        offsets = np.cumsum(counts)[similar] - np.cumsum(lengths)
-        turns = postings[np.repeat(offsets, lengths) + np.arange(lengths.sum())]
-        cells = np.repeat(terms * found.shape[1], lengths) + turns
-        np.maximum.at(found.reshape(-1), cells, np.repeat(strengths[terms, similar], lengths))
-        return found[rows]
+            return np.zeros((len(ids), end - first), np.uint8)
+        is_known = np.bincount(held) > 0
+        strengths = self.strengths(np.flatnonzero(is_known), wanted)
+        held = (np.cumsum(is_known) - 1)[held]
+        # Longest turns first, so that those with an n-th term are always the leading rows.
+        lengths = np.diff(starts)
+        order = np.argsort(-lengths)
+        offsets = starts[order] - starts[0]
+        best = np.zeros((end - first, len(wanted)), np.uint8)
+        for place, turns in enumerate(len(order) - np.cumsum(np.bincount(lengths))[:-1]):
+            nth = strengths.take(held[offsets[:turns] + place], axis=0)
+            np.maximum(best[:turns], nth, out=best[:turns])
+        return np.ascontiguousarray(best[np.argsort(order)].T)[rows]
 
-    def strengths(self, wanted: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """Give the match of each pair of terms, as [wanted, known]."""
+    def strengths(self, known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Give the match of each pair of terms, as [known, wanted]."""
         if len(self._stem_of) < len(self.terms):
             self._describe_new_terms()
         directions, stems = self._directions.values, self._stem_of.values
         if 2 * len(known) > len(directions):
             # Copying most of the rows out would take longer than multiplying them all.
-            cosines = (directions @ directions[wanted].T)[known].T / _SCALE**2
+            shares = (directions @ directions[wanted].T)[known]
         else:
-            cosines = directions[wanted] @ directions[known].T / _SCALE**2
+            shares = directions[known] @ directions[wanted].T
+        shares /= _SCALE**2
         if self._threshold is None:
-            shares = (cosines - _LIKE_WORDS_FROM) * (_LIKE_WORDS_SHARE / (1 - _LIKE_WORDS_FROM))
+            shares -= _LIKE_WORDS_FROM
+            shares *= _LIKE_WORDS_SHARE / (1 - _LIKE_WORDS_FROM)
         else:
-            shares = cosines * (cosines >= self._threshold)
-        strengths = (shares.clip(0, 1) * FULL_MATCH).astype(np.uint8)
-        strengths[stems[wanted, None] == stems[known]] = FULL_MATCH
+            shares *= shares >= self._threshold
+        shares *= FULL_MATCH
+        strengths = shares.clip(0, FULL_MATCH, out=shares).astype(np.uint8)
+        strengths[stems[known, None] == stems[wanted]] = FULL_MATCH
         return strengths
 
     def _describe_new_terms(self) -> None:
