@@ -4,8 +4,9 @@ INSTALL ?= $(BIN)/python -m pip install
 
 AVSD_FILE ?= $(TURNPATH_DATA)/avsd/valid_set4DSTC7-AVSD.json
 NOESIS_FILE ?= $(TURNPATH_DATA)/ubuntu_irc/ubuntu_irc_dev.json.gz
+LABELLED ?= $(TURNPATH_DATA)/labelled
 
-.PHONY: repro test lint pytest bench setup
+.PHONY: repro test lint pytest bench bench-long setup
 
 repro: setup
 	$(BIN)/turnpath run
@@ -24,6 +25,10 @@ pytest: setup
 bench: setup
 	rm -rf .bench
 	$(BIN)/python -m benchmarks "$(AVSD_FILE)" "$(NOESIS_FILE)" .bench
+
+bench-long: setup
+	$(BIN)/python -m benchmarks.long_dialogues "$(LABELLED)"
+	$(BIN)/python -m benchmarks.conversation "$(LABELLED)"
 
 setup: .venv/.installed
 

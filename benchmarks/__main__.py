@@ -4,7 +4,7 @@ import sys
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import graphs, models
+from benchmarks import graphs, models, pipeline
 from benchmarks.timing import print_races
 from dialogcore.readers import noesis
 from dialogcore.storage.tables import write_split
@@ -17,7 +17,9 @@ def main(avsd_file: Path, noesis_file: Path, folder: Path) -> None:
     folder.mkdir()
     shards = noesis.to_shards(noesis.read_examples(noesis_file), "bench")
     write_split(shards, "bench", folder / "noesis")
-    print_races(chain(graphs.races(avsd_file, folder / "avsd"), models.races(folder)))
+    print_races(
+        chain(graphs.races(avsd_file, folder / "avsd"), models.races(folder), pipeline.races())
+    )
 
 
 if __name__ == "__main__":

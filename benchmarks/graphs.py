@@ -1,17 +1,16 @@
 """Table building against the stock parser, and against Algorithm 1 at every turn."""
 
-import os
-import subprocess
-import sysconfig
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-import psutil
 import pyarrow as pa
 
+from benchmarks.pipeline import first_repro
 from benchmarks.plain_graphs import AlgorithmOne, Graph
-from benchmarks.timing import ROUNDS, Race, race, require_equal, timed
+from benchmarks.scale import watch_graphs
+from benchmarks.timing import ROUNDS, Race, race, require_equal
 from dialogcore.readers.avsd import STOP_WORDS, read_dialogues
 from dialogcore.text.spacy_model import load_spacy
 from dialogcore.transcripts import Transcript, to_shards
@@ -23,12 +22,6 @@ _SLICE = 100
 _SETTINGS = GraphSettings(resolver="rules", stop_words=STOP_WORDS)
 
 
-def run_command(*command: str | Path, cwd: Path | None = None) -> None:
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path, "TURNPATH_WORKERS": "2"}
-    subprocess.run(command, cwd=cwd, env=environment, check=True, stdout=subprocess.DEVNULL)
-
-
 def races(file: Path, tables: Path) -> Iterator[Race]:
     """Leaves the file's tables in `tables`."""
     dialogues = read_dialogues(file)
@@ -37,23 +30,20 @@ def races(file: Path, tables: Path) -> Iterator[Race]:
     nlp = load_spacy(_SETTINGS.spacy_model)
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
     texts = [text or "" for turn in turns for text in (turn.question, turn.answer)]
+    peaks: list[float] = []
     by_command = race(
         f"all tables for {len(turns):,} turns, by `turnpath graphs`",
         lambda: sum(map(len, nlp.pipe(texts))),
-        lambda: run_command("turnpath", "graphs", file, "--out", tables),
+        lambda: peaks.append(watch_graphs(file, tables)[1]),
     )
-    yield by_command
+    yield replace(by_command, note=f"peak memory {max(peaks):.2f} GiB")
     with tempfile.TemporaryDirectory() as scratch:
-        data, workspace = Path(scratch, "data"), Path(scratch, "workspace")
+        data = Path(scratch, "data")
         data.mkdir()
         (data / file.name).symlink_to(file.resolve())
-        run_command("turnpath", "init", workspace, "--preset", "cpu", "--avsd", data)
-        seconds, _ = timed(lambda: run_command("dvc", "repro", "paths", cwd=workspace))
-        # Its Prefect server outlives DVC by a moment, and may still be writing.
-        psutil.wait_procs(
-            [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(workspace)]
-        )
-    yield Race("the same, by a first `dvc repro paths`", by_command.plain, seconds)
+        seconds = first_repro(Path(scratch, "work"), ["--preset", "cpu", "--avsd", data], ["paths"])
+    note = f"{seconds / by_command.turnpath:.2f} times as long as `turnpath graphs`"
+    yield Race("the tables up to `paths`, by a first `dvc repro`", by_command.plain, seconds, note)
 
 
 def _against_algorithm_one(dialogues: list[Transcript]) -> Race:

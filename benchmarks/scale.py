@@ -21,11 +21,11 @@ _Dialogue = dict[str, Any]
 
 def varied(dialogues: list[_Dialogue], copy: int, words: list[str]) -> list[_Dialogue]:
     """Each utterance has one word replaced, so that it can't share the original's parse."""
-    draw = random.Random(copy)
+    rng = random.Random(copy)
 
     def vary(text: str) -> str:
         said = text.split() or [""]
-        said[draw.randrange(len(said))] = draw.choice(words)
+        said[rng.randrange(len(said))] = rng.choice(words)
         return " ".join(said)
 
     return [

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from dialogcore.reports.markdown import markdown_table
-
 ROUNDS = 3
 
 
@@ -16,6 +14,7 @@ class Race:
     job: str
     plain: float
     turnpath: float
+    note: str = ""
 
 
 def race(
@@ -48,7 +47,9 @@ def require_equal(found: list[Any], expected: list[Any]) -> None:
 
 
 def print_races(races: Iterable[Race]) -> None:
-    print(markdown_table([["job", "plain", "Turnpath", "ratio"]]), flush=True)
+    """Print a Markdown table, a row at a time, since each takes minutes."""
+    print("| job | plain | Turnpath | ratio | note |\n|---|---|---|---|---|", flush=True)
     for found in races:
         seconds = f"{found.plain:.3g} s | {found.turnpath:.3g} s"
-        print(f"| {found.job} | {seconds} | {found.plain / found.turnpath:.1f} |", flush=True)
+        ratio = found.plain / found.turnpath
+        print(f"| {found.job} | {seconds} | {ratio:.1f} | {found.note} |", flush=True)
