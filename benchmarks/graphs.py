@@ -11,15 +11,16 @@ from benchmarks.pipeline import first_repro
 from benchmarks.plain_graphs import AlgorithmOne, Graph
 from benchmarks.scale import watch_graphs
 from benchmarks.timing import ROUNDS, Race, race, require_equal
-from dialogcore.readers.avsd import STOP_WORDS, read_dialogues
+from dialogcore.readers.avsd import read_dialogues
 from dialogcore.text.spacy_model import load_spacy
+from dialogcore.text.stop_words import AVSD_STOP_WORDS
 from dialogcore.transcripts import Transcript, to_shards
 from pdc.data.dialogues import gather_dialogues
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
 
 _SLICE = 100
-_SETTINGS = GraphSettings(resolver="rules", stop_words=STOP_WORDS)
+_SETTINGS = GraphSettings(resolver="rules", stop_words=AVSD_STOP_WORDS)
 
 
 def races(file: Path, tables: Path) -> Iterator[Race]:

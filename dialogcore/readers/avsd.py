@@ -22,10 +22,6 @@ from dialogcore.readers.json_input import (
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import UNDISCLOSED, Transcript, Turn, disclosed
 
-# Every dialogue is about a video, so these would link any turn to any other.
-STOP_WORDS = ("clip", "video")
-_FORM = '{"dialogs": [{"image_id", "dialog": [{"question", "answer"}]}]}'
-
 
 class _Turn(Record):
     question: Text

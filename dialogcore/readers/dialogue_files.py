@@ -7,6 +7,7 @@ from dialogcore.errors import TurnpathError
 from dialogcore.readers import avsd, chat, convokit, open_assistant, rows, schema_guided, sharegpt
 from dialogcore.readers.common.opening import open_source, plain_name
 from dialogcore.readers.options import ReadOptions
+from dialogcore.text.stop_words import AVSD_STOP_WORDS
 from dialogcore.transcripts import Transcript
 
 # Each has `matches(source)` and `read(source)`. The first match reads, so general ones come last.
@@ -50,4 +51,4 @@ def stop_words_of(path: Path) -> tuple[str, ...]:
     except TurnpathError:
         # Reading the file will say what is wrong with it.
         return ()
-    return avsd.STOP_WORDS if avsd.matches(source) else ()
+    return AVSD_STOP_WORDS if avsd.matches(source) else ()

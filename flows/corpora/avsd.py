@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError, first_few
+from dialogcore.text.stop_words import AVSD_STOP_WORDS
 from turnpath.flows.corpora.description import Shards, WithFeatures, WithReferences
 
 # Official names, in order of preference.
@@ -20,12 +21,7 @@ _FILE_NAMES = {
 
 class Avsd(WithFeatures, WithReferences):
     feeds = ("pdc",)
-
-    @classmethod
-    def stop_words(cls) -> tuple[str, ...]:
-        from dialogcore.readers.avsd import STOP_WORDS
-
-        return STOP_WORDS
+    stop_words = AVSD_STOP_WORDS
 
     def read(self, split: str, counts: Counter[str]) -> Shards:
         from dialogcore.readers.avsd import read_dialogues

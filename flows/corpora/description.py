@@ -37,6 +37,8 @@ class Section(BaseModel):
 
 class Corpus(Section):
     feeds: ClassVar[tuple[ModelKind, ...]]
+    stop_words: ClassVar[tuple[str, ...]] = ()
+    """Nouns to leave out of its graphs, unless `graph.stop_words` names others."""
     read_keys: ClassVar[tuple[str, ...]] = ()
     """The keys, beside `files`, that change what `read` gives."""
 
@@ -45,11 +47,6 @@ class Corpus(Section):
     train: str
     valid: str | None
     tests: list[str]
-
-    @classmethod
-    def stop_words(cls) -> tuple[str, ...]:
-        """Give the nouns to leave out of its graphs, unless `graph.stop_words` names others."""
-        return ()
 
     def read(self, split: str, counts: Counter[str]) -> Shards:
         """Give a split's shards of `dialogues` and `turns`. `counts` gets what was left out."""

@@ -96,7 +96,7 @@ class Params(Section):
         """Give the `graph` settings, with the corpus's own stop words unless they name others."""
         if self.graph.stop_words is not None:
             return self.graph
-        own = () if name == CONVERSATIONS.name else self.corpus(name, Corpus).stop_words()
+        own = () if name == CONVERSATIONS.name else self.corpus(name, Corpus).stop_words
         return replace(self.graph, stop_words=own)
 
     def start_models(self) -> dict[str, Path]:

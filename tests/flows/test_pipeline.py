@@ -15,6 +15,7 @@ import pytest
 from dialogcore.storage.tables import read_table
 from tests.support import environment, run, started, wait_until
 from tests.workspaces import TEST_FILE, edit, processes_in, stages_run
+from turnpath.flows.corpora import corpus_kinds
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace.code_digest import is_covered
 
@@ -24,8 +25,6 @@ RUN_BY_DEFAULT = {
     *("train-pdc", "validate-pdc", "answer", "score-answers"),
     *("candidates", "conversations", "train-stm", "rank", "score-ranking"),
 }
-# Every stage loads these, to read params.yaml and to print its counts.
-PLUMBING = ("dialogcore.reports", "turnpath.flows.corpora")
 NOESIS = "data/sample/noesis"
 
 
@@ -60,18 +59,18 @@ def test_run_ends_with_scores_and_leaves_no_process(built, workspace):
 def test_fingerprints_cover_the_code_that_each_stage_ran(built):
     # Python finishes importing the command line once in each stage, before anything of the stage.
     _, _, _, *stages = re.split(r"import 'turnpath.flows.runtime.launch' #", built.imports)
-    start_up = modules_after("turnpath.cli, turnpath.flows.runtime.launch")
+    kinds = ", ".join(kind.__module__ for kind in corpus_kinds().values())
+    start_up = modules_after(f"turnpath.cli, turnpath.flows.runtime.launch, {kinds}")
     commands = re.findall(r"> turnpath stage ([\w-]+) (\w+)", built.output)
     for (name, corpus), imports in zip(commands, stages, strict=True):
         file = f"read-{corpus}" if name == "read" else name
         covered = json.loads((built.folder / f"fingerprints/{file}.json").read_text())["code"]
         ran = set(re.findall(r"import '((?:dialogcore|pdc|stm|turnpath)[\w.]*)' #", imports))
-        # `import_module` leaves no such line, so the stage's module shows by its file.
-        assert f"stages/{STAGES[name].name}.py" in imports and STAGES[name].module in covered
+        assert STAGES[name].module in ran & covered.keys()
         # What the next stage imports at start-up, or the closing report, falls into this part too.
         last = imports is stages[-1]
         following = modules_after("turnpath.flows.workspace.summary") if last else set()
-        missed = {m for m in ran - covered.keys() if is_covered(m) and not m.startswith(PLUMBING)}
+        missed = set(filter(is_covered, ran - covered.keys()))
         assert missed <= start_up | following, name
 
 

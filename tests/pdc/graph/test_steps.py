@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from dialogcore.readers.avsd import STOP_WORDS
 from dialogcore.storage.schemas import GRAPH_TABLES, TABLES
+from dialogcore.text.stop_words import AVSD_STOP_WORDS
 from tests.support import RULES, entry, rows_of, tables_of
 
 
@@ -14,7 +14,7 @@ def test_subnodes_are_pruned_and_merged_phrases():
             "yes , i think he drops it and he is angry .",
         )
     ]
-    subnodes = rows_of(turns, "subnodes", settings=replace(RULES, stop_words=STOP_WORDS))
+    subnodes = rows_of(turns, "subnodes", settings=replace(RULES, stop_words=AVSD_STOP_WORDS))
     assert [(row["role"], row["kind"], row["text"]) for row in subnodes] == [
         ("question", "entity", "young man"),
         ("question", "action", "pick up"),
