@@ -22,6 +22,8 @@ from dialogcore.readers.json_input import (
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import UNDISCLOSED, Transcript, Turn, disclosed
 
+_FORM = '{"dialogs": [{"image_id", "dialog": [{"question", "answer"}]}]}'
+
 
 class _Turn(Record):
     question: Text
