@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from pdc.config import ModelConfig
+from pdc.model.dropout import Dropout
 
 NEVER = 2**30
 
@@ -76,7 +77,7 @@ class Attention(nn.Module):
         self.query = nn.Linear(config.width, config.width)
         self.key_value = nn.Linear(config.width, 2 * config.width)
         self.out = nn.Linear(config.width, config.width)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
 
     def project(self, states: Tensor) -> Tensor:
         """Give keys and values [2, B, heads, L, d / heads], to compute once and reuse."""
@@ -87,9 +88,6 @@ class Attention(nn.Module):
         keys, values = keys_values.unbind()
         attended = scaled_dot_product_attention(queries, keys, values, mask)
         return x + self.dropout(self.out(attended.transpose(1, 2).flatten(2)))
-
-    def to_memory(self, x: Tensor, turns: Tensor, memory: Memory) -> Tensor:
-        return self.read(x, self.project(memory.states), memory.mask(turns))
 
     def to_itself(self, x: Tensor, mask: Tensor) -> Tensor:
         return self.read(x, self.project(self.norm(x)), mask)
@@ -103,7 +101,7 @@ class FeedForward(nn.Module):
             nn.Linear(config.width, 4 * config.width),
             nn.ReLU(),
             nn.Linear(4 * config.width, config.width),
-            nn.Dropout(config.dropout),
+            Dropout(config.dropout),
         )
 
     def forward(self, x: Tensor) -> Tensor:

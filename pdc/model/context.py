@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from dialogcore.text.vocabulary import PAD
 from pdc.config import ModelConfig
 from pdc.model.attention import EncoderLayer, Memory, mean_by_turn, position_code
+from pdc.model.dropout import Dropout
 from pdc.model.inputs import Batch, Text
 from pdc.model.video import VideoStream
 
@@ -33,7 +34,7 @@ class WordEmbedding(nn.Module):
         self.table = nn.Embedding(vocabulary_size, config.width)
         self.initial_size = vocabulary_size
         """The size at which the table was initialised. Fine-tuning may add words later."""
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
 
     def forward(self, words: Tensor, positions: Tensor) -> Tensor:
         """Embed + PosEncode. Glorot's small values are scaled up to match the position code."""

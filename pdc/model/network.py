@@ -92,10 +92,8 @@ class PDC(nn.Module):
         """Give the losses of equations 1 and 10. `true_paths` replaces the generated paths."""
         context, answers, generator = self.encode(batch), batch.answers, self.path_generator
         paths = batch.paths if true_paths and generator else self.choose_paths(batch, context)
-        log_p = self.decoder(batch, context, self.propagation(batch, context, paths))
-        losses = -log_p.gather(-1, answers.unpadded(batch.next_words)[:, None])[:, 0]
-        if label_smoothing:
-            losses = torch.lerp(losses, -log_p.mean(-1), label_smoothing)
+        propagated = self.propagation(batch, context, paths)
+        losses = self.decoder.losses(batch, context, propagated, label_smoothing)
         zeros = losses.new_zeros(batch.targets.shape)
         return Losses(
             *_by_target(answers.padded(losses), answers.turns, batch.targets),

@@ -9,6 +9,7 @@ from torch.nn.functional import cross_entropy, pad
 from pdc.config import ModelConfig
 from pdc.model.attention import Attention, FeedForward, own_turn_mask, position_code
 from pdc.model.context import Context
+from pdc.model.dropout import Dropout
 from pdc.model.inputs import Batch
 
 # No turn has the number 0, so it is both [EOP] and the padding after it.
@@ -22,7 +23,7 @@ class PathGenerator(nn.Module):
         super().__init__()
         # With few labels, this part overfits long before the decoder does.
         config = replace(config, dropout=config.path_dropout)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.distance = nn.Embedding(_MAX_DISTANCE + 1, config.width)
         self.to_path, self.to_question, self.to_history = (Attention(config) for _ in range(3))
         self.feed_forward = FeedForward(config)
@@ -31,18 +32,22 @@ class PathGenerator(nn.Module):
         self.by_distance = nn.Linear(config.width, _MAX_DISTANCE + 1)
         self.to_end = nn.Linear(config.width, 1)
 
-    def forward(self, batch: Batch, context: Context, paths: Tensor) -> Tensor:
+    def forward(
+        self, batch: Batch, context: Context, paths: Tensor, keys_values: list[Tensor] | None = None
+    ) -> Tensor:
         """Give scores [B, K, S, T+1] for the step that follows each step of `paths` [B, K, S].
 
         Equation 9's matrix has a column for each turn number, which would cap a dialogue's
         length. Here a turn is scored by its vector and its clipped distance from the target.
+        `keys_values` is from `_project`, for a caller that takes several steps.
         """
         targets, width = batch.targets[..., None], context.past.size(-1)
         z = position_code(paths, width) + self.distance(_clip(targets - paths))
         turns = targets.expand_as(paths).flatten(1)
         d = self.to_path.to_itself(z.flatten(1, 2), own_turn_mask(turns, causal=True))
-        d = self.to_question.to_memory(d, turns, context.question)
-        d = self.to_history.to_memory(d, turns, context.history)
+        question, history = keys_values or self._project(context)
+        d = self.to_question.read(d, question, context.question.mask(turns))
+        d = self.to_history.read(d, history, context.history.mask(turns))
         d = self.dropout(self.norm(self.feed_forward(d)))
 
         candidates = torch.arange(1, context.past.size(1), device=paths.device)
@@ -50,6 +55,10 @@ class PathGenerator(nn.Module):
         scores = scores + self.by_distance(d).gather(-1, _clip(turns[..., None] - candidates))
         scores = torch.cat([self.to_end(d), scores], dim=-1).unflatten(1, paths.shape[1:])
         return scores.float().masked_fill(~_allowed_steps(batch, paths), -torch.inf)
+
+    def _project(self, context: Context) -> list[Tensor]:
+        question, history = context.question.states, context.history.states
+        return [self.to_question.project(question), self.to_history.project(history)]
 
     def losses(self, batch: Batch, context: Context) -> Tensor:
         """Equation 10: cross-entropy [B, K, S] of the step after each true one, [EOP] included."""
@@ -61,13 +70,14 @@ class PathGenerator(nn.Module):
     @torch.no_grad()
     def generate(self, batch: Batch, context: Context, beams: int = 1) -> Tensor:
         """Give the likeliest paths [B, K, S] that a beam search finds. One beam is greedy."""
-        paths = batch.targets[..., None, None]
+        paths, keys_values = batch.targets[..., None, None], self._project(context)
         totals = torch.zeros(paths.shape[:3], device=paths.device)
         # Each step goes back in time, so no path has more steps than there are turns.
         for _ in range(batch.edges.size(1) - 1):
             if _should_check_for_end(paths) and not paths[..., -1].any():
                 break
-            scores = torch.stack([self(batch, context, p)[:, :, -1] for p in paths.unbind(2)], 2)
+            by_beam = [self(batch, context, p, keys_values)[:, :, -1] for p in paths.unbind(2)]
+            scores = torch.stack(by_beam, 2)
             extended = (totals[..., None] + scores.log_softmax(-1)).flatten(2)
             totals, chosen = extended.topk(min(beams, extended.size(-1)))
             parents, steps = chosen // scores.size(-1), chosen % scores.size(-1)

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from pdc.config import ModelConfig
 from pdc.model.attention import EncoderLayer, Memory, position_code
 from pdc.model.context import Context
+from pdc.model.dropout import Dropout
 from pdc.model.inputs import Batch
 
 
@@ -42,7 +43,7 @@ class _GraphConvolution(nn.Module):
             nn.Linear(3 * width, width),
             nn.ReLU(),
             nn.Linear(width, width),
-            nn.Dropout(config.dropout),
+            Dropout(config.dropout),
         )
         self.norm = nn.LayerNorm(width)
 

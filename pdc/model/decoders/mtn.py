@@ -1,21 +1,20 @@
 """The MTN-style decoder (Le et al., 2019): each layer attends to every source in turn."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from dialogcore.text.vocabulary import END, UNKNOWN, Vocabulary
 from pdc.config import ModelConfig
 from pdc.model.attention import Attention, FeedForward, Memory, module_list, own_turn_mask
 from pdc.model.context import Context
+from pdc.model.decoders.copying import Copies, CopyMechanism, first_places
 from pdc.model.decoders.protocol import Decoder, SearchState
 from pdc.model.inputs import Batch
-
-_Select = Callable[[Tensor], Tensor]
 
 
 @dataclass
@@ -65,18 +64,34 @@ class MtnDecoder(Decoder):
         self.layers = module_list(_Layer(config, sources) for _ in range(config.decoder_layers))
         self.norm = nn.LayerNorm(config.width)
         self.word_bias = nn.Parameter(torch.zeros(len(vocabulary)))
-        self.copier = _CopyMechanism(config.width) if config.copy_words else None
+        self.copier = CopyMechanism(config.width) if config.copy_words else None
 
     def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
+        x, sources = self._read_answers(batch, context, propagated)
+        return batch.answers.unpadded(self.log_probabilities(x, sources, context))
+
+    def losses(
+        self, batch: Batch, context: Context, propagated: list[Memory], smoothing: float
+    ) -> Tensor:
+        """The output layer runs on real tokens only."""
+        x, sources = self._read_answers(batch, context, propagated)
+        states, real = self.norm(x), batch.answers.unpadded
+        logits, labels = self._logits(real(states), context), real(batch.next_words)
+        if not (copies := self._copies(states, sources)):
+            return cross_entropy(logits, labels, reduction="none", label_smoothing=smoothing)
+        slots = real(first_places(sources.copy_words)[:, None].expand_as(copies.words))
+        return Copies(*map(real, vars(copies).values())).losses(logits, labels, slots, smoothing)
+
+    def _read_answers(
+        self, batch: Batch, context: Context, propagated: list[Memory]
+    ) -> tuple[Tensor, _Sources]:
         answers = batch.answers
         sources = self.prepare(batch, context, propagated, answers.turns)
-        x, mask = (
-            context.embed(answers.words, answers.positions),
-            own_turn_mask(answers.turns, True),
-        )
+        x = context.embed(answers.words, answers.positions)
+        mask = own_turn_mask(answers.turns, causal=True)
         for layer, keys_values in zip(self.layers, sources.keys_values, strict=True):
             x = layer(layer.to_answer.to_itself(x, mask), keys_values, sources.masks)
-        return self.log_probabilities(x, sources, context, answers.unpadded)
+        return x, sources
 
     def start_search(
         self, batch: Batch, context: Context, propagated: list[Memory], hypotheses: int, words: int
@@ -107,19 +122,20 @@ class MtnDecoder(Decoder):
             copy_words=torch.cat([batch.caption.words, batch.questions.words], dim=1),
         )
 
-    def log_probabilities(
-        self,
-        x: Tensor,
-        sources: _Sources,
-        context: Context,
-        select: _Select = lambda states: states,
-    ) -> Tensor:
-        """Give [B, L, vocabulary], or what `select` takes of it. Output and embeddings are tied."""
-        states, table = self.norm(x), context.embed.table.weight
-        logits = nn.functional.linear(select(states), table, self.word_bias).float()
-        if self.copier:
-            return self.copier(states, logits, sources, select)
-        return logits.log_softmax(-1)
+    def log_probabilities(self, x: Tensor, sources: _Sources, context: Context) -> Tensor:
+        """Give [B, L, vocabulary] from the last layer's output."""
+        states = self.norm(x)
+        logits, copies = self._logits(states, context), self._copies(states, sources)
+        return copies.log_probabilities(logits) if copies else logits.log_softmax(-1)
+
+    def _logits(self, states: Tensor, context: Context) -> Tensor:
+        """Output and embeddings are tied."""
+        return nn.functional.linear(states, context.embed.table.weight, self.word_bias).float()
+
+    def _copies(self, states: Tensor, sources: _Sources) -> Copies | None:
+        if not self.copier:
+            return None
+        return self.copier(states, sources.copy_keys, sources.copy_mask, sources.copy_words)
 
 
 class _CachedSearch:
@@ -158,21 +174,3 @@ class _CachedSearch:
         by_dialogue = self.cache.unflatten(3, (len(self.sources.copy_words), -1))
         self.cache = by_dialogue.index_select(3, rows).flatten(3, 4)
         self.sources = self.sources.of_rows(rows)
-
-
-class _CopyMechanism(nn.Module):
-    """Lets a word be copied from the caption or the question instead of the vocabulary."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.query, self.key = nn.Linear(width, width), nn.Linear(width, width, bias=False)
-        self.gate = nn.Linear(width, 1)
-
-    def forward(self, states: Tensor, logits: Tensor, sources: _Sources, select: _Select) -> Tensor:
-        assert sources.copy_keys is not None
-        scores = self.query(states) @ sources.copy_keys.mT / states.size(-1) ** 0.5
-        weights = scores.float().masked_fill(~sources.copy_mask, -torch.inf).softmax(-1)
-        copying = self.gate(select(states)).float().sigmoid()
-        words, weights = select(sources.copy_words[:, None].expand_as(weights)), select(weights)
-        mixed = (logits.softmax(-1) * (1 - copying)).scatter_add_(-1, words, weights * copying)
-        return mixed.add_(1e-12).log()

@@ -57,6 +57,14 @@ class Decoder(nn.Module):
         """Give log probabilities [tokens, vocabulary] after each real token of `batch.answers`."""
         raise NotImplementedError
 
+    def losses(
+        self, batch: Batch, context: Context, propagated: list[Memory], smoothing: float
+    ) -> Tensor:
+        """Give each real token's cross entropy [tokens]. Override it only to do that faster."""
+        log_p = self(batch, context, propagated)
+        losses = -log_p.gather(-1, batch.answers.unpadded(batch.next_words)[:, None])[:, 0]
+        return losses.lerp(-log_p.mean(-1), smoothing) if smoothing else losses
+
     def start_search(
         self, batch: Batch, context: Context, propagated: list[Memory], hypotheses: int, words: int
     ) -> SearchState:
