@@ -11,12 +11,13 @@ import torch
 from torch import Tensor
 
 from dialogcore.runtime.devices import mixed_precision
+from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.text.vocabulary import Vocabulary
 from dialogcore.training.loop import Batches, Epoch, EpochTraining
 from dialogcore.training.replicas import all_reduce_sum
 from dialogcore.training.schedule import warmup_schedule
 from pdc.config import ModelConfig, TrainingConfig
-from pdc.data.batching import collate
+from pdc.data.batching import collate_by_length
 from pdc.data.row_stream import RowStream, Shards
 from pdc.data.rows import Row, with_sampled_paths
 from pdc.model.fine_tuning import from_trained
@@ -41,6 +42,7 @@ class Trained:
         return SavedModel(self.network, self.vocabulary, graph, training)
 
 
+@explaining_out_of_memory("training", "pdc.training.dialogues_per_batch")
 def train(
     training: Shards,
     validation: Shards,
@@ -112,21 +114,23 @@ class _JointTraining(EpochTraining):
             for group in rows.groups(size, rng):
                 yield [with_sampled_paths(row, rng) for row in group]
 
-        return Batches(groups, rows.batch_count(size), collate)
+        return Batches(groups, rows.batch_count(size), collate_by_length)
 
     def val_dataloader(self) -> Batches:
         rows, size = self.validation_rows, self.config.dialogues_per_batch
-        return Batches(partial(rows.groups, size, None), rows.batch_count(size), collate)
+        return Batches(partial(rows.groups, size, None), rows.batch_count(size), collate_by_length)
 
-    def training_step(self, share: tuple[Batch, int]) -> Tensor:
-        batch, weight = share
-        own = loss_sums(self.network, batch, self.config) * weight
+    def training_step(self, share: tuple[list[Batch], int]) -> Tensor:
+        batches, weight = share
+        sums = [loss_sums(self.network, batch, self.config) for batch in batches]
+        own = torch.stack(sums).sum(0) * weight
         # DDP takes the mean of the replicas' gradients, where their sum is wanted.
         return joint_loss(own, self._record("train", own)) * self.trainer.world_size
 
-    def validation_step(self, share: tuple[Batch, int]) -> None:
-        batch, weight = share
-        self._record("valid", self.network(batch, true_paths=False).sums() * weight)
+    def validation_step(self, share: tuple[list[Batch], int]) -> None:
+        batches, weight = share
+        sums = [self.network(batch, true_paths=False).sums() for batch in batches]
+        self._record("valid", torch.stack(sums).sum(0) * weight)
 
     def _record(self, phase: str, own: Tensor) -> Tensor:
         sums = all_reduce_sum(own)

@@ -14,11 +14,12 @@ from torch import Tensor
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.devices import mixed_precision, send
+from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.training.loop import Batches, Epoch, EpochTraining
 from dialogcore.training.replicas import all_reduce_sum, replica_share
 from dialogcore.training.schedule import warmup_schedule
 from stm.config import ModelConfig, TrainingConfig
-from stm.data.batching import Batch, Texts, collate, group_examples
+from stm.data.batching import Batch, Texts, collate_by_length, group_examples
 from stm.data.examples import Corpus, Example
 from stm.data.negatives import require_conversations, right_answers, with_negatives
 from stm.data.words import FindVectors
@@ -38,6 +39,7 @@ class _Split:
     texts: Texts
 
 
+@explaining_out_of_memory("training", "stm.training.examples_per_batch")
 def train(
     training: Corpus,
     validation: Corpus,
@@ -143,11 +145,11 @@ class _Training(EpochTraining):
                     group = with_negatives(group, count, self.answers, rng, self.context_negatives)
                 yield group
 
-        return Batches(groups, self.steps_per_epoch, partial(collate, texts=texts))
+        return Batches(groups, self.steps_per_epoch, partial(collate_by_length, texts=texts))
 
-    def training_step(self, share: tuple[Batch, int]) -> Tensor:
-        batch, weight = share
-        losses = ranking_loss(self.network, batch) * weight
+    def training_step(self, share: tuple[list[Batch], int]) -> Tensor:
+        batches, weight = share
+        losses = torch.cat([ranking_loss(self.network, batch) for batch in batches]) * weight
         own = losses.sum()
         total, examples = all_reduce_sum(
             torch.stack([own, torch.full_like(own, len(losses) * weight)])

@@ -15,6 +15,9 @@ from pdc.data.batching import collate, training_rows
 from pdc.inference.search import decode
 from pdc.training import joint_loss, loss_sums
 from stm.data import batching
+from stm.model.baselines.dual_encoders import DME
+from stm.model.buckets import bucket, bucketed_conv2d
+from stm.model.encoders import run_recurrent
 from stm.training import ranking_loss
 from tests.pdc.support import random_dialogue, random_network, write_gpt2
 from tests.stm.support import NETWORKS, planted, scores_of, small_config, untrained, write_encoder
@@ -78,7 +81,8 @@ def test_mixed_precision_stays_near_float32(step, monkeypatch):
     with torch.backends.mkldnn.flags(enabled=False):
         mixed = loss(network, cpu)
         mixed.backward()
-    assert mixed != exact
+    # DME is an LSTM and sums, and autocast applies to neither.
+    assert (mixed == exact) == isinstance(network, DME)
     torch.testing.assert_close(mixed, exact, rtol=0.05, atol=0.02)
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
@@ -89,6 +93,25 @@ def test_paths_are_the_same_if_their_end_is_not_looked_for(monkeypatch):
     looked = network(batch, true_paths=False)
     monkeypatch.setattr("pdc.model.path_generator._should_check_for_end", lambda paths: False)
     torch.testing.assert_close(vars(network(batch, true_paths=False)), vars(looked))
+
+
+def test_mixed_precision_leaves_out_cudnn_attention_and_recurrent_layers():
+    cell, states, lengths = torch.nn.LSTM(4, 4), torch.randn(5, 4).bfloat16(), torch.tensor([2, 3])
+    with devices.bfloat16_autocast(torch.device("cpu")):
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
+        assert torch.backends.cuda.mem_efficient_sdp_enabled()
+        mixed = run_recurrent(cell, states, lengths)
+    assert torch.backends.cuda.cudnn_sdp_enabled()
+    torch.testing.assert_close(mixed, run_recurrent(cell, states.float(), lengths), atol=0, rtol=0)
+
+
+def test_bucketed_convolution_has_few_shapes_and_the_same_values():
+    sizes = range(32, 32_768)
+    assert len(set(map(bucket, sizes))) == 41
+    assert all(size <= bucket(size) < 1.25 * size for size in sizes)
+    sheet, filters, bias = torch.randn(1, 3, 37, 9), torch.randn(2, 3, 3, 3), torch.randn(2)
+    expected = torch.nn.functional.conv2d(sheet, filters, bias, padding=1)
+    torch.testing.assert_close(bucketed_conv2d(sheet, filters, bias, padding=1), expected)
 
 
 @contextmanager

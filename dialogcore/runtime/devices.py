@@ -1,12 +1,16 @@
 """Where the network runs. It is no tracked param, so a change of machine rebuilds nothing."""
 
 import os
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from dialogcore.errors import TurnpathError
+
+_ALL_BUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def choose_device() -> torch.device:
@@ -18,6 +22,12 @@ def choose_device() -> torch.device:
             f"TURNPATH_DEVICE is '{asked}', but this machine offers {' or '.join(available)}."
         )
     return torch.device(asked or available[0])
+
+
+def gpu_count() -> int:
+    """Give the number of this machine's GPUs, or 0 if TURNPATH_DEVICE asks for the CPU."""
+    is_refused = os.environ.get("TURNPATH_DEVICE", "").lower() == "cpu"
+    return 0 if is_refused or not torch.cuda.is_available() else torch.cuda.device_count()
 
 
 def replica_count(device: torch.device) -> int:
@@ -43,8 +53,15 @@ def send(tensor: Tensor, device: torch.device) -> Tensor:
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     """Autocast to bfloat16 on a GPU that has it. With float32's range, it needs no loss scaling."""
     if device.type == "cuda" and has_bfloat16(device):
-        return torch.autocast("cuda", torch.bfloat16)
+        return bfloat16_autocast(device)
     return nullcontext()
+
+
+@contextmanager
+def bfloat16_autocast(device: torch.device) -> Iterator[None]:
+    """Autocast without cuDNN's attention, which takes 16-bit inputs and plans each shape anew."""
+    with torch.autocast(device.type, torch.bfloat16), sdpa_kernel(_ALL_BUT_CUDNN):
+        yield
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.sharedctypes import Synchronized
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.start_up import collect_rarely
@@ -30,10 +31,15 @@ def _cores() -> int:
 
 
 @contextmanager
-def worker_pool(count: int) -> Iterator[ProcessPoolExecutor]:
-    """After a failure, the jobs that have begun are finished and the others are dropped."""
+def worker_pool(count: int, own_gpus: bool = False) -> Iterator[ProcessPoolExecutor]:
+    """After a failure, the jobs that have begun are finished and the others are dropped.
+
+    With `own_gpus`, each worker sees only one GPU, so there must be at least `count` of them.
+    """
+    context = multiprocessing.get_context("spawn")
+    gpus_taken = context.Value("i", 0) if own_gpus else None
     with _single_threaded_children():
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+        pool = ProcessPoolExecutor(count, context, _start_worker, (gpus_taken,))
         try:
             yield pool
         except BrokenProcessPool:
@@ -58,7 +64,17 @@ def _single_threaded_children() -> Iterator[None]:
         os.environ.update(before)
 
 
-def _start_worker() -> None:
+def _take_a_gpu(taken: "Synchronized[int]") -> None:
+    """CUDA reads this variable when it is first used. The user's own list of GPUs is kept to."""
+    with taken.get_lock():
+        number, taken.value = taken.value, taken.value + 1
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[number] if visible else str(number)
+
+
+def _start_worker(gpus_taken: "Synchronized[int] | None") -> None:
+    if gpus_taken is not None:
+        _take_a_gpu(gpus_taken)
     collect_rarely()
     # On import Polars takes over Ctrl-C, and a worker would then go on to the end of its job.
     import polars  # noqa: F401

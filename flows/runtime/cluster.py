@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,13 +14,17 @@ from dialogcore.runtime.workers import SINGLE_THREADED
 
 _CONNECT_SECONDS = 10
 _PASSED_ON = ("PREFECT_", "TURNPATH_", "DO_NOT_TRACK", "no_proxy")
+# Or a task that has reserved no GPU would still see them all.
+_ONLY_RESERVED_GPUS = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}
 
 
 @contextmanager
-def ray_runner(address: str) -> Iterator[TaskRunner[Any]]:
+def ray_runner(address: str, uses_gpu: bool = False) -> Iterator[TaskRunner[Any]]:
+    """Join the cluster at `address`, and give a runner. `uses_gpu` tells if its tasks could."""
     try:
         import ray
         from prefect_ray import RayTaskRunner
+        from prefect_ray.context import remote_options
     except ImportError:
         raise TurnpathError(
             "TURNPATH_RAY_ADDRESS is set, and Ray is not installed. Install Turnpath with its "
@@ -32,7 +36,7 @@ def ray_runner(address: str) -> Iterator[TaskRunner[Any]]:
     try:
         connection = ray.init(
             address,
-            runtime_env={"env_vars": variables | SINGLE_THREADED},
+            runtime_env={"env_vars": variables | SINGLE_THREADED | _ONLY_RESERVED_GPUS},
             logging_level="error",
             log_to_driver=False,
         )
@@ -40,8 +44,15 @@ def ray_runner(address: str) -> Iterator[TaskRunner[Any]]:
         raise TurnpathError(f"TURNPATH_RAY_ADDRESS: can't join {address}. {error}") from None
     with connection:
         check_server_in_reach(ray.nodes(), os.environ["PREFECT_API_URL"])
-        with RayTaskRunner[Any]() as runner:
+        gpus = gpus_per_task(ray.cluster_resources(), uses_gpu)
+        with RayTaskRunner[Any]() as runner, remote_options(num_gpus=gpus):
             yield runner
+
+
+def gpus_per_task(resources: Mapping[str, float], uses_gpu: bool) -> int:
+    """Give 1 or 0. A task that asked for a GPU where there is none would wait for ever."""
+    is_wanted = uses_gpu and os.environ.get("TURNPATH_DEVICE", "").lower() != "cpu"
+    return int(is_wanted and resources.get("GPU", 0) >= 1)
 
 
 def _check_listening(address: str) -> None:

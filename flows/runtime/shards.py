@@ -32,12 +32,13 @@ _Submit = Callable[[str], Callable[[], object]]
 
 
 def run_shards(
-    job: Callable[[str], Any], tables: Path, split: str | None, work: Path
+    job: Callable[[str], Any], tables: Path, split: str | None, work: Path, gpus: int | None = None
 ) -> Iterator[Any]:
     """Give what `job` returns for each shard of a split, or of all splits, through JSON.
 
     Shards that are finished in `work` don't run again. Workers import `job`, so its module should
-    not import Prefect, which takes seconds.
+    not import Prefect, which takes seconds. `gpus` is None for a job that can't use a GPU, and
+    otherwise this machine's count of them.
     """
     shards = list_shards(tables, "turns", split)
     waiting = [shard for shard in shards if not mark_path(work, shard).exists()]
@@ -45,7 +46,8 @@ def run_shards(
         tell(f"Resuming with {finished:,} of {len(shards):,} shards finished.")
     size = sum(shard_path(tables, "turns", shard).stat().st_size for shard in waiting)
     marked = partial(run_and_mark, job=job, work=work, workspace=Path.cwd())
-    with _runner(marked, len(waiting), is_small=size < _SMALL_BYTES or len(waiting) == 1) as submit:
+    is_small = size < _SMALL_BYTES or len(waiting) == 1
+    with _runner(marked, len(waiting), is_small, gpus) as submit:
         waits = [submit(shard) for shard in waiting]
         for wait in with_progress(waits, len(waits), str(flow_run.name)):
             wait()
@@ -55,9 +57,9 @@ def run_shards(
 
 
 @contextmanager
-def _runner(job: _Job, shards: int, is_small: bool) -> Iterator[_Submit]:
+def _runner(job: _Job, shards: int, is_small: bool, gpus: int | None) -> Iterator[_Submit]:
     if address := os.environ.get("TURNPATH_RAY_ADDRESS"):
-        with ray_runner(address) as cluster:
+        with ray_runner(address, uses_gpu=gpus is not None) as cluster:
             yield lambda shard: cluster.submit(_task(job, shard), {}).result
         return
     if is_small and not os.environ.get("TURNPATH_WORKERS"):
@@ -65,8 +67,11 @@ def _runner(job: _Job, shards: int, is_small: bool) -> Iterator[_Submit]:
         yield partial(_task, job)
         return
     # Prefect's own process pool would import Prefect again in every worker of every stage.
-    count = worker_count(shards)
-    with worker_pool(count) as pool, ThreadPoolTaskRunner[Any](count) as threads:
+    count = worker_count(min(shards, gpus or shards))
+    with (
+        worker_pool(count, bool(gpus)) as pool,
+        ThreadPoolTaskRunner[Any](count) as threads,
+    ):
 
         def in_worker(shard: str) -> None:
             pool.submit(job, shard).result()

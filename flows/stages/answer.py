@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from dialogcore.runtime.devices import gpu_count
 from dialogcore.storage.files import write_json
 from pdc.data.dialogues import ANSWERING_TABLES
 from pdc.inference.answering import answer_shard, result_file
@@ -38,7 +39,7 @@ def answer_split(job: Job, out: Path, oracle: Path | None = None) -> None:
     inputs = [paths.model, layout.RERANKERS, paths.features, *filter(None, [oracle])]
     inputs += [job.tables / table for table in ANSWERING_TABLES]
     with work_folder(job, search, inputs) as work:
-        parts = run_shards(answer, job.tables, split, work)
+        parts = run_shards(answer, job.tables, split, work, gpu_count())
         answers = {int(position): entry for part in parts for position, entry in part.items()}
         remarks = {"paths": "ORACLE, found from the first reference answer"} if oracle else {}
         remarks |= {"reranker": "stm"} if reranker else {}

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from dialogcore.runtime.batch_sizes import micro_batches
 from pdc.data.dialogues import Dialogue
 from pdc.data.rows import Row
 from pdc.model.inputs import Batch, Text
@@ -18,6 +19,8 @@ MAX_TARGETS = 16
 # Attention over a row's questions and answers is quadratic in their words. A turn that has more
 # than this by itself gets a row of its own.
 MAX_TARGET_WORDS = 512
+# Self-attention and equation 12 work on pairs. This many of them cost about as much as a token.
+_PAIRS_PER_TOKEN = 128
 
 MakeRows = Callable[[Dialogue, list[int]], list[Row]]
 """Encodes a dialogue for the given target turns, as `PDC.rows` does."""
@@ -61,6 +64,20 @@ def group_rows(rows: Sequence[Row], size: int, rng: random.Random | None) -> lis
     if rng:
         rng.shuffle(groups)
     return groups
+
+
+def row_sizes(row: Row) -> list[int]:
+    """Give the cost in tokens of each part of a row that is padded separately."""
+    paired = [text.shape[1] for text in (row.questions, row.answers, row.caption)]
+    paired += [row.targets[-1], 0 if row.prompt is None else row.prompt.shape[1]]
+    # History has no self-attention, so its cost is linear. Each target has its own graph.
+    linear = [row.history.shape[1], len(row.targets) * row.targets[-1]]
+    return [*linear, *(size + size**2 // _PAIRS_PER_TOKEN for size in paired)]
+
+
+def collate_by_length(rows: Sequence[Row]) -> list[Batch]:
+    """Give one batch or, where some rows are far longer than the others, several."""
+    return list(map(collate, micro_batches(rows, row_sizes)))
 
 
 def collate(rows: Sequence[Row]) -> Batch:

@@ -10,8 +10,10 @@ from typing import Any
 import pyarrow as pa
 
 from dialogcore.errors import TurnpathError
+from dialogcore.runtime.batch_sizes import BATCH_TOKENS
 from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.runtime.devices import choose_device
+from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.storage.tables import read_shards
 from pdc.config import SearchConfig
 from pdc.data.batching import collate
@@ -122,7 +124,8 @@ def answer_rows(
     """Give the path and the answer of each row, which has one target turn. Long rows are first."""
     if reranker and search.consensus:
         raise TurnpathError("Consensus and a reranker would both choose the answer. Use one.")
-    answers = list(_search_rows(model, rows, search, oracle))
+    with explaining_out_of_memory("answering", f"{BATCH_TOKENS} or the beam size"):
+        answers = list(_search_rows(model, rows, search, oracle))
     if reranker:
         choices = [(context_at(a.row.dialogue, a.path[0]), a.beams) for a in answers]
         chosen = rerank(choices, reranker, search.reranker_weight)

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from dialogcore.runtime.batch_sizes import batch_tokens
 from pdc.config import SearchConfig
+from pdc.data.batching import row_sizes
 from pdc.data.rows import Row
 
-_MAX_ROWS, _MAX_HYPOTHESES, _MAX_TOKENS = 48, 600, 16_000
-# Self-attention and equation 12 work on pairs. This many of them cost about as much as a token.
-_PAIRS_PER_TOKEN = 128
+_MAX_ROWS, _MAX_HYPOTHESES = 48, 600
 
 
 def search_batches(rows: Sequence[Row], search: SearchConfig) -> Iterator[list[Row]]:
@@ -19,20 +19,13 @@ def search_batches(rows: Sequence[Row], search: SearchConfig) -> Iterator[list[R
     """
     most = min(_MAX_ROWS, _MAX_HYPOTHESES // (search.beam_size + search.consensus))
     batch: list[Row] = []
-    padded = np.zeros(())
-    for row in sorted(rows, key=lambda row: -_costs(row).sum()):
-        costs = _costs(row)
+    padded, tokens = np.zeros(()), batch_tokens()
+    for row in sorted(rows, key=lambda row: -sum(row_sizes(row))):
+        costs = np.array(row_sizes(row))
         padded = np.maximum(padded, costs)
-        if batch and (len(batch) == most or (len(batch) + 1) * padded.sum() > _MAX_TOKENS):
+        if batch and (len(batch) == most or (len(batch) + 1) * padded.sum() > tokens):
             yield batch
             batch, padded = [], costs
         batch.append(row)
     if batch:
         yield batch
-
-
-def _costs(row: Row) -> np.ndarray:
-    """Give the cost in tokens of each part that is padded separately."""
-    paired = np.array([row.questions.shape[1], row.caption.shape[1], row.targets[-1]])
-    # History has no self-attention, so its cost is linear.
-    return np.array([row.history.shape[1], *(paired + paired**2 // _PAIRS_PER_TOKEN)])

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dialogcore.runtime.batch_sizes import micro_batches
 from dialogcore.runtime.devices import send
 from stm.data.examples import Example
 from stm.model.inputs import Pairs, Sequences
@@ -58,6 +59,12 @@ def collate(examples: Sequence[Example], texts: Texts) -> Batch:
     candidates = np.unique(np.concatenate([example.options for example in examples]))
     right = pad([example.right for example in examples if example.right is not None], 0)
     return Batch(make_pairs(examples, texts, candidates), texts.take(candidates), right > 0)
+
+
+def collate_by_length(examples: Sequence[Example], texts: Texts) -> list[Batch]:
+    """Give one batch or, where some contexts are far longer than the others, several."""
+    parts = micro_batches(examples, lambda example: [context_size(example, texts)])
+    return [collate(part, texts) for part in parts]
 
 
 def context_size(example: Example, texts: Texts) -> int:

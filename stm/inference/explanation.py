@@ -11,6 +11,7 @@ import pyarrow as pa
 import torch
 
 from stm.data.batching import make_pairs
+from stm.data.candidates import candidate_texts
 from stm.data.examples import Example
 from stm.data.linked_turns import choose_turns, edges_by_example
 from stm.data.words import words_of
@@ -75,10 +76,10 @@ def _two_candidates(
     model: Model, candidates: pa.Table, example: Mapping[str, pa.Table]
 ) -> list[CandidateView]:
     """Give the best right and best wrong candidate or, if no answers are given, the best two."""
-    (ranking,), _ = rank_tables([model], candidates, example)
+    texts = candidate_texts(candidates)
+    (ranking,), _ = rank_tables([model], texts, example)
     options = {row["candidate_id"]: row for row in example["options"].to_pylist()}
     ranked = [(name, score) for name, score in ranking.candidates if name in options]
-    texts = candidates.sort_by("candidate")["text"]
     chosen: dict[str, CandidateView] = {}
     for rank, (name, score) in enumerate(ranked, start=1):
         option = options[name]

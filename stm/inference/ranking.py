@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from dialogcore.runtime.batch_sizes import BATCH_TOKENS
 from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.runtime.devices import choose_device
+from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.storage.files import published_file
 from dialogcore.storage.schemas import NONE
-from dialogcore.storage.tables import read_table, shard_split
+from stm.data.candidates import map_texts, with_own_candidates
 from stm.data.examples import Corpus, read_shard, to_corpus
 from stm.inference.scores import score_examples
 from stm.model.folder import Model, load_models
@@ -33,21 +35,23 @@ Ranked = tuple[list[Ranking], Mapping[str, int]]
 """Rankings in file order, and counts of them and of what was left unread."""
 
 
-def load_and_rank(name: str, tables: Path, model: Path, graphs: Path) -> Ranked:
-    """Load a model and the shard `name`, and rank that shard's examples."""
+def load_and_rank(name: str, tables: Path, model: Path, graphs: Path, texts: Path) -> Ranked:
+    """Load a model and the shard `name`, and rank it. `texts` is a file from `write_texts`."""
     members = load_models(model)
     linked = any(member.network.config.linked_turns for member in members)
     shard = read_shard(tables, name, graphs if linked else None)
-    return rank_tables(members, read_table(tables, "candidates", shard_split(name)), shard)
+    return rank_tables(members, map_texts(texts), shard)
 
 
-def rank_tables(
-    members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa.Table]
-) -> Ranked:
-    """Rank a shard's examples. Members that read linked turns need `edges` in the shard."""
-    return blaming_dialogue(partial(_rank, members, candidates), shard)
+def rank_tables(members: Sequence[Model], texts: pa.Array, shard: Mapping[str, pa.Table]) -> Ranked:
+    """Rank a shard's examples, given its split's `candidate_texts`.
+
+    Members that read linked turns need `edges` in the shard.
+    """
+    return blaming_dialogue(partial(_rank, members, texts), shard)
 
 
+@explaining_out_of_memory("ranking", BATCH_TOKENS)
 def ensemble_scores(
     members: Sequence[Model], whole: Corpus
 ) -> tuple[list[list[float]], Counter[str]]:
@@ -67,8 +71,9 @@ def ensemble_scores(
     return [np.array(rows, np.float64).mean(axis=0).tolist() for rows in shared], counts
 
 
-def _rank(members: Sequence[Model], candidates: pa.Table, shard: Mapping[str, pa.Table]) -> Ranked:
-    corpus = to_corpus([shard], candidates)
+def _rank(members: Sequence[Model], texts: pa.Array, shard: Mapping[str, pa.Table]) -> Ranked:
+    own = with_own_candidates(shard, texts)
+    corpus = to_corpus([own], own["candidates"])
     scores, counts = ensemble_scores(members, corpus)
     ids = iter(shard["options"]["candidate_id"].to_pylist())
     rankings = []

@@ -6,33 +6,34 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from dialogcore.runtime.batch_sizes import batch_tokens
 from stm.data.batching import Texts, context_size, make_pairs
 from stm.data.examples import Example
 from stm.model.inputs import Sequences
 from stm.model.ranker import Ranker
 
-# These bound memory, and have no say in the scores.
-_CANDIDATES_KEPT = 4_000
-_CANDIDATES_PER_BATCH = 500
-_PAIRS_PER_BATCH = 200
+# What each thing counts for, of `batch_tokens`. These bound memory, and have no say in the scores.
+_TOKENS_PER_KEPT_CANDIDATE = 4
+_TOKENS_PER_ENCODED_CANDIDATE = 32
+_FEWEST_TOKENS_PER_PAIR = 80
 
 
 @torch.no_grad()
 def score_examples(network: Ranker, examples: Sequence[Example], texts: Texts) -> list[np.ndarray]:
     """Give each example's score for every option, and last for NONE if the network offers it."""
-    device = network.device
+    device, tokens = network.device, batch_tokens()
     scores = []
-    for block, candidates in _blocks(examples):
+    for block, candidates in _blocks(examples, tokens // _TOKENS_PER_KEPT_CANDIDATE):
         encoded = Sequences.concatenate(
             [
                 network.encode_candidates(texts.take(part).to(device))
-                for part in _parts(candidates, _CANDIDATES_PER_BATCH)
+                for part in _parts(candidates, max(tokens // _TOKENS_PER_ENCODED_CANDIDATE, 1))
             ]
         )
         # A text is scored once, so that two options with that text tie exactly.
         distinct = [np.unique(example.options) for example in block]
         found: list[list[np.ndarray]] = [[] for _ in block]
-        for batch in _batches(block, distinct, texts):
+        for batch in _batches(block, distinct, texts, tokens):
             pieces = [piece for _, piece in batch]
             flat = network(make_pairs(pieces, texts, candidates).to(device), encoded).cpu()
             for (index, _), part in zip(
@@ -52,26 +53,28 @@ def _parts(numbers: np.ndarray, size: int) -> list[np.ndarray]:
     return [numbers[start : start + size] for start in range(0, len(numbers), size)]
 
 
-def _blocks(examples: Sequence[Example]) -> Iterator[tuple[list[Example], np.ndarray]]:
+def _blocks(examples: Sequence[Example], kept: int) -> Iterator[tuple[list[Example], np.ndarray]]:
     """Yield runs of examples whose distinct candidates fit in memory once encoded."""
     block: list[Example] = []
     candidates: set[int] = set()
     for number, example in enumerate(examples, start=1):
         block.append(example)
         candidates.update(example.options.tolist())
-        if len(candidates) >= _CANDIDATES_KEPT or number == len(examples):
+        if len(candidates) >= kept or number == len(examples):
             yield block, np.array(sorted(candidates))
             block, candidates = [], set()
 
 
 def _batches(
-    block: Sequence[Example], distinct: Sequence[np.ndarray], texts: Texts
+    block: Sequence[Example], distinct: Sequence[np.ndarray], texts: Texts, tokens: int
 ) -> Iterator[list[tuple[int, Example]]]:
+    """Yield batches of pairs, short contexts first. The longer they get, the fewer pairs fit."""
     batch: list[tuple[int, Example]] = []
     pairs = 0
-    for index in sorted(range(len(block)), key=lambda index: context_size(block[index], texts)):
-        for options in _parts(distinct[index], _PAIRS_PER_BATCH):
-            if pairs + len(options) > _PAIRS_PER_BATCH:
+    for size, index in sorted((context_size(e, texts), index) for index, e in enumerate(block)):
+        most = max(tokens // max(size // 2, _FEWEST_TOKENS_PER_PAIR), 1)
+        for options in _parts(distinct[index], most):
+            if pairs + len(options) > most:
                 yield batch
                 batch, pairs = [], 0
             batch.append((index, replace(block[index], options=options)))

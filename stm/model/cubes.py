@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dialogcore.runtime.devices import send
+from stm.model.buckets import bucketed_conv2d
 from stm.model.inputs import Pairs, Sequences, gather_rows, length_mask, ragged_range, unpad
 
 POOL = 3
@@ -101,7 +102,8 @@ def convolve(cubes: Cubes, convolution: nn.Conv3d) -> Cubes:
     sheet = cubes.read(row_room, neighbours.masked_fill(~reached, -1), place)
     sheet = sheet.view(1, len(sheet), turn.shape[1], -1).permute(0, 3, 1, 2)
     filters = convolution.weight.permute(0, 3, 1, 2, 4).flatten(1, 2)
-    cells = F.conv2d(sheet, filters, convolution.bias, padding=1).permute(0, 2, 3, 1).squeeze(0)
+    conv2d = F.conv2d if sheet.is_cpu else bucketed_conv2d
+    cells = conv2d(sheet, filters, convolution.bias, padding=1).permute(0, 2, 3, 1).squeeze(0)
     return Cubes(cells, cubes.words, cubes.turns, row_room, column_room)
 
 

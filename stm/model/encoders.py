@@ -31,7 +31,10 @@ def run_recurrent(cell: nn.RNNBase, states: Tensor, lengths: Tensor) -> Tensor:
     """Run an RNN from [tokens, in] to [tokens, out], with no step spent on padding."""
     numbers, _ = Sequences(lengths, []).padded(torch.arange(len(lengths)))
     order = pack_padded_sequence(numbers, lengths, batch_first=True, enforce_sorted=False)
-    outputs, _ = cell(PackedSequence(gather_rows(states, order.data), order.batch_sizes))
+    packed = gather_rows(states, order.data).to(cell.all_weights[0][0].dtype)
+    # Under autocast, cuDNN would run it in float16, which needs loss scaling.
+    with torch.autocast("cuda" if states.is_cuda else "cpu", enabled=False):
+        outputs, _ = cell(PackedSequence(packed, order.batch_sizes))
     return gather_rows(outputs.data, order.data.argsort())
 
 

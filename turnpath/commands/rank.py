@@ -9,6 +9,7 @@ from dialogcore.errors import TurnpathError
 from dialogcore.readers.noesis import read_examples, to_shards
 from dialogcore.runtime.progress import with_progress
 from dialogcore.storage.tables import list_shards, read_table, write_split
+from stm.data.candidates import candidate_texts
 from stm.data.examples import read_shard
 from stm.inference.ranking import rank_tables, write_submission
 from stm.model.folder import load_models, save_models
@@ -25,9 +26,10 @@ def rank_file(folder: Path, file: Path, out: Path, text_ids: bool = False) -> Co
     with TemporaryDirectory() as scratch:
         tables = Path(scratch)
         write_split(to_shards(read_examples(file), SPLIT), SPLIT, tables)
-        names, candidates = list_shards(tables, "turns"), read_table(tables, "candidates")
+        names = list_shards(tables, "turns")
+        texts = candidate_texts(read_table(tables, "candidates"))
         shards = (with_edges(members, read_shard(tables, name)) for name in names)
-        ranked = (rank_tables(members, candidates, shard) for shard in shards)
+        ranked = (rank_tables(members, texts, shard) for shard in shards)
         return write_submission(out, with_progress(ranked, len(names), "ranking"), text_ids)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dialogcore.runtime.devices import has_bfloat16
+from dialogcore.runtime.devices import bfloat16_autocast, has_bfloat16
 from dialogcore.text.vocabulary import Vocabulary
 from pdc.config import ModelConfig
 from pdc.data.dialogues import Dialogue
@@ -99,8 +99,7 @@ class Gpt2Decoder(Decoder):
         return Memory.joined(memories), torch.cat(turns, dim=1), torch.cat(positions, dim=1)
 
     def run(self, x: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
-        use_bfloat16 = has_bfloat16(x.device)
-        with torch.autocast(x.device.type, torch.bfloat16) if use_bfloat16 else nullcontext():
+        with bfloat16_autocast(x.device) if has_bfloat16(x.device) else nullcontext():
             return self.gpt2(
                 inputs_embeds=x,
                 position_ids=positions.clamp(max=self.gpt2.config.n_positions - 1),

@@ -1,5 +1,7 @@
 import importlib
+import os
 import signal
+import time
 
 import pytest
 
@@ -10,6 +12,21 @@ from dialogcore.runtime.workers import worker_pool
 def interrupt_after_importing(library):
     importlib.import_module(library)
     signal.raise_signal(signal.SIGINT)
+
+
+def visible_gpus(folder):
+    """It returns only when both workers have come, so that each takes one job."""
+    (folder / str(os.getpid())).touch()
+    while len(list(folder.iterdir())) < 2:
+        time.sleep(0.01)
+    return os.environ["CUDA_VISIBLE_DEVICES"]
+
+
+@pytest.mark.parametrize(("visible", "taken"), [("", {"0", "1"}), ("5,GPU-ab,7", {"5", "GPU-ab"})])
+def test_each_worker_sees_a_gpu_of_its_own(visible, taken, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    with worker_pool(2, own_gpus=True) as pool:
+        assert set(pool.map(visible_gpus, [tmp_path] * 2, timeout=120)) == taken
 
 
 def test_ctrl_c_ends_a_worker_whose_job_loaded_polars():

@@ -1,9 +1,13 @@
-"""A graph stage on a real Ray cluster, on loopback."""
+"""Stages on a real Ray cluster of two nodes, on loopback."""
 
+import os
+import re
 import secrets
 import socket
+import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,16 +17,20 @@ from platformdirs import user_cache_path
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.avsd import read_dialogues
+from dialogcore.storage.schemas import GRAPH_TABLES
 from dialogcore.storage.tables import conform, read_table
 from dialogcore.transcripts import to_shards
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
 from tests.support import SAMPLE, run, started, wait_until
-from turnpath.flows.runtime.cluster import check_server_in_reach, ray_runner
+from turnpath.flows.runtime.cluster import check_server_in_reach, gpus_per_task, ray_runner
 
 pytest.importorskip("prefect_ray")
 
+NODE_SCRIPT = Path(__file__).with_name("ray_node.py")
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+# By default the head is slow to give a node up, and workers starve on a busy machine.
+PROMPT = {"RAY_health_check_period_ms": "200", "RAY_worker_niceness": "0"}
 
 
 def free_port():
@@ -32,50 +40,110 @@ def free_port():
 
 @pytest.fixture
 def cluster():
+    """A head with one CPU, and a function that adds a node with one CPU."""
     port = free_port()
     # Ray's sockets need a shorter path than pytest's folders have.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         # Without this file Ray asks cloud metadata services where it is, even with statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         command = (
-            f"ray start --head --block --node-ip-address=127.0.0.1 --port={port} --num-cpus=2 "
-            "--include-dashboard=false --object-store-memory=100000000"
+            f"ray start --head --block --node-ip-address=127.0.0.1 --port={port} --num-cpus=1 "
+            "--num-gpus=0 --include-dashboard=false --object-store-memory=100000000"
         ).split()
         variables = LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
         # With the usual cache, so that the word vectors need not be converted again.
         folders = {"HOME": home, "XDG_CACHE_HOME": str(user_cache_path())}
-        files = Path(home, "ray")
-        with started(*command, f"--temp-dir={files}", cwd=home, **folders, **variables) as head:
+        start = partial(started, cwd=home, **folders, **variables, **PROMPT)
+        files, address = Path(home, "ray"), f"127.0.0.1:{port}"
+
+        @contextmanager
+        def second_node(gpus=0):
+            with start(sys.executable, NODE_SCRIPT, address, str(gpus)) as node:
+                assert "started\n" in node.stdout
+                yield psutil.Process(node.pid)
+
+        with start(*command, f"--temp-dir={files}") as head:
             wait_until(lambda: head.poll() is not None or (files / "ray_current_cluster").exists())
             assert head.poll() is None
-            variables["TURNPATH_RAY_ADDRESS"] = f"127.0.0.1:{port}"
-            yield SimpleNamespace(variables=variables, head=psutil.Process(head.pid))
+            variables["TURNPATH_RAY_ADDRESS"] = address
+            yield SimpleNamespace(variables=variables, second_node=second_node)
 
 
-def kill_a_busy_worker(head):
-    for process in head.children(recursive=True):
+def is_working(node, stage, library):
+    """A worker that has loaded the stage's library is in the middle of its shard."""
+    for process in node.children(recursive=True):
         with suppress(psutil.Error):
-            # One that holds the spaCy model is in the middle of its shard.
-            busy = "ray::tokens" in " ".join(process.cmdline())
-            if busy and process.memory_info().rss > 2**29:
-                process.kill()
-                return True
+            if f"ray::{stage}" in " ".join(process.cmdline()):
+                return any(f"/{library}/" in mapped.path for mapped in process.memory_maps())
     return False
 
 
-def test_tables_are_the_same_on_ray_though_a_worker_is_killed(cluster, tmp_path):
+def repro_and_kill_a_node(cluster, workspace, *arguments, library, gpus=0):
+    """The last argument is the stage. After a GPU node is killed, another takes its place."""
+    command = partial(started, "dvc", "repro", *arguments, cwd=workspace, **cluster.variables)
+    with cluster.second_node(gpus) as node, command() as dvc:
+        stage = arguments[-1].partition("@")[0]
+        wait_until(lambda: dvc.poll() is not None or is_working(node, stage, library), 600)
+        assert dvc.poll() is None
+        for process in [node, *node.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        with cluster.second_node(gpus) if gpus else nullcontext():
+            dvc.communicate(timeout=600)
+    assert dvc.returncode == 0
+
+
+def test_tables_are_the_same_on_ray_though_a_node_is_killed(cluster, tmp_path):
     run("turnpath", "init", tmp_path)
     # The later steps reach the cluster by the same code, and each would add half a minute.
-    with started("dvc", "repro", "tokens", cwd=tmp_path, **cluster.variables) as dvc:
-        wait_until(lambda: dvc.poll() is not None or kill_a_busy_worker(cluster.head), 300)
-        assert dvc.poll() is None
-        dvc.communicate(timeout=600)
-    assert dvc.returncode == 0
+    repro_and_kill_a_node(cluster, tmp_path, "tokens", library="spacy")
     for split, name in {"train": "train", "valid": "valid", "dstc7": "test"}.items():
         (shard,) = to_shards(read_dialogues(SAMPLE / f"{name}_set4DSTC7-AVSD.json"), split)
         expected = build_in_memory(shard, GraphSettings(), ["tokens"])["tokens"]
         built = read_table(tmp_path / "tables/avsd", "tokens", split)
         assert built.equals(conform("tokens", expected))
+
+
+@pytest.mark.skipif(not os.environ.get("TURNPATH_SLOW_TESTS"), reason="needs TURNPATH_SLOW_TESTS=1")
+def test_every_sharded_stage_is_the_same_on_ray_though_nodes_are_killed(cluster, tmp_path):
+    run("turnpath", "init", tmp_path)
+    params = tmp_path / "params.yaml"
+    params.write_text(re.sub(r"(?m)^( +epochs:) \d+", r"\1 1", params.read_text()))
+    run("dvc", "repro", "answer", "rank", "relevance", cwd=tmp_path)
+
+    outputs = [*tmp_path.glob("results/*/*.json")]
+    outputs += [path for t in GRAPH_TABLES for path in tmp_path.glob(f"tables/avsd/{t}/*.parquet")]
+    assert {path.stem for path in outputs} > {"dstc7", "test"}
+    expected = {path: path.read_bytes() for path in outputs}
+    for path in outputs:
+        if path.parent.name not in ("turns", "dialogues"):
+            path.unlink()
+
+    again = ("--force", "--single-item")
+    repro_and_kill_a_node(cluster, tmp_path, *again, "tokens", library="spacy")
+    with cluster.second_node():
+        for stage in ("mentions", "subnodes", "links", "paths", "relevance"):
+            run("dvc", "repro", *again, stage, cwd=tmp_path, **cluster.variables)
+    # Ray takes a node's word for its GPUs. A task that asked for none would stay on the head.
+    for stage in ("answer", "rank"):
+        repro_and_kill_a_node(cluster, tmp_path, *again, stage, library="torch", gpus=1)
+    assert [path for path in outputs if path.read_bytes() != expected[path]] == []
+
+
+@pytest.mark.parametrize(
+    ("resources", "uses_gpu", "device", "asked"),
+    [
+        ({"CPU": 8, "GPU": 2}, True, "", 1),
+        ({"CPU": 8, "GPU": 2}, True, "cpu", 0),
+        ({"CPU": 8, "GPU": 2}, False, "", 0),
+        ({"CPU": 8}, True, "", 0),
+    ],
+)
+def test_a_task_asks_for_a_gpu_only_if_it_can_get_and_use_one(
+    resources, uses_gpu, device, asked, monkeypatch
+):
+    monkeypatch.setenv("TURNPATH_DEVICE", device)
+    assert gpus_per_task(resources, uses_gpu) == asked
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:{port}", "auto", "127.0.0.1:99999999"])

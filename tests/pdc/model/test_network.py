@@ -5,8 +5,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pdc.data.batching import MAX_TARGETS, collate, training_rows
+from pdc.data.batching import MAX_TARGETS, collate, collate_by_length, training_rows
 from pdc.data.rows import with_sampled_paths
+from pdc.model.decoders.mtn import MtnDecoder
+from pdc.model.decoders.protocol import Decoder
+from pdc.model.dropout import Dropout
 from tests.pdc.support import STREAMS, random_dialogue, random_network, random_turn, word_rows
 
 SEEDS = st.integers(0, 10_000)
@@ -141,6 +144,42 @@ def test_every_source_bears_on_the_answer(gpt2, source):
             last.paths = [[3, 2]]
     after = network(whole(network, dialogue), true_paths=True).answer[0, 2].item()
     assert abs(after - before) > 1e-4
+
+
+@pytest.mark.parametrize("copy_words", [True, False])
+@pytest.mark.parametrize("smoothing", [0.0, 0.3])
+def test_the_fused_loss_and_its_gradients_equal_those_of_the_log_probabilities(
+    copy_words, smoothing
+):
+    network = random_network(copy_words=copy_words)
+    batch, found = whole(network, *map(random_dialogue, range(4))), []
+    for losses in (MtnDecoder.losses, Decoder.losses):
+        context = network.encode(batch)
+        propagated = network.propagation(batch, context, batch.paths)
+        values = losses(network.decoder, batch, context, propagated, smoothing)
+        found.append((values, torch.autograd.grad(values.mean(), [*network.decoder.parameters()])))
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
+
+
+def test_dropout_keeps_its_rate_and_the_mean_and_follows_the_seed():
+    dropout, ones = Dropout(0.2), torch.ones(50_001, 3)
+    torch.manual_seed(0)
+    first, second = dropout(ones), dropout(ones)
+    assert first.unique().tolist() == pytest.approx([0, 1.25], rel=1e-4)
+    assert first.mean(0).tolist() == pytest.approx([1, 1, 1], abs=0.01)
+    torch.manual_seed(0)
+    assert dropout(ones).equal(first) and not second.equal(first)
+    assert dropout.eval()(ones).equal(ones)
+
+
+def test_a_long_row_is_trained_on_apart_with_the_same_losses():
+    network, dialogues = random_network(), [random_dialogue(seed) for seed in range(8)]
+    dialogues[3].turns[0].answer = ["wa"] * 250
+    rows = training_rows(dialogues, network.rows)
+    batches = collate_by_length(rows)
+    assert [len(batch.targets) for batch in batches] == [1, 7]
+    apart = sum(network(batch, true_paths=False).sums() for batch in batches)
+    torch.testing.assert_close(apart, network(collate(rows), true_paths=False).sums())
 
 
 def test_tied_paths_are_drawn_evenly():

@@ -6,10 +6,12 @@ from typer.testing import CliRunner
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers import noesis
-from stm.data.examples import read_corpus, to_corpus, training_data
+from dialogcore.storage.tables import read_table, shard_name
+from stm.data.candidates import candidate_texts, map_texts, with_own_candidates, write_texts
+from stm.data.examples import read_corpus, read_shard, to_corpus, training_data
 from stm.model.folder import save_models
 from tests.noesis_files import example, write_json, write_tables
-from tests.stm.support import scores_of, small_config, untrained
+from tests.stm.support import WORDS, corpus_of, scores_of, small_config, untrained
 from tests.support import STORED
 from turnpath.cli import app
 from turnpath.commands.rank import join_models, rank_file
@@ -49,6 +51,31 @@ def test_rank_gives_the_scores_of_validation_for_any_shard_size(
         np.testing.assert_allclose(ranked, expected, atol=1e-5)
         assert ranked[0] == ranked[2]
         assert (counts["contexts_cut_to_max_turns"], counts["texts_cut_to_max_words"]) == (1, 1)
+
+
+def test_a_shard_takes_only_the_candidates_that_it_offers(tmp_path, monkeypatch):
+    monkeypatch.setattr(noesis, "SHARD_EXAMPLES", 1)
+    write_tables(tmp_path, "test", *ENTRIES)
+    write_texts(candidate_texts(read_table(tmp_path, "candidates")), tmp_path / "texts")
+    last = read_shard(tmp_path, shard_name("test", 2))
+    own = with_own_candidates(last, map_texts(tmp_path / "texts"))
+    assert own["candidates"]["text"].to_pylist() == ["w3", "w4 w1"]
+    assert own["options"]["candidate"].to_pylist() == [1, 0]
+
+
+def test_a_long_context_is_in_a_smaller_batch_and_scores_ignore_the_batch_size(
+    encoder_folder, tmp_path, monkeypatch
+):
+    model, sizes = untrained(small_config(encoder_folder)), []
+    contexts = [["w1 " * 50] * 9, *([word] for word in WORDS[:12])]
+    corpus = corpus_of([(context, ["w1", "w2"], [0]) for context in contexts])
+    expected = scores_of(model, corpus, tmp_path)
+    model.network.register_forward_hook(lambda network, given, scores: sizes.append(len(scores)))
+    for tokens, pairs in {"2400": [24, 2], "1": [1] * 26}.items():
+        sizes.clear()
+        monkeypatch.setenv("TURNPATH_BATCH_TOKENS", tokens)
+        np.testing.assert_allclose(scores_of(model, corpus, tmp_path), expected, atol=1e-5)
+        assert sizes == pairs
 
 
 def test_an_ensemble_averages_its_members(encoder_folder, tmp_path):
