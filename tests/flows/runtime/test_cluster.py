@@ -122,8 +122,8 @@ def test_every_sharded_stage_is_the_same_on_ray_though_nodes_are_killed(cluster,
     again = ("--force", "--single-item")
     repro_and_kill_a_node(cluster, tmp_path, *again, "tokens", library="spacy")
     with cluster.second_node():
-        for stage in ("mentions", "subnodes", "links", "paths", "relevance"):
-            run("dvc", "repro", *again, stage, cwd=tmp_path, **cluster.variables)
+        stages = ("mentions", "subnodes", "links", "paths", "relevance")
+        run("dvc", "repro", *again, *stages, cwd=tmp_path, **cluster.variables)
     # Ray takes a node's word for its GPUs. A task that asked for none would stay on the head.
     for stage in ("answer", "rank"):
         repro_and_kill_a_node(cluster, tmp_path, *again, stage, library="torch", gpus=1)
