@@ -1,4 +1,4 @@
-"""What was stored in each format version must open for good. Never rebuild tests/formats/<n>."""
+"""What was stored in each format must open for good. Never rebuild a released one's files."""
 
 import json
 import shutil
@@ -34,13 +34,30 @@ def test_tables_of_format_1():
     assert (graph.paths, graph.covered) == ([[4, 3]], 2)
 
 
-def test_models_of_format_1():
+def test_tables_of_format_2():
+    stored = turnpath.open_tables(STORED.parent / "2/tables/chats")
+    rows = {"dialogues": 1, "turns": 4, "tokens": 45, "mentions": 4, "subnodes": 15}
+    for name, count in (rows | {"links": 10, "edges": 4, "paths": 4, "relevance": 6}).items():
+        table = stored.table(name)
+        assert (len(table), table.select(TABLES[name].schema.names).schema) == (
+            count,
+            TABLES[name].schema,
+        )
+    first = stored.rows("turns", "007")[0]
+    assert (first["timestamp"], first["label"]) == ("10:00", "scene")
+    assert stored.rows("mentions", "007")[0]["confidence"] == pytest.approx(0.9845)
+    assert [row["target"] for row in stored.rows("relevance", "007")[-3:]] == [1, 3, 2]
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_models(version):
+    models = STORED.parent / version / "models"
     caption = {"role": "system", "content": "Someone is at home."}
-    answerer = turnpath.load_answerer(STORED / "models/pdc")
+    answerer = turnpath.load_answerer(models / "pdc")
     assert answerer.answer({"007": [caption, *STORED_DIALOGUE]}) == {
         "007": turnpath.Answer("he sits with the cup .", [4, 3])
     }
-    ranker = turnpath.load_ranker(STORED / "models/stm")
+    ranker = turnpath.load_ranker(models / "stm")
     ranked = ranker.rank(["w1 w2", "w3 w4 w5"], ["w5 w6", "w7", "w8 w1 w9"])
     scores = {0: -0.033669, 1: -0.045190, 2: -0.032339}
     assert {c.index: c.score for c in ranked} == pytest.approx(scores, abs=1e-5)

@@ -1,0 +1,158 @@
+# Every key is explained in Turnpath's docs/settings.md.
+format_version: 2
+
+# Which corpora go through which stages.
+corpora:
+  turns: [avsd, noesis]
+  graphs: [avsd]
+  pdc: [avsd]
+  stm: [noesis]
+  # With the first corpus of `pdc`, an STM model chooses among PDC's answers.
+  reranker: []
+
+avsd:
+  # Dialogue files, by the name of their split.
+  files:
+    train: data/sample/avsd/train_set4DSTC7-AVSD.json
+    valid: data/sample/avsd/valid_set4DSTC7-AVSD.json
+    dstc7: data/sample/avsd/test_set4DSTC7-AVSD.json
+  train: train
+  # With null, pdc.training.held_out_share of the training split is held out instead.
+  valid: valid
+  # The splits to answer, and for each that can be scored, its references and protocol.
+  tests:
+  - dstc7
+  references:
+    dstc7:
+      file: data/sample/avsd/test_set4DSTC7-AVSD_multiref.json
+      protocol: dstc7
+  # Folders of <video>.npy files, by stream. <stream>_testset adds a folder to that stream.
+  features:
+    sound: data/sample/avsd/sound
+    sound_testset: data/sample/avsd/sound_testset
+  # For analysis only: test splits to answer once more, along paths found from this references file.
+  oracle: {}
+
+noesis:
+  # Example files, plain or gzipped, by the name of their split.
+  files:
+    valid: data/sample/noesis/sample_dev.json
+    train: data/sample/noesis/sample_train.json
+    test: data/sample/noesis/sample_test.json
+  train: train
+  # With null, stm.training.held_out_share of the training conversations is held out instead.
+  valid: valid
+  # The splits to rank, and for each that can be scored, the file of its answers.
+  tests:
+  - test
+  answers:
+    test: data/sample/noesis/sample_test_answers.tsv
+  # Whether submissions have example ids as text, which the official scorer needs.
+  text_ids: false
+
+graph:
+  spacy_model: en_core_web_lg
+  # auto, ranker, rules or neural. auto is coreferee's neural model if that fits, else ranker.
+  resolver: auto
+  # A pronoun whose antecedent is less certain than this stays unresolved.
+  min_confidence: 0.25
+  # Nouns to leave out of the graphs. With null, each corpus's own.
+  stop_words: null
+  # A word2vec or GloVe file. With null, the spaCy model's own vectors are used.
+  vectors: null
+  threshold: 0.75
+  max_ties: 64
+  # The most links that a sub-node keeps in a long dialogue. With null, all.
+  max_links: 64
+  # compositional, global or full.
+  semantics: compositional
+  global_threshold: 0.9
+  # A Hugging Face encoder, to compare sub-nodes in their context and not by word vectors.
+  encoder: null
+  encoder_threshold: 0.5
+  # How many earlier turns `relevance` ranks for each turn, and a sentence encoder to help it.
+  max_relevant: 10
+  relevance_encoder: null
+  # 1 builds the sub-nodes, links and paths of table format 1.
+  rules_version: 2
+
+pdc:
+  model:
+    # none, caption or caption_and_summary.
+    captions: caption_and_summary
+    min_word_count: 1
+    width: 64
+    heads: 4
+    decoder_layers: 2
+    encoder_layers: 1
+    dropout: 0.2
+    path_dropout: 0.5
+    copy_words: true
+    # mtn or gpt2.
+    decoder: mtn
+    # For gpt2: a name on Hugging Face, or a folder.
+    pretrained: distilbert/distilgpt2
+    # two_way or temporal.
+    edges: two_way
+    graph_propagation: true
+    path_propagation: true
+    # learned, random or last.
+    paths: learned
+    last_turns: 2
+    # The most that is read to answer a turn: turns, words in them, and words of one text.
+    max_turns: 128
+    max_history_words: 2048
+    max_words: 256
+  training:
+    epochs: 12
+    warmup_epochs: 1
+    learning_rate: 0.004
+    pretrained_learning_rate: 0.0002
+    dialogues_per_batch: 8
+    label_smoothing: 0.1
+    # ground_truth or generated: the path that the decoder follows in training.
+    decoder_path: generated
+    held_out_share: 0.08
+    seed: 0
+    # The folder of a trained model to fine-tune.
+    start_from: null
+  search:
+    beam_size: 5
+    max_words: 24
+    length_penalty: 1.0
+    path_beam_size: 1
+    # How many sampled answers choose the one to give. With 0, beam search does.
+    consensus: 0
+    # How much that STM model's score counts, if corpora.reranker asks for one.
+    reranker_weight: 0.05
+
+stm:
+  # What embeddings start from: a spaCy model, or a word2vec or GloVe file.
+  vectors: en_core_web_lg
+  model:
+    # stm, dual_lstm, dme, dme_smn, dam, dam_finetuned or tfidf.
+    name: stm
+    # For stm: gru, lstm, transformer or pretrained.
+    encoder: gru
+    layers: 2
+    hidden: 16
+    shared_encoder: true
+    # For the pretrained encoder: a name on Hugging Face, or a folder.
+    pretrained: sentence-transformers/all-MiniLM-L6-v2
+    dropout: 0.2
+    max_turns: 9
+    # How many of those the graph chooses. It needs conversations in corpora.graphs.
+    linked_turns: 0
+    max_words: 50
+    min_word_count: 2
+  training:
+    epochs: 4
+    patience: 2
+    learning_rate: 0.001
+    examples_per_batch: 8
+    # Drawn afresh each epoch. With null, the file's own candidates are used.
+    negatives: 7
+    held_out_share: 0.05
+    seed: 0
+    # The folder of a trained model to fine-tune.
+    start_from: null
