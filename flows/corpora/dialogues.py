@@ -78,6 +78,7 @@ def find_dialogues(files: Sequence[Path]) -> dict[str, dict[str, Path]]:
     by_folder = len({(name, role) for _, name, role, _ in named}) < len(named)
     groups: dict[tuple[object, str], dict[str, Path]] = defaultdict(dict)
     folders: dict[object, Path] = {}
+    key: tuple[object, str]
     for file, name, role, folder in named:
         key = (folder if by_folder else None, name) if role else (file.resolve(), name)
         if role in groups[key]:
