@@ -7,14 +7,8 @@ from typing import Any
 import numpy as np
 
 from dialogcore.runtime.hugging_face import load_encoder
-from pdc.graph.relevance.messages import Exchange
 
 _BATCH, _MAX_TOKENS = 32, 256
-
-
-def turn_text(exchange: Exchange) -> str:
-    question, answer, _ = exchange
-    return f"{question.text} {answer.text}" if answer else question.text
 
 
 def embed(texts: Sequence[str], name: str) -> np.ndarray:

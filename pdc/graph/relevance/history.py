@@ -52,6 +52,11 @@ class Query:
     after_answer: bool = False
     """Whether the previous turn has its answer, so that nothing awaits a reply."""
 
+    @property
+    def text(self) -> str:
+        """The message as a sentence encoder reads it."""
+        return self.people.without_names(self.message.text)
+
 
 class History:
     """It may hold many dialogues in a row, so that short ones can be scored together."""
@@ -64,6 +69,8 @@ class History:
         )
         self.words, self.phrases = TermIndex(vectors), TermIndex(vectors, settings.threshold)
         self.forms, self.facts = GrowingArray(np.float64), GrowingArray(np.int32)
+        self.texts: list[str] = []
+        """Each turn as a sentence encoder reads it."""
         self.embeddings = GrowingArray(np.float32)
         self.start_dialogue()
 
@@ -106,6 +113,7 @@ class History:
         self.speakers.add(speaker, len(self))
         replies = bool(self._recent) and _replies(exchange, self._recent[-1])
         self._recent.append(exchange)
+        self.texts.append(people.without_names(" ".join(message.text for message in said)))
         self.forms.append(said[-1].form)
         self.facts.append((
             people.speaker,

@@ -9,7 +9,7 @@ from dialogcore.storage.tables import conform, from_rows
 from dialogcore.transcripts import Turn
 from pdc.graph.coreference.mentions import Resolution, start_dialogue
 from pdc.graph.parsing import parse_turns
-from pdc.graph.relevance.encoder import embed, turn_text
+from pdc.graph.relevance.encoder import embed
 from pdc.graph.relevance.history import History, Query
 from pdc.graph.relevance.messages import Exchange, exchange_of, read_messages
 from pdc.graph.settings import GraphSettings
@@ -26,10 +26,11 @@ class LiveDialogue:
         """Add the turns, and give them as they were read."""
         numbers = range(len(self.history) + 1, len(self.history) + 1 + len(turns))
         exchanges = self._read([("", number) for number in numbers], turns, self._discourse.add)
-        if name := self.settings.relevance_encoder:
-            self.history.embeddings.extend(embed(list(map(turn_text, exchanges)), name))
         for exchange in exchanges:
             self.history.add(exchange)
+        if name := self.settings.relevance_encoder:
+            embeddings = self.history.embeddings
+            embeddings.extend(embed(self.history.texts[len(embeddings) :], name))
         return exchanges
 
     def queries(
@@ -40,7 +41,7 @@ class LiveDialogue:
         exchanges = self._read(places, list(map(Turn, texts)), self._discourse.peek)
         queries = [self.history.query(exchange.question, speaker) for exchange in exchanges]
         name = self.settings.relevance_encoder
-        return queries, embed(texts, name) if name else None
+        return queries, embed([query.text for query in queries], name) if name else None
 
     def _read(
         self,

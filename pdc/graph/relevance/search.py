@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from pdc.graph.relevance.history import History, Query
 from pdc.graph.relevance.terms import FULL_MATCH, TermIndex
 
-LINKS_WEIGHT, _ENCODER = 0.05, 0.5
+LINKS_WEIGHT, _ENCODER = 0.05, 0.8
 _SPOKEN_BY, _SPOKEN_TO = 0.2, 0.05
 _TELLS_TIME, _TELLS_TIME_ASKED = 0.04, 0.15
 _AFTER_QUESTION_LOSS = 10
@@ -66,7 +66,10 @@ def search(block: Block, embeddings: np.ndarray | None = None) -> Search:
     }
     if embeddings is not None:
         turns = history.embeddings.values[block.first : block.end]
-        parts["encoder"] = _ENCODER * (embeddings @ turns.T).astype(float)
+        cosines = (embeddings @ turns.T).astype(float)
+        passed = (1 - 1 / _AFTER_QUESTION_LOSS) * cosines[:, :-1]
+        np.maximum(cosines[:, 1:], passed, out=cosines[:, 1:], where=block.fact("replies")[1:] > 0)
+        parts["encoder"] = _ENCODER * cosines
     return Search(parts, _goes_back(block, words))
 
 

@@ -29,6 +29,12 @@ class People:
     names: set[str] = field(default_factory=set)
     """Its words that are names of speakers."""
 
+    def without_names(self, text: str) -> str:
+        """A sentence encoder would liken a question about Ana to every "Thanks, Ana!"."""
+        for name in sorted(self.names):
+            text = re.sub(rf"(?i)(, )?\b{re.escape(name)}\b('s)?", "", text)
+        return text
+
 
 class Speakers:
     def __init__(self) -> None:

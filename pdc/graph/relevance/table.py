@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from dialogcore.storage.schemas import DIALOGUE_KEY, SIGNALS
-from pdc.graph.relevance.encoder import embed, turn_text
+from pdc.graph.relevance.encoder import embed
 from pdc.graph.relevance.history import History, Query
 from pdc.graph.relevance.messages import Exchange, read_exchanges
 from pdc.graph.relevance.scoring import rank
@@ -24,7 +24,7 @@ def rank_turns(
     history, queries = index_dialogues(turns["turn"].to_list(), exchanges, settings)
     embeddings = None
     if settings.relevance_encoder:
-        texts = [exchange.question.text for exchange in exchanges] + list(map(turn_text, exchanges))
+        texts = [query.text for query in queries] + history.texts
         embeddings, of_turns = np.split(embed(texts, settings.relevance_encoder), 2)
         history.embeddings.extend(of_turns)
     found = rank(history, queries, settings.max_relevant, embeddings)

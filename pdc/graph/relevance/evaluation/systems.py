@@ -34,8 +34,8 @@ def all_rankings(
     history, queries = labelled.history, labelled.queries
     turns = [exchange.question for exchange in labelled.exchanges]
     if not len(history.embeddings):
-        history.embeddings.extend(embed([turn.text for turn in turns], encoder))
-    embeddings = embed([query.message.text for query in queries], encoder)
+        history.embeddings.extend(embed(history.texts, encoder))
+    embeddings = embed([query.text for query in queries], encoder)
 
     def ranked(given: np.ndarray | None = None, without: Sequence[str] = ()) -> list[list[int]]:
         found = rank(history, queries, k, given, model, without)

@@ -90,3 +90,5 @@ def test_part_of_a_name_counts_only_with_its_capital():
     assert named("the car in the garden") == []
     assert named("ask carmen") == named("ask Carm") == [0]
     assert named("ask Gnome") == [1]
+    said = Message("Is Carm's car here, Gnome?", ["carm", "car", "gnome"])
+    assert speakers.people(said, None).without_names(said.text) == "Is  car here?"
