@@ -20,17 +20,6 @@ stages:
       outs:
         - inputs/avsd/${key}
 
-  check-references:
-    foreach: ${avsd.references}
-    do:
-      cmd: turnpath stage check-references avsd ${key}
-      deps:
-        - fingerprints/check-references.json
-        - inputs/avsd/${key}
-        - ${item.file}
-      metrics:
-        - metrics/avsd/answers/${key}.json
-
   read-noesis:
     foreach: ${noesis.files}
     do:
@@ -70,6 +59,17 @@ stages:
         - tables/${item}/turns
       metrics:
         - metrics/${item}/turns.json
+
+  check-references:
+    foreach: ${avsd.references}
+    do:
+      cmd: turnpath stage check-references avsd ${key}
+      deps:
+        - fingerprints/check-references.json
+        - inputs/avsd/${key}
+        - ${item.file}
+      metrics:
+        - metrics/avsd/answers/${key}.json
 
   tokens:
     foreach: ${corpora.graphs}

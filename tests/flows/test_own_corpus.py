@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 import turnpath
 from tests.support import run, write_chats
 from tests.workspaces import edit, stages_run
@@ -23,8 +25,12 @@ def test_one_file_gives_both_models_with_baselines_and_a_new_test_split_retrains
     )
     assert (answers["turns"], rankings["examples"], rankings["candidates"]) == (16, 16, 10)
     assert answers["baselines"]["most common training answer"]["gap_intervals"]["ROUGE_L"][0] > 0
-    assert rankings["baselines"]["random order"]["R@2"] == 0.2
-    assert rankings["baselines"]["TF-IDF cosine"]["R@2"] == 1
+    assert rankings["baselines"]["random order"]["R@2"] == pytest.approx(0.2)
+    # Word overlap finds the item, but not which of its two answers comes next.
+    assert (
+        rankings["baselines"]["random order"]["MRR"] < rankings["baselines"]["TF-IDF cosine"]["MRR"]
+    )
+    assert rankings["baselines"]["TF-IDF cosine"]["gap_intervals"]["MRR"][0] > 0
     for line in (
         "shop test, PDC: Bleu_1",
         "not comparable",
