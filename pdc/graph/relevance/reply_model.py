@@ -1,4 +1,4 @@
-"""The chance that a message follows on from each recent turn.
+"""The probability that a message follows on from each recent turn.
 
 The weights, in reply_model.json, are fitted to Molweni and TREC CAsT by `evaluation.fitting`.
 """

@@ -21,7 +21,7 @@ POINTERS = {
     "list": ("ellipsis", 1.2),
     "bare": ("ellipsis", 0.5),
 }
-"""For each kind of pointer, its signal, and the chance that it adds to the turn it points at."""
+"""For each kind of pointer, its signal, and the probability that it adds to its turn."""
 _PRONOUN_AFTER_ANSWER = 0.7
 """No reply is awaited then, so the turn that a pronoun refers to counts for more."""
 _BLOCK_QUERIES, _BLOCK_CELLS = 64, 8_000_000
@@ -107,11 +107,11 @@ def _with_replies(
         parts[name][cells] += (weights[:, None] * shares)[window.valid]
     for owner, query in enumerate(block.queries):
         for pointer in query.pointers:
-            name, chance = POINTERS[pointer.kind]
+            name, probability = POINTERS[pointer.kind]
             if pointer.kind == "pronoun" and query.after_answer:
-                chance = _PRONOUN_AFTER_ANSWER
+                probability = _PRONOUN_AFTER_ANSWER
             column = pointer.row - block.first
-            parts[name][owner, column] += weights[owner] * chance * pointer.strength
+            parts[name][owner, column] += weights[owner] * probability * pointer.strength
     return parts
 
 

@@ -1,6 +1,6 @@
 """How well each earlier turn matches what a message says, wherever in the dialogue it lies.
 
-The weights here are round numbers, set by hand and checked on LoCoMo's dev conversations.
+The weights here are round numbers, chosen by trial on LoCoMo's dev conversations.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The errors are raised by hand, in the words of torch's allocator, CUDA and cuBLAS."""
+"""The tests raise the errors themselves, in the words of torch's allocator, CUDA and cuBLAS."""
 
 import pytest
 import torch

@@ -89,7 +89,7 @@ def _train(
     weights: np.ndarray,
     penalty: float,
 ) -> None:
-    """Raise the summed chance of each message's labelled turns, by full-batch Adam."""
+    """Raise the summed probability of each message's labelled turns, by full-batch Adam."""
     valid, needed = torch.from_numpy(examples.valid), torch.from_numpy(examples.needed)
     counted = torch.from_numpy(weights).float() * needed.any(1)
     trained = [parameter.requires_grad_() for parameter in parameters]
