@@ -17,7 +17,7 @@ from dialogcore.text.stop_words import AVSD_STOP_WORDS
 from dialogcore.transcripts import Transcript, to_shards
 from pdc.data.dialogues import gather_dialogues
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import build_in_memory
+from pdc.graph.steps import UP_TO_PATHS, build_in_memory
 
 _SLICE = 100
 _SETTINGS = GraphSettings(resolver="rules", stop_words=AVSD_STOP_WORDS)
@@ -62,7 +62,7 @@ def _against_algorithm_one(dialogues: list[Transcript]) -> Race:
     return race(
         f"graphs and paths for {_SLICE} dialogues",
         afresh,
-        lambda: build_in_memory(next(shards), _SETTINGS),
+        lambda: build_in_memory(next(shards), _SETTINGS, UP_TO_PATHS),
         lambda tables, expected: require_equal(list(_graphs_by_turn(tables)), expected),
     )
 
