@@ -1,6 +1,6 @@
 """Percentile bootstrap intervals over groups of examples, such as the turns of a dialogue."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,3 +62,18 @@ def bootstrap(
         figures[value] = dict(zip(names, found.tolist(), strict=True))
         figures[interval] = dict(zip(names, bounds.tolist(), strict=True))
     return figures
+
+
+def against_baselines(
+    names: Sequence[str],
+    statistics: np.ndarray,
+    baselines: Mapping[str, np.ndarray],
+    score: Score = means,
+) -> dict[str, dict]:
+    """Give `bootstrap`'s `scores` and `intervals`, and each of the `baselines` with its gaps."""
+    compared = {}
+    for name, theirs in baselines.items():
+        figures = bootstrap(names, statistics, theirs, score)
+        compared[name] = dict(zip(names, score(theirs.sum(0)).tolist(), strict=True))
+        compared[name] |= {key: figures.pop(key) for key in ("gaps", "gap_intervals")}
+    return figures | {"baselines": compared}

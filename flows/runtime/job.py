@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from turnpath.flows.corpora.description import Corpus
 from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import Params
-
-CorpusT = TypeVar("CorpusT", bound=Corpus)
+from turnpath.flows.workspace.params import CorpusT, Params
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dialogcore.reports.bootstrap import bootstrap
+from dialogcore.reports.bootstrap import against_baselines
 from dialogcore.text.cleanup import split_words
 from pdc.evaluation.baselines import baseline_answers
 from pdc.evaluation.matching import Pair
@@ -57,12 +57,10 @@ def score_held_out(
     turns = HeldOutTurns.of(result)
     if not turns.answers:
         return {"turns": 0}
-    own, baselines = turns.statistics(turns.answers), {}
-    for name, answers in baseline_answers(training, turns.questions).items():
-        theirs = turns.statistics(answers)
-        figures = bootstrap(NAMES, own, theirs, scores_of)
-        baselines[name] = dict(zip(NAMES, scores_of(theirs.sum(0)).tolist(), strict=True))
-        baselines[name] |= {key: figures[key] for key in ("gaps", "gap_intervals")}
+    own = turns.statistics(turns.answers)
+    baselines = baseline_answers(training, turns.questions)
+    theirs = {name: turns.statistics(answers) for name, answers in baselines.items()}
+    figures = against_baselines(NAMES, own, theirs, scores_of)
     scores = score_pairs(turns.pairs(turns.answers), VALIDATION_PROTOCOL)
     scores |= {"turns": len(turns.answers), "groups": len(own), "references": _ONE_REFERENCE}
     length, most = (
@@ -75,7 +73,7 @@ def score_held_out(
         )
     return scores | {
         "intervals": figures["intervals"],
-        "baselines": baselines,
+        "baselines": figures["baselines"],
         "model": result["model"],
     }
 

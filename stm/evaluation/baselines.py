@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dialogcore.reports.bootstrap import bootstrap, group_sums, means
+from dialogcore.reports.bootstrap import against_baselines, group_sums
 from stm.config import ModelConfig
 from stm.data.examples import Corpus, Example
 from stm.evaluation.metrics import SCORE_NAMES, example_scores
@@ -31,14 +31,10 @@ def beside_baselines(
         "TF-IDF cosine": list(map(_scores, test.examples, cosines)),
         "random order": [_expected_scores(len(example.options)) for example in test.examples],
     }
-    baselines = {}
-    for name, scores in rows.items():
-        theirs = group_sums(scores, groups)
-        figures = bootstrap(SCORE_NAMES, own, theirs)
-        baselines[name] = dict(zip(SCORE_NAMES, means(theirs.sum(0)).tolist(), strict=True))
-        baselines[name] |= {key: figures[key] for key in ("gaps", "gap_intervals")}
+    theirs = {name: group_sums(scores, groups) for name, scores in rows.items()}
+    figures = against_baselines(SCORE_NAMES, own, theirs)
     counts = {"examples": len(groups), "groups": len(own)}
-    return figures["scores"] | counts | {"intervals": figures["intervals"], "baselines": baselines}
+    return figures.pop("scores") | counts | figures
 
 
 def _scores(example: Example, confidences: Sequence[float]) -> list[float]:
