@@ -34,7 +34,7 @@ setup: .venv/.installed
 
 .venv/.packages: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(INSTALL) --quiet --constraint constraints.txt --editable '.[dev,pyg,ray]'
+	$(INSTALL) --quiet --constraint constraints.txt --editable '.[dev,pyg,ray,video]'
 	touch $@
 
 .venv/.installed: .venv/.packages scripts/get_spacy_model.sh

@@ -12,12 +12,14 @@ from dialogcore.errors import TurnpathError, suggest
 from dialogcore.runtime.start_up import loading_libraries
 from dialogcore.storage.files import remove_drafts
 from turnpath.flows.runtime.job import Job
+from turnpath.flows.runtime.lifetime import exit_with_callers, told_how_to_resume
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace import format1, layout
 from turnpath.flows.workspace.params import Params
 from turnpath.flows.workspace.params_file import load_params
 
 
+@told_how_to_resume("`dvc repro` again")
 def run_stage(stage: str, corpus: str, item: str) -> None:
     params = load_params()
     if stage == "fingerprints":
@@ -31,7 +33,6 @@ def run_stage(stage: str, corpus: str, item: str) -> None:
     if not spec.is_flow:
         importlib.import_module(spec.module).run(job)
         return
-    from turnpath.flows.runtime.lifetime import exit_with_callers
     from turnpath.flows.runtime.server import prefect_server
 
     exit_with_callers()
@@ -43,9 +44,9 @@ def run_stage(stage: str, corpus: str, item: str) -> None:
         wait_for_server()
         try:
             run_stage_flow(module.run, job)
-        except (KeyboardInterrupt, SystemExit):
-            # Lightning turns the first into the second.
-            raise TurnpathError("Interrupted. `dvc repro` goes on from what is finished.") from None
+        except SystemExit:
+            # Lightning turns Ctrl-C into this.
+            raise KeyboardInterrupt from None
 
 
 def _check_workspace(params: Params) -> None:
@@ -69,7 +70,7 @@ def pipeline_server(workers: int | None) -> Iterator[None]:
     load_params()
     if workers:
         os.environ["TURNPATH_WORKERS"] = str(workers)
-    with prefect_server() as wait_for_server:
+    with told_how_to_resume("the same command again"), prefect_server() as wait_for_server:
         print(f"Prefect UI: {wait_for_server()}", flush=True)
         yield
 

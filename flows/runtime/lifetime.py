@@ -1,9 +1,12 @@
-"""Ending a stage when the command that it runs for has been killed."""
+"""Ending a stage when the command that it runs for has been killed or interrupted."""
 
 import os
+import signal
+import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -40,3 +43,27 @@ def wait_for_an_exit(pids: list[int]) -> None:
         processes = list(map(psutil.Process, pids))
         while all(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in processes):
             time.sleep(0.2)
+
+
+@contextmanager
+def noting_interrupts() -> Iterator[list[int]]:
+    """Ctrl-C reaches the child processes too. Their caller only notes it, and lets them end."""
+    interrupts: list[int] = []
+    before = signal.getsignal(signal.SIGINT)
+    if before is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    try:
+        yield interrupts
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def told_how_to_resume(command: str) -> Iterator[None]:
+    """Turn Ctrl-C into one line, which the outermost of Turnpath's processes prints."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if LAUNCHER_VARIABLE not in os.environ:
+            print(f"\nInterrupted. To go on from what is finished, run {command}.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)

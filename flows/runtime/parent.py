@@ -7,30 +7,38 @@ from collections.abc import Callable
 from uuid import UUID
 
 from prefect import Task, flow, get_client
-from prefect.artifacts import update_progress_artifact
 from prefect.flow_engine import run_flow
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed, Pending, State
+from prefect.states import Cancelled, Completed, Failed, Pending, State
 
+from turnpath.flows.runtime.crashes import watched
 from turnpath.flows.runtime.dvc_command import DVC
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.lifetime import LAUNCHER_VARIABLE
-from turnpath.flows.runtime.reporting import progress_bar
+from turnpath.flows.runtime.lifetime import LAUNCHER_VARIABLE, noting_interrupts
+from turnpath.flows.runtime.progress import finish_progress, start_progress
 
 _PARENT_VARIABLE = "TURNPATH_PARENT_FLOW_RUN"
 
 
 def run_dvc(title: str, arguments: list[str]) -> bool:
     """Run a DVC command as the parent flow of its stages, and say whether it succeeded."""
-    return _repro(title, [*DVC, *arguments], return_state=True).is_completed()
+    return _succeeds(title, [*DVC, *arguments])
 
 
 def run_turnpath(title: str, arguments: list[str]) -> bool:
     """The same, for a stage that no dvc.yaml holds."""
-    return _repro(title, ["turnpath", *arguments], return_state=True).is_completed()
+    return _succeeds(title, ["turnpath", *arguments])
 
 
-@flow(name="repro", flow_run_name="{title}", persist_result=False)
+def _succeeds(title: str, command: list[str]) -> bool:
+    state = flow(_repro, name="repro", flow_run_name="{title}", persist_result=False)(
+        title, command, return_state=True
+    )
+    if state.is_cancelled():
+        raise KeyboardInterrupt
+    return state.is_completed()
+
+
 def _repro(title: str, command: list[str]) -> State:
     environment = os.environ | {
         _PARENT_VARIABLE: str(flow_run.id),
@@ -38,8 +46,11 @@ def _repro(title: str, command: list[str]) -> State:
         # The stages call `turnpath`, which should be this one even if its venv is not active.
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
     }
-    done = subprocess.run(command, env=environment)
-    return Failed(message=f"It exited with {done.returncode}") if done.returncode else Completed()
+    with watched(flow_run.id), noting_interrupts() as interrupts:
+        code = subprocess.run(command, env=environment).returncode
+    if interrupts:
+        return Cancelled(message="Interrupted")
+    return Failed(message=f"It exited with {code}") if code else Completed()
 
 
 def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
@@ -47,9 +58,10 @@ def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
 
     @flow(name=job.stage, flow_run_name=name, persist_result=False)
     def named(corpus: str, item: str) -> None:
-        bar = progress_bar()
-        run(job)
-        update_progress_artifact(bar, 100)
+        with watched(flow_run.id):
+            start_progress()
+            run(job)
+            finish_progress()
 
     if _PARENT_VARIABLE not in os.environ:
         named(**parameters)

@@ -12,6 +12,8 @@ _CLIENT_SETTINGS = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     # Logs go to the UI. The terminal gets counts, and one message for a mistake.
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    # Or a line for each finished shard would bury a stage's own.
+    "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
 }
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 

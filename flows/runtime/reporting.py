@@ -2,17 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any, cast
-from uuid import UUID
+from typing import Any
 
 from prefect import get_run_logger
-from prefect.artifacts import (
-    create_progress_artifact,
-    create_table_artifact,
-    update_progress_artifact,
-)
+from prefect.artifacts import create_table_artifact
 from prefect.runtime import flow_run
 
 from dialogcore.reports.counts import count_title
@@ -42,19 +36,9 @@ def report_table(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
         {name: round(cell, 4) if isinstance(cell, float) else cell for name, cell in row.items()}
         for row in rows
     ]
-    create_table_artifact(rounded, _key(title))
+    create_table_artifact(rounded, artifact_key(title))
 
 
-def report_progress(done: int, total: int, units: str) -> None:
-    update_progress_artifact(progress_bar(), 100 * done / total, f"{done:,} of {total:,} {units}")
-
-
-@cache
-def progress_bar() -> UUID:
-    """A stage has a process to itself, and one bar."""
-    return cast(UUID, create_progress_artifact(0, _key("progress")))
-
-
-def _key(title: str) -> str:
+def artifact_key(title: str) -> str:
     """The UI lists the runs of a stage together under this."""
     return re.sub("[^a-z0-9]+", "-", f"{flow_run.name} {title}".lower())

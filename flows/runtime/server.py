@@ -19,6 +19,7 @@ import httpx
 from filelock import FileLock
 
 from dialogcore.errors import TurnpathError
+from turnpath.flows.runtime.crashes import RUNS_VARIABLE, takes_lock
 from turnpath.flows.runtime.lifetime import dvc_process
 from turnpath.flows.runtime.prefect_database import discard_damaged_database
 from turnpath.flows.runtime.prefect_setup import HOST, configure_client
@@ -42,12 +43,12 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
         return
 
     home = layout.local_folder() / "prefect"
-    home.mkdir(parents=True, exist_ok=True)
-    os.environ["PREFECT_HOME"] = str(home)
+    (home / "runs").mkdir(parents=True, exist_ok=True)
+    os.environ.update({"PREFECT_HOME": str(home), RUNS_VARIABLE: str(home / "runs")})
     with (home / "users.lock").open("a") as users:
         fcntl.flock(users, fcntl.LOCK_SH)
         with FileLock(home / "start.lock"), (home / "server.lock").open("a+") as running:
-            server = _start(home, port, running) if _takes_lock(running) else None
+            server = _start(home, port, running) if takes_lock(running) else None
             running.seek(0)
             url = running.read()
         os.environ["PREFECT_API_URL"] = f"{url}/api"
@@ -64,18 +65,10 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
             if not dvc_process():
                 _flush_client()
                 # Wait for our server to stop if it has no other user, or is stopping already.
-                if server and (_takes_lock(users) or not _takes_lock(users, fcntl.LOCK_SH)):
+                if server and (takes_lock(users) or not takes_lock(users, fcntl.LOCK_SH)):
                     users.close()
                     with suppress(subprocess.TimeoutExpired):
                         server.wait(_STOP_SECONDS)
-
-
-def _takes_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _start(home: Path, port: int, running: IO[str]) -> subprocess.Popen[bytes]:

@@ -9,14 +9,18 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-import httpx
 import uvicorn
+from starlette.responses import RedirectResponse
+from starlette.routing import Route
 
 from dialogcore.runtime.start_up import loading_libraries
+from turnpath.flows.runtime.crashes import RUNS_VARIABLE, close_earlier_runs, watch_runs
 from turnpath.flows.runtime.lifetime import wait_for_an_exit
 from turnpath.flows.runtime.prefect_database import create_database
 
 _GRACE_SECONDS = 20
+# Of the UI that Prefect keeps. Its dashboard shows no run that starts after the page was loaded.
+_FIRST_PAGE = "/v2/runs"
 # These poll the database for deployments and schedules, of which a workspace has none.
 _IDLE_SERVICES = (
     "CANCELLATION_CLEANUP",
@@ -48,12 +52,13 @@ def serve(listener: socket.socket, running: int, dvc_pid: int) -> None:
 
         create_database(home)
         app = create_app(final=True)
+    app.router.routes.insert(0, Route("/", RedirectResponse(_FIRST_PAGE)))
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
     users = (home / "users.lock").open("a")
 
     def stop_when_unused() -> None:
         try:
-            _close_killed_runs(f"{url}/api", started)
+            close_earlier_runs(f"{url}/api", started)
         finally:
             if dvc_pid:
                 wait_for_an_exit([dvc_pid])
@@ -64,24 +69,12 @@ def serve(listener: socket.socket, running: int, dvc_pid: int) -> None:
             os._exit(1)
 
     threading.Thread(target=stop_when_unused, daemon=True).start()
+    runs = Path(os.environ[RUNS_VARIABLE])
+    threading.Thread(target=watch_runs, args=(f"{url}/api", runs), daemon=True).start()
     server.run([listener])
     os.close(running)
     # Tearing down the interpreter would keep the process around for seconds more.
     os._exit(0)
-
-
-def _close_killed_runs(api_url: str, before: datetime) -> None:
-    """What ran under an earlier server was killed, and the UI would show it running for ever."""
-    unfinished = {
-        "state": {"type": {"any_": ["RUNNING"]}},
-        "start_time": {"before_": before.isoformat()},
-    }
-    crashed = {"state": {"type": "CRASHED", "message": "The process was killed."}, "force": True}
-    with httpx.Client(base_url=api_url, timeout=None, trust_env=False) as api:
-        for kind in ("task_runs", "flow_runs"):
-            found = api.post(f"{kind}/filter", json={kind: unfinished})
-            for run in found.json() if found.is_success else ():
-                api.post(f"{kind}/{run['id']}/set_state", json=crashed)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,8 @@ from dialogcore.runtime.start_up import collect_rarely
 from dialogcore.runtime.workers import SINGLE_THREADED, worker_count, worker_pool
 from dialogcore.storage.tables import list_shards, shard_path
 from turnpath.flows.runtime.cluster import ray_runner
-from turnpath.flows.runtime.reporting import report_progress, tell
+from turnpath.flows.runtime.progress import report_progress
+from turnpath.flows.runtime.reporting import tell
 from turnpath.flows.runtime.shard_marks import mark_path, run_and_mark
 
 # Of compressed `turns`: about one full shard. Less is done before workers would have started.
@@ -41,13 +42,25 @@ def run_shards(
     otherwise this machine's count of them.
     """
     shards = list_shards(tables, "turns", split)
+    waiting = (shard for shard in shards if not mark_path(work, shard).exists())
+    size = sum(shard_path(tables, "turns", shard).stat().st_size for shard in waiting)
+    return run_named_shards(job, shards, work, size < _SMALL_BYTES, gpus)
+
+
+def run_named_shards(
+    job: Callable[[str], Any],
+    shards: Sequence[str],
+    work: Path,
+    is_small: bool,
+    gpus: int | None = None,
+) -> Iterator[Any]:
+    """The same, for shards of any kind. A job that `is_small` is not worth starting workers."""
     waiting = [shard for shard in shards if not mark_path(work, shard).exists()]
     if finished := len(shards) - len(waiting):
         tell(f"Resuming with {finished:,} of {len(shards):,} shards finished.")
-    size = sum(shard_path(tables, "turns", shard).stat().st_size for shard in waiting)
+    report_progress(finished, len(shards), "shards")
     marked = partial(run_and_mark, job=job, work=work, workspace=Path.cwd())
-    is_small = size < _SMALL_BYTES or len(waiting) == 1
-    with _runner(marked, len(waiting), is_small, gpus) as submit:
+    with _runner(marked, len(waiting), is_small or len(waiting) <= 1, gpus) as submit:
         waits = [submit(shard) for shard in waiting]
         for wait in with_progress(waits, len(waits), str(flow_run.name)):
             wait()

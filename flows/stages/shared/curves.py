@@ -10,12 +10,12 @@ from scmrepo.exceptions import SCMError
 
 from dialogcore.errors import TurnpathError
 from dialogcore.training.loop import Epoch, quiet_lightning
-from turnpath.flows.runtime.reporting import report_progress, report_table, tell
+from turnpath.flows.runtime.reporting import report_table, tell
 
 
 @contextmanager
 def epoch_logger(
-    folder: Path, printed: dict[str, str], most_epochs: int
+    folder: Path, printed: dict[str, str], most_epochs: int | None = None
 ) -> Iterator[Callable[[Epoch], None]]:
     """Every figure is plotted. `printed` gives the words for those that are also printed."""
     quiet_lightning()
@@ -29,7 +29,6 @@ def epoch_logger(
 
     def on_epoch(epoch: Epoch) -> None:
         epochs.append(epoch)
-        report_progress(min(len(epochs), most_epochs), most_epochs, "epochs")
         live.step = int(epoch["epoch"])
         for name in epoch.keys() - {"epoch"}:
             live.log_metric(name, epoch[name])
