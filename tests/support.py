@@ -89,12 +89,13 @@ def wait_until(condition, seconds=120):
 
 
 @contextmanager
-def started(*command, cwd, **variables):
+def started(*command, cwd, stderr=None, **variables):
     process = subprocess.Popen(
         command,
         cwd=cwd,
         env=environment(**variables),
         stdout=subprocess.PIPE,
+        stderr=stderr,
         text=True,
         process_group=0,
         # Tests run as a shell's background job would hand down an ignored Ctrl-C.

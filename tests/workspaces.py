@@ -1,15 +1,33 @@
 """A workspace in which the whole pipeline has run on the sample, and ways to look at one."""
 
 import json
+import os
 import re
 from types import SimpleNamespace
 
 import psutil
 from filelock import FileLock
 
-from tests.support import run
+from tests.support import ROOT, run
 
 TEST_FILE = "data/sample/avsd/test_set4DSTC7-AVSD.json"
+
+# The sample's shards take a tenth of a second, too little to interrupt one by the clock.
+HOLD_THE_LAST_SHARD = """
+import sys, time
+
+def hold(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("done/part-valid-00000.json"):
+        time.sleep(120)
+
+sys.addaudithook(hold)
+"""
+
+
+def holding_the_last_shard(folder):
+    """Gives the variables under which a graph stage of the sample stops before its last shard."""
+    (folder / "sitecustomize.py").write_text(HOLD_THE_LAST_SHARD)
+    return {"PYTHONPATH": os.pathsep.join(map(str, [folder, ROOT]))}
 
 
 def edit(path, old, new):

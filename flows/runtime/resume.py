@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from dialogcore.storage.files import remove_drafts, scratch_folder
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import tell
+from turnpath.flows.runtime.work_times import timed_work
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.fingerprints import fingerprint
 
@@ -36,7 +37,8 @@ def work_folder(job: Job, settings: object, inputs: Sequence[Path]) -> Iterator[
         folder.mkdir(parents=True, exist_ok=True)
         remove_drafts(folder, "**/")
         _remove_abandoned(folder.parent)
-        yield folder
+        with timed_work(resumes=any(folder.iterdir())):
+            yield folder
         _remove(folder)
     finally:
         lock.release()

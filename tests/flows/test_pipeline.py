@@ -14,7 +14,7 @@ import pytest
 
 from dialogcore.storage.tables import read_table
 from tests.support import environment, run, started, wait_until
-from tests.workspaces import TEST_FILE, edit, processes_in, stages_run
+from tests.workspaces import TEST_FILE, edit, holding_the_last_shard, processes_in, stages_run
 from turnpath.flows.corpora import corpus_kinds
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace.code_digest import is_covered
@@ -177,21 +177,8 @@ def test_a_fresh_clone_pulls_tables_and_models(workspace, tmp_path):
     assert stages_run(run("dvc", "repro", cwd=clone).stdout) == set()
 
 
-# The sample's shards take a tenth of a second, too little to interrupt one by the clock.
-HOLD_THE_LAST_SHARD = """
-import sys, time
-
-def hold(event, arguments):
-    if event == "os.rename" and str(arguments[1]).endswith("done/part-valid-00000.json"):
-        time.sleep(120)
-
-sys.addaudithook(hold)
-"""
-
-
 def test_an_interrupted_stage_goes_on_from_its_finished_shards(built, workspace, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(HOLD_THE_LAST_SHARD)
-    held = {"PYTHONPATH": str(tmp_path), "TURNPATH_WORKERS": "1"}
+    held = holding_the_last_shard(tmp_path) | {"TURNPATH_WORKERS": "1"}
     again = ("dvc", "repro", "--force", "--single-item", "tokens")
     with started(*again, cwd=workspace, **held) as dvc:
         wait_until(lambda: len(list(workspace.glob(".turnpath/work/*/done/*.json"))) == 2)
