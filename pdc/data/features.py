@@ -1,17 +1,21 @@
 """Video and audio features: a folder for each stream, with a `<video>.npy` for each video."""
 
 import hashlib
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from dialogcore.errors import TurnpathError, first_few
 
 MAX_FRAMES, MAX_WIDTH = 20_000, 32_768
+SETTINGS_FILE = "_settings.json"
+"""In a stream's folder, how `turnpath features` made its features."""
 _TEST_SUFFIX = "_testset"
 
 
@@ -50,6 +54,41 @@ def feature_folders(root: Path) -> dict[str, Path]:
 def _feature_files(folder: Path) -> Iterator[Path]:
     # macOS leaves a "._" twin of each file in archives.
     return folder.glob("[!.]*.[nN][pP][yY]")
+
+
+def read_settings(folder: Path) -> dict[str, Any] | None:
+    """Give how a folder's features were made, or None if it has no record of that."""
+    path = folder / SETTINGS_FILE
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else None
+    except (ValueError, TypeError):
+        raise TurnpathError(f"{path}: is damaged. Make the features again.") from None
+
+
+def same_settings(first: Mapping[str, Any] | None, second: Mapping[str, Any] | None) -> bool:
+    """An encoder with a checksum is the same wherever its folder lies."""
+    if first and second and "checksum" in first:
+        return {**first, "encoder": None} == {**second, "encoder": None}
+    return first == second
+
+
+def describe_settings(settings: Mapping[str, Any] | None) -> str:
+    if not settings:
+        return "by another program"
+    return "with " + ", ".join(f"{key.replace('_', ' ')} {x}" for key, x in settings.items())
+
+
+def require_settings(
+    folders: Mapping[str, Path], expected: Mapping[str, Mapping[str, Any]], whose: str
+) -> None:
+    """Refuse folders, given by key, whose features weren't made as `expected` of their stream."""
+    for key, folder in folders.items():
+        made, wanted = read_settings(folder), expected.get(stream_of(key))
+        if not same_settings(made, wanted):
+            raise TurnpathError(
+                f"{folder}: these features were made {describe_settings(made)}, but {whose} were "
+                f"made {describe_settings(wanted)}. Make them the same way."
+            )
 
 
 def list_folder(folder: Path, videos: set[str] | None = None) -> dict[str, FeatureFile]:

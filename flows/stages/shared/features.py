@@ -2,9 +2,20 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from dialogcore.storage.tables import read_table
-from pdc.data.features import FeatureFile, Listing, Video, find_videos
+from pdc.data.features import (
+    FeatureFile,
+    Listing,
+    Video,
+    find_videos,
+    read_settings,
+    require_settings,
+    stream_of,
+)
 from turnpath.flows.corpora.description import WithFeatures
 from turnpath.flows.runtime.job import Job
 
@@ -19,6 +30,28 @@ def read_listings(job: Job) -> dict[str, Listing]:
         key: {video: FeatureFile(**file) for video, file in files.items()}
         for key, files in listed.items()
     }
+
+
+def feature_settings(job: Job) -> dict[str, dict[str, Any]]:
+    """Give how each stream was made, where Turnpath made it, for a model to remember.
+
+    A stream's folders must agree with each other, and with any model that is fine-tuned.
+    """
+    folders = job.corpus_as(WithFeatures).features
+    made = {stream_of(key): own for key, at in folders.items() if (own := read_settings(at))}
+    require_settings(folders, made, "the stream's others")
+    start = Path(job.params.pdc.training.start_from or "", "config.json")
+    # Training names the fault of a folder that is no model.
+    if job.params.pdc.training.start_from:
+        with suppress(OSError, ValueError):
+            trained = json.loads(start.read_bytes())
+            own = {
+                k: at
+                for k, at in folders.items()
+                if stream_of(k) in trained.get("video_widths", ())
+            }
+            require_settings(own, trained.get("feature_settings", {}), f"those of {start.parent}")
+    return made
 
 
 def video_ids(job: Job, splits: Iterable[str]) -> list[str]:

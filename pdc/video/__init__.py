@@ -1,0 +1,1 @@
+"""From a video file to features and a description. Decoding needs the `video` extra."""

@@ -1,0 +1,165 @@
+"""Writing videos' features to a folder, each video once."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from dialogcore.errors import TurnpathError
+from dialogcore.storage.files import published_file, write_json
+from pdc.data.features import (
+    MAX_FRAMES,
+    SETTINGS_FILE,
+    describe_settings,
+    read_settings,
+    same_settings,
+)
+from pdc.video.container import BadVideo, VideoFile, examine
+from pdc.video.frames import step_count
+from pdc.video.settings import PICTURE, SOUND, STREAMS, FeatureSettings
+
+_SOURCES = "_sources"
+_MOST_LISTED = 20
+
+
+@dataclass
+class Outcome:
+    counts: Counter[str] = field(default_factory=Counter)
+    faults: list[str] = field(default_factory=list)
+    """A message for each file that could not be read."""
+
+
+@dataclass(frozen=True)
+class FeatureFolder:
+    """`<stream>/<video>.npy`, each stream's settings, and a mark for each finished video."""
+
+    root: Path
+    settings: FeatureSettings
+    streams: tuple[str, ...] = STREAMS
+
+    def conflict(self) -> str | None:
+        """Say which features here were made another way than the settings would, if any."""
+        for stream, wanted in self.settings.stored().items():
+            folder = self.root / stream
+            if any(folder.glob("*.npy")) and not same_settings(
+                made := read_settings(folder), wanted
+            ):
+                return (
+                    f"{folder}: holds features made {describe_settings(made)}, and these would be "
+                    f"made {describe_settings(wanted)}."
+                )
+        return None
+
+    def record_settings(self) -> None:
+        for stream, record in self.settings.stored().items():
+            if stream in self.streams:
+                write_json(self.root / stream / SETTINGS_FILE, record)
+
+    def has(self, name: str, source: str) -> bool:
+        """Tell whether a video is finished, and from the same `source`, such as a checksum."""
+        mark, *arrays = self._files(name)
+        with suppress(OSError, ValueError):
+            return json.loads(mark.read_bytes()) == source and all(map(Path.exists, arrays))
+        return False
+
+    def names(self) -> set[str]:
+        """Give the videos of which any file is here."""
+        patterns = (f"{_SOURCES}/*.json", *(f"{stream}/*.npy" for stream in self.streams))
+        return {path.stem for pattern in patterns for path in self.root.glob(pattern)}
+
+    def remove(self, name: str) -> None:
+        for path in self._files(name):
+            path.unlink(missing_ok=True)
+
+    def add(
+        self, name: str, video: VideoFile, source: str, advance: Callable[[float], None]
+    ) -> None:
+        """Encode a video. `advance` is told each further share of it that is done."""
+        # Not at the top, so that a run with nothing to do never loads torch.
+        from pdc.video.streams import encode_stream
+
+        def reported(parts: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+            for part in parts:
+                yield part
+                advance(len(part) / total)
+
+        steps = {stream: stream_steps(video, stream, self.settings) for stream in self.streams}
+        total, (mark, *arrays) = sum(steps.values()), self._files(name)
+        self.remove(name)
+        try:
+            for stream, path in zip(self.streams, arrays, strict=True):
+                parts = encode_stream(video, stream, self.settings)
+                _write_array(path, steps[stream], reported(parts))
+        except BadVideo:
+            self.remove(name)
+            raise
+        write_json(mark, source)
+
+    def _files(self, name: str) -> list[Path]:
+        arrays = (self.root / stream / f"{name}.npy" for stream in self.streams)
+        return [self.root / _SOURCES / f"{name}.json", *arrays]
+
+
+def stream_steps(video: VideoFile, stream: str, settings: FeatureSettings) -> int:
+    if stream == PICTURE and video.picture is None:
+        return 1
+    rate = settings.sound_rate if stream == SOUND else settings.picture_rate
+    if (steps := step_count(video.seconds, rate)) > MAX_FRAMES:
+        raise BadVideo(
+            f"{video.path}: would have {steps:,} steps of {stream}, past the limit of "
+            f"{MAX_FRAMES:,}. Lower the rate, or split the video."
+        )
+    return steps
+
+
+def _write_array(path: Path, steps: int, parts: Iterable[np.ndarray]) -> None:
+    """Write a .npy file as its rows come, so that they need not be held."""
+    with published_file(path) as draft, draft.open("wb") as file:
+        for part in parts:
+            if not file.tell():
+                header = {"descr": "<f4", "fortran_order": False, "shape": (steps, part.shape[1])}
+                np.lib.format.write_array_header_1_0(file, header)
+            file.write(part.astype("<f4").tobytes())
+
+
+def extract(
+    folder: FeatureFolder,
+    videos: Mapping[str, Path],
+    source_of: Callable[[Path], str],
+    advance: Callable[[float], None] = lambda share: None,
+) -> Outcome:
+    """Encode the videos that the folder lacks. A bad file is noted, and the others go on.
+
+    `source_of` gives what identifies a file's content, and `advance` is told progress in videos.
+    """
+    outcome = Outcome()
+    for name, path in videos.items():
+        try:
+            if folder.has(name, source := source_of(path)):
+                outcome.counts["videos_already_done"] += 1
+                advance(1)
+                continue
+            video = examine(path)
+            folder.add(name, video, source, advance)
+        except BadVideo as fault:
+            outcome.faults.append(str(fault))
+            continue
+        outcome.counts += Counter(
+            videos_encoded=1,
+            videos_without_sound=int(video.sound is None),
+            videos_without_a_picture=int(video.picture is None),
+            further_tracks_left_out=video.other_tracks,
+        )
+    return outcome
+
+
+def require_no_faults(faults: list[str], closing: str = "") -> None:
+    """Refuse with the faults of the files that could not be read, if there are any."""
+    if faults:
+        more = len(faults) - _MOST_LISTED
+        lines = [*faults[:_MOST_LISTED], *([f"And {more:,} more files."] if more > 0 else [])]
+        raise TurnpathError("\n".join(filter(None, [*lines, closing])))

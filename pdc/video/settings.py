@@ -1,0 +1,76 @@
+"""How features are made from a video, and the record of that which features and models keep."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from dialogcore.errors import TurnpathError, require_between, require_known_format
+from pdc.video.files import file_digest
+
+PICTURE, SOUND = "picture", "sound"
+STREAMS = (PICTURE, SOUND)
+VERSION = 1
+"""Of the computation. Any change that gives other numbers for the same settings raises it."""
+
+StreamSettings = dict[str, Any]
+_MODEL_SUFFIXES = (".json", ".safetensors", ".bin")
+_FIELDS = {
+    PICTURE: {
+        "encoder": "picture_encoder",
+        "rate": "picture_rate",
+        "frame_size": "frame_size",
+        "grid": "grid",
+    },
+    SOUND: {"encoder": "sound_encoder", "rate": "sound_rate"},
+}
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    picture_encoder: str = "facebook/dinov2-small"
+    picture_rate: float = 2.0
+    """Steps for each second of video."""
+    frame_size: int = 224
+    grid: int = 2
+    """A step also holds the mean of each of this many rows and columns of the frame."""
+    sound_encoder: str = "openai/whisper-base"
+    sound_rate: float = 2.0
+
+    def __post_init__(self) -> None:
+        require_between("picture_rate", self.picture_rate, 0.01, 60)
+        require_between("sound_rate", self.sound_rate, 0.1, 25)
+        require_between("frame_size", self.frame_size, 32, 1024)
+        require_between("grid", self.grid, 0, 3)
+
+    def stored(self) -> dict[str, StreamSettings]:
+        """Give each stream's record. An encoder in a folder is known by its files' checksum."""
+        streams = {}
+        for stream, fields in _FIELDS.items():
+            record = {key: getattr(self, field) for key, field in fields.items()}
+            if (folder := Path(record["encoder"])).is_dir():
+                record |= {"encoder": str(folder.resolve()), "checksum": _checksum(folder)}
+            streams[stream] = record | {"version": VERSION}
+        return streams
+
+    @classmethod
+    def from_stored(cls, streams: Mapping[str, StreamSettings]) -> Self:
+        """Give the settings that make these streams again, or refuse if nothing here can."""
+        values = {}
+        for stream, record in streams.items():
+            require_known_format("The model", "feature", record["version"], VERSION)
+            values |= {field: record[key] for key, field in _FIELDS[stream].items()}
+            folder = Path(record["encoder"])
+            if "checksum" in record and _checksum(folder) != record["checksum"]:
+                raise TurnpathError(
+                    f"{folder}: is gone or has changed since it made the model's {stream} "
+                    "features. Restore it, or give its new place under feature_settings in the "
+                    "model's config.json."
+                )
+        return cls(**values)
+
+
+def _checksum(folder: Path) -> str:
+    files = sorted(path for path in folder.glob("[!.]*.*") if path.suffix in _MODEL_SUFFIXES)
+    return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()[:16]
