@@ -121,6 +121,9 @@ class WithCandidates(Corpus):
 
     answers: dict[str, Path]
     text_ids: bool = False
+    pool: Path | None = None
+    """One file of candidates for all examples, in place of each example's own."""
+    shortlist: int = Field(100, ge=1, le=10_000)
 
 
 class WithMinedExamples(Corpus):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dialogcore.runtime.sources import source_identity
+from turnpath.flows.corpora.description import WithCandidates
 from turnpath.flows.workspace.params import Params
 
 _STEP_MODULES = {
@@ -72,6 +73,12 @@ def _stm_sources(params: Params) -> list[Any]:
     return _identities(stm.vectors, stm.model.pretrained, stm.training.start_from)
 
 
+def _pools(params: Params) -> list[Any]:
+    """DVC has no optional dependency, so a fingerprint stands for a pool's file."""
+    corpora = (c for c in params.sections.values() if isinstance(c, WithCandidates))
+    return [[source_identity(str(c.pool)), c.shortlist] for c in corpora if c.pool]
+
+
 def _java(params: Params) -> list[Any]:
     return ["java" if shutil.which("java") else "no java"]
 
@@ -85,10 +92,10 @@ _TRAINING = ("lightning", *_INFERENCE)
 _SCORING = ("pycocoevalcap",)
 
 STAGES = {
-    "read": Stage("read"),
+    "read": Stage("read", installed=_pools),
     "read-features": Stage("read_features"),
     "check-references": Stage("check_references"),
-    "check-answers": Stage("check_answers"),
+    "check-answers": Stage("check_answers", installed=_pools),
     "turns": Stage("turns"),
     "tokens": _graph_stage("graph", ["tokens"], ["spacy"]),
     "mentions": _graph_stage("graph", ["mentions"], ["coreferee", "gensim", "spacy"]),
@@ -113,7 +120,7 @@ STAGES = {
     "conversations": Stage("conversations"),
     "digest-stm-data": Stage("digest_stm_data", is_flow=False),
     "train-stm": Stage("train_stm", ("gensim", *_TRAINING), _stm_sources),
-    "rank": Stage("rank", _INFERENCE),
+    "rank": Stage("rank", _INFERENCE, _pools),
     "score-ranking": Stage("score_ranking"),
     "score-mined-ranking": Stage("score_mined_ranking", ["torch"]),
     # Not in dvc.yaml: `turnpath table` runs it.

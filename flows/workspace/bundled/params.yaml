@@ -35,6 +35,9 @@ noesis:
   answers: {}
   # Whether submissions have example ids as text, which the official scorer needs.
   text_ids: false
+  # For subtask 2: one file of candidates for all examples, and how many of them STM ranks for each.
+  pool: null
+  shortlist: 100
 
 graph:
   spacy_model: en_core_web_lg
