@@ -232,9 +232,11 @@ stages:
         - inputs/features
         - tables/avsd/edges
         - tables/avsd/paths
+        - tables/avsd/relevance
       params:
         - avsd.train
         - avsd.valid
+        - pdc.model.paths
       outs:
         - inputs/_training/avsd-pdc.json
 
@@ -293,6 +295,7 @@ stages:
         - tables/avsd/dialogues
         - tables/avsd/turns
         - tables/avsd/edges
+        - tables/avsd/relevance
         - tables/avsd/links
         - tables/avsd/paths
       params:
@@ -316,6 +319,7 @@ stages:
         - tables/avsd/dialogues
         - tables/avsd/turns
         - tables/avsd/edges
+        - tables/avsd/relevance
       params:
         - pdc.search
       outs:
@@ -361,6 +365,7 @@ stages:
         - tables/avsd/dialogues
         - tables/avsd/turns
         - tables/avsd/edges
+        - tables/avsd/relevance
         - tables/oracle/${key}
         - ${item}
       params:

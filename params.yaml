@@ -49,6 +49,9 @@ noesis:
     test: data/sample/noesis/sample_test_answers.tsv
   # Whether submissions have example ids as text, which the official scorer needs.
   text_ids: false
+  # For subtask 2: one file of candidates for all examples, and how many of them STM ranks for each.
+  pool: null
+  shortlist: 100
 
 graph:
   spacy_model: en_core_web_lg

@@ -88,9 +88,7 @@ def examine(path: Path) -> VideoFile:
         is_cut |= any(sign in text for *_, text in log for sign in _SIGNS_OF_A_CUT)
         is_cut |= container.format.name.startswith("mov") and _ends_inside_a_box(path)
         if is_cut or seconds is None:
-            raise BadVideo(
-                f"{path}: is cut short, and has only {seconds or 0:.1f} s. Copy or download it again."
-            )
+            raise BadVideo(f"{path}: is cut short. Copy or download it again.")
         picture, sound = (own[0].index if own else None for own in (pictures, sounds))
         return VideoFile(path, start, seconds, picture, sound, len(pictures + sounds) - len(chosen))
 
