@@ -1,5 +1,6 @@
 """Dialogues as any file gives them, and the shards of `dialogues` and `turns` that they become."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -42,9 +43,10 @@ def to_shards(dialogues: Sequence[Transcript], split: str) -> Iterator[dict[str,
     """Yield the `dialogues` and `turns` tables of each shard, in order of dialogue id."""
     names = {name for dialogue in dialogues for name in dialogue.columns}
     names |= {name for dialogue in dialogues for turn in dialogue.turns for name in turn.columns}
-    # A file of under two full shards is halved, so that a second worker has as much to do.
-    half = sum(len(dialogue.turns) for dialogue in dialogues) // 2
-    shard_turns = min(SHARD_TURNS, max(half, _SMALLEST_HALF))
+    # An even number of equal shards, so that no worker is left with the last one on its own.
+    total = sum(len(dialogue.turns) for dialogue in dialogues)
+    count = 2 * math.ceil(total / (2 * SHARD_TURNS)) or 1
+    shard_turns = min(SHARD_TURNS, max(math.ceil(total / count), _SMALLEST_HALF))
     heads: list[tuple] = []
     turns: list[tuple] = []
     further: list[Mapping[str, str | None]] = []

@@ -4,9 +4,10 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing import forkserver
 from multiprocessing.sharedctypes import Synchronized
 
 from dialogcore.errors import TurnpathError
@@ -30,15 +31,35 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def preload_workers(modules: Sequence[str]) -> None:
+    """Start importing what workers will need, on another core, and later fork them from there.
+
+    None of the modules may import Polars, whose threads don't survive a fork.
+    """
+    multiprocessing.set_start_method("forkserver")
+    multiprocessing.set_forkserver_preload([__name__, *modules])
+    # It inherits this, and so prints nothing if Ctrl-C comes while it imports.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        with _worker_environment():
+            forkserver.ensure_running()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def has_preloaded_workers() -> bool:
+    return multiprocessing.get_start_method(allow_none=True) == "forkserver"
+
+
 @contextmanager
 def worker_pool(count: int, own_gpus: bool = False) -> Iterator[ProcessPoolExecutor]:
     """After a failure, the jobs that have begun are finished and the others are dropped.
 
     With `own_gpus`, each worker sees only one GPU, so there must be at least `count` of them.
     """
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver" if has_preloaded_workers() else "spawn")
     gpus_taken = context.Value("i", 0) if own_gpus else None
-    with _single_threaded_children():
+    with _worker_environment():
         pool = ProcessPoolExecutor(count, context, _start_worker, (gpus_taken,))
         try:
             yield pool
@@ -52,14 +73,16 @@ def worker_pool(count: int, own_gpus: bool = False) -> Iterator[ProcessPoolExecu
 
 
 @contextmanager
-def _single_threaded_children() -> Iterator[None]:
+def _worker_environment() -> Iterator[None]:
     """Libraries read these as they load, so they must be set before a worker is spawned."""
-    before = {name: os.environ[name] for name in SINGLE_THREADED if name in os.environ}
-    os.environ.update(SINGLE_THREADED)
+    # No file in the working folder may pass for a library.
+    variables = SINGLE_THREADED | {"PYTHONSAFEPATH": "1"}
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
     try:
         yield
     finally:
-        for name in SINGLE_THREADED:
+        for name in variables:
             del os.environ[name]
         os.environ.update(before)
 

@@ -1,7 +1,6 @@
 """Word vectors as gensim KeyedVectors: converted once, then memory-mapped by every worker."""
 
 import hashlib
-import json
 import logging
 import zlib
 from collections.abc import Callable, Sequence
@@ -18,8 +17,10 @@ from dialogcore.errors import TurnpathError
 from dialogcore.runtime.sources import source_identity
 from dialogcore.storage.files import publish_folder, scratch_folder
 from dialogcore.text.spacy_model import load_spacy
+from dialogcore.text.word_rows import WordRows, to_array
 
 _Table = tuple[dict[str, int], np.ndarray]
+_Loaded = tuple[WordRows | dict[str, int], np.ndarray]
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def find_vectors(source: str, setting: str, words: Sequence[str]) -> np.ndarray:
 
 
 def _mapped(source: str, read: Callable[[str], _Table]) -> KeyedVectors:
-    name = f"vectors-{hashlib.sha256(source_identity(source).encode()).hexdigest()[:16]}"
+    name = f"word-vectors-{hashlib.sha256(source_identity(source).encode()).hexdigest()[:16]}"
     folder = user_cache_path("turnpath") / name
     # A whole cache needs no lock, so it serves from a read-only folder too.
     rows, matrix = _load_cache(folder) or _build_cache(folder, partial(read, source))
@@ -60,16 +61,16 @@ def _mapped(source: str, read: Callable[[str], _Table]) -> KeyedVectors:
     return vectors
 
 
-def _load_cache(folder: Path) -> _Table | None:
+def _load_cache(folder: Path) -> _Loaded | None:
     """Give the cached vectors, or None if they are missing or were cut short."""
     try:
-        rows = json.loads((folder / "rows.json").read_text())
+        rows = WordRows(np.load(folder / "rows.npy", mmap_mode="r"))
         return rows, np.load(folder / "matrix.npy", mmap_mode="r")
     except (OSError, ValueError, EOFError):
         return None
 
 
-def _build_cache(folder: Path, read: Callable[[], _Table]) -> _Table:
+def _build_cache(folder: Path, read: Callable[[], _Table]) -> _Loaded:
     table = None
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -84,7 +85,7 @@ def _build_cache(folder: Path, read: Callable[[], _Table]) -> _Table:
                 draft = scratch / "vectors"
                 draft.mkdir()
                 np.save(draft / "matrix.npy", matrix)
-                (draft / "rows.json").write_text(json.dumps(rows))
+                np.save(draft / "rows.npy", to_array(rows))
                 publish_folder(draft, folder)
         return _load_cache(folder) or table
     except OSError as error:

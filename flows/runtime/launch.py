@@ -6,13 +6,14 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from dialogcore.errors import TurnpathError, suggest
 from dialogcore.runtime.start_up import loading_libraries
 from dialogcore.storage.files import remove_drafts
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.lifetime import exit_with_callers, told_how_to_resume
+from turnpath.flows.runtime.lifetime import dvc_process, exit_with_callers, told_how_to_resume
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace import format1, layout
 from turnpath.flows.workspace.params import Params
@@ -23,6 +24,7 @@ from turnpath.flows.workspace.params_file import load_params
 def run_stage(stage: str, corpus: str, item: str) -> None:
     params = load_params()
     if stage == "fingerprints":
+        _start_server_early()
         _check_workspace(params)
         return
     if params.format_version == 1:
@@ -33,6 +35,8 @@ def run_stage(stage: str, corpus: str, item: str) -> None:
     if not spec.is_flow:
         importlib.import_module(spec.module).run(job)
         return
+    if spec.name == "graph" and spec.packages and not os.environ.get("TURNPATH_RAY_ADDRESS"):
+        _preload_graph_workers(spec.packages)
     from turnpath.flows.runtime.server import prefect_server
 
     exit_with_callers()
@@ -47,6 +51,23 @@ def run_stage(stage: str, corpus: str, item: str) -> None:
         except SystemExit:
             # Lightning turns Ctrl-C into this.
             raise KeyboardInterrupt from None
+
+
+def _preload_graph_workers(packages: Sequence[str]) -> None:
+    """The workers' libraries then load while this process imports Prefect."""
+    from dialogcore.runtime.workers import preload_workers
+
+    spacy = ["turnpath.flows.runtime.spacy_preload"] if "spacy" in packages else []
+    preload_workers([*spacy, *packages, "turnpath.cli", "pyarrow.parquet"])
+
+
+def _start_server_early() -> None:
+    """In a workspace that has never run, stages are sure to follow. Under DVC it stays for them."""
+    if not Path("dvc.lock").exists() and "PREFECT_API_URL" not in os.environ and dvc_process():
+        from turnpath.flows.runtime.server import prefect_server
+
+        with prefect_server():
+            pass
 
 
 def _check_workspace(params: Params) -> None:

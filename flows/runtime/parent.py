@@ -54,17 +54,18 @@ def _repro(title: str, command: list[str]) -> State:
 
 
 def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
-    name, parameters = job.title, {"corpus": job.corpus_name, "item": job.item}
+    name = job.title
 
+    # The name says all. To record a parameter, Prefect would import FastAPI in every stage.
     @flow(name=job.stage, flow_run_name=name, persist_result=False)
-    def named(corpus: str, item: str) -> None:
+    def named() -> None:
         with watched(flow_run.id):
             start_progress()
             run(job)
             finish_progress()
 
     if _PARENT_VARIABLE not in os.environ:
-        named(**parameters)
+        named()
         return
     # Prefect knows a child flow by the task that stands for it in the parent.
     with get_client(sync_client=True) as client:
@@ -75,7 +76,5 @@ def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
             name=name,
             state=Pending(),
         )
-        child = client.create_flow_run(
-            named, name=name, parameters=parameters, parent_task_run_id=stand_in.id
-        )
-    run_flow(named, flow_run=child, parameters=parameters)
+        child = client.create_flow_run(named, name=name, parent_task_run_id=stand_in.id)
+    run_flow(named, flow_run=child, parameters={})

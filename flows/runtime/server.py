@@ -97,7 +97,9 @@ def _start(home: Path, port: int, running: IO[str]) -> subprocess.Popen[bytes]:
 
 def _wait_for(api_url: str, advice: str) -> str:
     try:
-        httpx.get(f"{api_url.rstrip('/')}/health", timeout=_START_SECONDS)
+        # Loading certificates takes time, and plain HTTP has no use for them.
+        is_plain = api_url.startswith("http://")
+        httpx.get(f"{api_url.rstrip('/')}/health", timeout=_START_SECONDS, verify=not is_plain)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise TurnpathError(
             f"{api_url}: the Prefect server does not answer ({error}). {advice}"

@@ -17,7 +17,12 @@ from threadpoolctl import threadpool_limits
 
 from dialogcore.runtime.progress import with_progress
 from dialogcore.runtime.start_up import collect_rarely
-from dialogcore.runtime.workers import SINGLE_THREADED, worker_count, worker_pool
+from dialogcore.runtime.workers import (
+    SINGLE_THREADED,
+    has_preloaded_workers,
+    worker_count,
+    worker_pool,
+)
 from dialogcore.storage.tables import list_shards, shard_path
 from turnpath.flows.runtime.cluster import ray_runner
 from turnpath.flows.runtime.progress import report_progress
@@ -75,7 +80,7 @@ def _runner(job: _Job, shards: int, is_small: bool, gpus: int | None) -> Iterato
         with ray_runner(address, uses_gpu=gpus is not None) as cluster:
             yield lambda shard: cluster.submit(_task(job, shard), {}).result
         return
-    if is_small and not os.environ.get("TURNPATH_WORKERS"):
+    if is_small and not os.environ.get("TURNPATH_WORKERS") and not has_preloaded_workers():
         _work_as_a_worker()
         yield partial(_task, job)
         return

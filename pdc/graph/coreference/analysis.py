@@ -1,12 +1,12 @@
 """coreferee's analysis of nouns, coordination, agreement and binding, one utterance at a time."""
 
 from functools import cache
+from importlib.resources import files
 from itertools import takewhile
 from types import SimpleNamespace
 
 from coreferee.data_model import Mention
 from coreferee.lang.en.language_specific_rules import LanguageSpecificRulesAnalyzer
-from coreferee.rules import RulesAnalyzerFactory
 
 from pdc.graph.coreference.people import PEOPLE, SOMEONE
 from pdc.graph.coreference.tokens import Token, to_tokens
@@ -19,10 +19,16 @@ class Analyzer(LanguageSpecificRulesAnalyzer):
     """coreferee's English rules. The two that recurse along a list of nouns are loops here."""
 
     def __init__(self) -> None:
-        stock = RulesAnalyzerFactory.get_rules_analyzer(SimpleNamespace(meta={"lang": "en"}))
-        for name, value in vars(stock).items():
-            # coreferee scans its lists of thousands of words for each pair.
-            setattr(self, name, frozenset(value) if name.endswith(("_words", "_names")) else value)
+        super().__init__()
+        # coreferee's own loader takes a second, as it keeps these in lists and compares them.
+        for language in ("en", "common"):
+            for file in files("coreferee").joinpath("lang", language, "data").iterdir():
+                if file.name.endswith(".dat"):
+                    lines = map(str.strip, file.read_text("utf-8").splitlines())
+                    entries = (line for line in lines if len(line) > 1 and line[0] != "#")
+                    setattr(self, file.name.removesuffix(".dat"), frozenset(entries))
+        self.exclusively_male_names = self.male_names - self.female_names
+        self.exclusively_female_names = self.female_names - self.male_names
 
     def analyze(self, utterance: Utterance) -> list[Token]:
         """Give an utterance's tokens, with their coordination marked."""

@@ -86,8 +86,8 @@ def test_shards_hold_whole_dialogues_in_order_and_remember_positions(tmp_path, m
     assert [len(shard["turns"]) for shard in shards] == [6, 3]
 
 
-@pytest.mark.parametrize(("hundreds", "sizes"), [(15, [15]), (34, [17, 17]), (60, [25, 25, 10])])
-def test_a_file_of_under_two_full_shards_is_halved(hundreds, sizes):
+@pytest.mark.parametrize(("hundreds", "sizes"), [(15, [15]), (34, [17, 17]), (68, [17] * 4)])
+def test_shards_are_equal_and_even_in_number(hundreds, sizes):
     turns = [transcripts.Turn("q")] * 100
     dialogues = [transcripts.Transcript(str(n), turns) for n in range(hundreds)]
     assert [len(shard["dialogues"]) for shard in transcripts.to_shards(dialogues, "s")] == sizes

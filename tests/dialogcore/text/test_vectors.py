@@ -78,12 +78,12 @@ def load_anew(path):
     return vectors.file_vectors(str(path))
 
 
-@pytest.mark.parametrize("name", ["matrix.npy", "rows.json"])
+@pytest.mark.parametrize("name", ["matrix.npy", "rows.npy"])
 @pytest.mark.parametrize("end", [0, 20, -4])
 def test_cache_that_was_cut_short_is_rebuilt_with_a_notice(tmp_path, caplog, name, end):
     (tmp_path / "v.txt").write_text(GLOVE)
     load_anew(tmp_path / "v.txt")
-    (cached,) = tmp_path.glob(f"vectors-*/{name}")
+    (cached,) = tmp_path.glob(f"word-vectors-*/{name}")
     whole = cached.read_bytes()
     cached.write_bytes(whole[:end])
     assert load_anew(tmp_path / "v.txt").similarity("cup", "mug") == pytest.approx(0.6)

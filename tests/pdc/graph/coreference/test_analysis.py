@@ -1,5 +1,7 @@
 """The analysis of stored words must equal coreferee's own, on spaCy's documents."""
 
+from types import SimpleNamespace
+
 import pytest
 import spacy
 from coreferee.data_model import Mention
@@ -58,3 +60,10 @@ def test_a_long_sentence_is_cut_into_trees():
     assert words == utterance
     assert [len(sentence) for sentence in doc.sents] == [len(piece) for piece in pieces]
     assert max(map(len, pieces)) == LONGEST_SENTENCE
+
+
+def test_the_word_lists_are_those_that_coreferee_loads():
+    stock = RulesAnalyzerFactory.get_rules_analyzer(SimpleNamespace(meta={"lang": "en"}))
+    assert vars(analyzer()) == {
+        name: set(x) if isinstance(x, list) else x for name, x in vars(stock).items()
+    }
