@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from benchmarks.pipeline import first_repro
+from benchmarks.pipeline import first_repro, make_workspace
 from benchmarks.plain_graphs import AlgorithmOne, Graph
 from benchmarks.scale import watch_graphs
 from benchmarks.timing import ROUNDS, Race, race, require_equal
@@ -42,7 +42,8 @@ def races(file: Path, tables: Path) -> Iterator[Race]:
         data = Path(scratch, "data")
         data.mkdir()
         (data / file.name).symlink_to(file.resolve())
-        seconds = first_repro(Path(scratch, "work"), ["--preset", "cpu", "--avsd", data], ["paths"])
+        workspace = make_workspace(Path(scratch, "work"), "--preset", "cpu", "--avsd", data)
+        seconds = first_repro(workspace, "paths")
     note = f"{seconds / by_command.turnpath:.2f} times as long as `turnpath graphs`"
     yield Race("the tables up to `paths`, by a first `dvc repro`", by_command.plain, seconds, note)
 

@@ -15,34 +15,42 @@ RELEASE = "9009622"
 _CHECKOUT = Path(__file__).parent.parent
 
 
-def first_repro(
-    workspace: Path, init_flags: list[str | Path], targets: list[str], code: Path = _CHECKOUT
-) -> float:
-    """Make a workspace with the Turnpath in `code`, and give the seconds of its `dvc repro`."""
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path, "PYTHONPATH": str(code)}
-
-    def run(*command: str | Path) -> None:
-        subprocess.run(command, cwd=workspace, env=environment, check=True, stdout=subprocess.PIPE)
-
+def make_workspace(workspace: Path, *flags: str | Path, code: Path = _CHECKOUT) -> Path:
+    """Run `turnpath init` of the Turnpath in `code`."""
     workspace.mkdir()
-    run("turnpath", "init", ".", *init_flags)
-    seconds, _ = timed(lambda: run("dvc", "repro", *targets))
+    _run(workspace, code, "turnpath", "init", ".", *flags)
+    return workspace
+
+
+def first_repro(workspace: Path, *targets: str, code: Path = _CHECKOUT) -> float:
+    """Give the seconds that `dvc repro` takes with the Turnpath in `code`."""
+    seconds, _ = timed(lambda: _run(workspace, code, "dvc", "repro", *targets))
     # Its Prefect server outlives DVC by a moment, and may still be writing.
     psutil.wait_procs([p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(workspace)])
     return seconds
 
 
+def _run(workspace: Path, code: Path, *command: str | Path) -> None:
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "PYTHONPATH": str(code)}
+    subprocess.run(command, cwd=workspace, env=environment, check=True, stdout=subprocess.PIPE)
+
+
 def races() -> Iterator[Race]:
-    """Each side runs once, as it takes minutes. The release comes from git's history."""
+    """Each side runs once, as it takes minutes. The release comes from git's history.
+
+    Both get the release's sample and settings, since today's sample also has videos to encode.
+    """
     with TemporaryDirectory() as scratch:
         release = Path(scratch, "release")
         subprocess.run(["git", "clone", "--quiet", "--no-checkout", _CHECKOUT, release], check=True)
         subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=release, check=True)
+        before, now = (make_workspace(Path(scratch, name), code=release) for name in ("a", "b"))
+        _run(now, _CHECKOUT, "turnpath", "upgrade")
         yield Race(
             f"the sample's whole pipeline, against commit {RELEASE}",
-            first_repro(Path(scratch, "before"), [], [], release),
-            first_repro(Path(scratch, "now"), [], []),
+            first_repro(before, code=release),
+            first_repro(now),
         )
 
 

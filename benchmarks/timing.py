@@ -1,12 +1,13 @@
 """Timing two ways to do a job, and showing the ratios."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-ROUNDS = 3
+ROUNDS = int(os.environ.get("ROUNDS", 3))
 
 
 @dataclass
