@@ -1,8 +1,11 @@
 """The graph at one turn of a dialogue, and its forms in NetworkX and PyTorch Geometric."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
 
 from pdc.graph.settings import SIMILARITY_DECIMALS
 
@@ -10,7 +13,6 @@ if TYPE_CHECKING:
     import networkx
     import torch_geometric.data
 
-Rows = Sequence[Mapping[str, Any]]
 Encode = Callable[[list[str]], Any]
 
 
@@ -57,6 +59,12 @@ class TurnGraph:
 
         return to_data(self, encode)
 
+    def _repr_svg_(self) -> str:
+        """Give the picture that a notebook shows."""
+        from pdc.graph.turn_picture import draw
+
+        return draw(self)
+
 
 def both_ways_with_loops(graph: TurnGraph) -> list[Edge]:
     reverse = (Edge(target, source, weight) for source, target, weight in graph.edges)
@@ -64,21 +72,29 @@ def both_ways_with_loops(graph: TurnGraph) -> list[Edge]:
     return sorted([*graph.edges, *reverse, *loops])
 
 
-def graph_at(turn: int, turns: Rows, edges: Rows, paths: Rows) -> TurnGraph:
-    """From one dialogue's rows of those three tables."""
-    visible = []
-    for edge in edges:
-        source, asked = edge["source"], edge["question_similarity"]
-        if source < turn or (source == turn and edge["from_question"]):
-            best = asked if source == turn or edge["similarity"] is None else edge["similarity"]
-            visible.append(Edge(source, edge["target"], round(best, SIMILARITY_DECIMALS)))
-    own = [row for row in paths if row["turn"] == turn]
+def graph_at(turn: int, turns: pa.Table, edges: pa.Table, paths: pa.Table) -> TurnGraph:
+    """Give the graph from one dialogue's sorted rows of those three tables."""
+    first, end = np.searchsorted(paths["turn"].to_numpy(), [turn, turn + 1])
+    own = paths[first:end].to_pydict()
     return TurnGraph(
         turn,
-        [row["question"] for row in turns[:turn]],
-        [row["answer"] for row in turns[: turn - 1]],
-        visible,
-        [row["path"] for row in own],
-        own[0]["covered"] if own else 0,
-        all(row.get("exact", True) for row in own),
+        turns["question"][:turn].to_pylist(),
+        turns["answer"][: turn - 1].to_pylist(),
+        _visible_edges(turn, edges),
+        own["path"],
+        max(own["covered"], default=0),
+        all(own["exact"]),
     )
+
+
+def _visible_edges(turn: int, edges: pa.Table) -> list[Edge]:
+    so_far = edges[: np.searchsorted(edges["source"].to_numpy(), turn, side="right")]
+    sources, targets, whole, asked, from_question = (
+        so_far[name].to_numpy()
+        for name in ("source", "target", "similarity", "question_similarity", "from_question")
+    )
+    is_past = sources < turn
+    # A null has become NaN.
+    best = np.where(is_past & ~np.isnan(whole), whole, asked).astype(float)
+    columns = (sources, targets, best.round(SIMILARITY_DECIMALS))
+    return list(map(Edge, *(column[is_past | from_question].tolist() for column in columns)))

@@ -1,97 +1,126 @@
-"""What the page shows of one example: its cubes as heat maps (Figures 4 and 5)."""
+"""What the page shows of one example: its ranking, and its cubes as heat maps (Figures 4, 5)."""
 
+import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
+from dialogcore.runtime.progress import with_progress
 from stm.data.batching import make_pairs
-from stm.data.candidates import candidate_texts
 from stm.data.examples import Example
 from stm.data.linked_turns import choose_turns, edges_by_example
 from stm.data.words import words_of
-from stm.inference.ranking import rank_tables
+from stm.inference.ranking import Ranking, rank_tables
 from stm.model.folder import Model
 from stm.model.spatio_temporal import STM
 
-TEMPLATE = Path(__file__).with_suffix(".html")
+Record = dict[str, Any]
+SHOWN_CANDIDATES = 5
+MISTAKES = {
+    "not_first": "Right one is not first",
+    "not_in_ten": "Right one is not in the top 10",
+    "cut": "Some turns were not read",
+}
+SORTS = {
+    "-rank": "Worst rank",
+    "rank": "Best rank",
+    "margin": "Most confident mistakes",
+    "-turns": "Most turns",
+}
+"""The measures that examples can be sorted by. With a minus, the highest comes first."""
 
 
-@dataclass
-class CandidateView:
-    title: str
-    verdict: str
-    id: str
-    text: str
-    rank: int
-    score: float
-    words: list[str] = field(default_factory=list)
-    shades: list[list[list[list[int]]]] = field(default_factory=list)
-    """From 0 to 100, by layer, candidate word, turn and that turn's word."""
+def describe_examples(
+    model: Model, texts: pa.Array, shard: Mapping[str, pa.Table]
+) -> dict[str, Record]:
+    """Give each example's record by its id, given its split's `candidate_texts`."""
+    rankings, _ = rank_tables([model], texts, shard)
+    edges, records = edges_by_example(shard), {}
+    for ranking in with_progress(rankings, len(rankings), "matching"):
+        name = ranking.example_id
+        own = pc.field("dialogue_id") == name
+        messages, options = (shard[t].filter(own).to_pylist() for t in ("turns", "options"))
+        read = choose_turns(len(messages), edges[name], model.network.config)[::-1]
+        ranked = _ranked(ranking, options)
+        shown = [one for one in ranked if one["rank"] <= SHOWN_CANDIDATES or one["right"]]
+        for candidate in shown:
+            number = candidate.pop("candidate")
+            candidate["text"] = None if number is None else texts[number].as_py()
+        context = [messages[turn - 1]["question"] for turn in read]
+        records[name] = {
+            "id": name,
+            "preview": messages[-1]["question"],
+            "messages": [{"speaker": row["speaker"], "text": row["question"]} for row in messages],
+            "read": read,
+            "options": len(ranked),
+            "candidates": shown,
+            "maps": _heat_maps(model, context, _two_candidates(shown)),
+            **_verdict(ranked, len(messages), len(read)),
+        }
+    return records
 
 
-@dataclass
-class ExampleView:
-    split: str
-    dialogue_id: str
-    messages: list[dict[str, Any]]
-    turns: list[int]
-    """Those that the model reads."""
-    turn_words: list[list[str]]
-    option_count: int
-    candidates: list[CandidateView]
+def _ranked(ranking: Ranking, options: Sequence[Mapping[str, Any]]) -> list[Record]:
+    """List the candidates, best first. As in scoring, a tie counts against a right one."""
+    labels = [row["correct"] for row in options]
+    # The choice of no candidate, which some models offer, is right if no other is.
+    no_candidate = {"candidate": None, "correct": None if None in labels else not any(labels)}
+    rows = {row["candidate_id"]: row for row in options}
+    scored = [(name, score, rows.get(name, no_candidate)) for name, score in ranking.candidates]
+    scored.sort(key=lambda item: (-item[1], bool(item[2]["correct"])))
+    return [
+        {"id": name, "rank": rank, "score": score}
+        | {"right": row["correct"], "candidate": row["candidate"]}
+        for rank, (name, score, row) in enumerate(scored, start=1)
+    ]
 
 
-def view_example(
-    model: Model, candidates: pa.Table, example: Mapping[str, pa.Table]
-) -> ExampleView:
-    """Build the view of one example from its rows and the `candidates` of its split."""
-    messages = example["turns"].to_pylist()
-    split, name, config = messages[0]["split"], messages[0]["dialogue_id"], model.network.config
-    turns = choose_turns(len(messages), edges_by_example(example)[name], config)[::-1]
-    context = [messages[turn - 1]["question"] for turn in turns]
-    shown = _two_candidates(model, candidates, example)
-    cubes = matching_cubes(model, context, [candidate.text for candidate in shown])
-    turn_words = [_words(model, text) for text in context]
-    strongest = cubes.max(axis=(0, 1, 2, 3)).clip(1e-9)
-    shades = np.moveaxis((100 * cubes.clip(0) / strongest).round().astype(int), -1, 1)
-    for candidate, layers in zip(shown, shades, strict=True):
-        candidate.words = _words(model, candidate.text)
-        candidate.shades = [
-            [
-                [turn[: len(words)].tolist() for turn, words in zip(row, turn_words, strict=True)]
-                for row in layer[: len(candidate.words)]
-            ]
-            for layer in layers
-        ]
-    return ExampleView(split, name, messages, turns, turn_words, len(example["options"]), shown)
+def _verdict(ranked: Sequence[Record], turns: int, turns_read: int) -> Record:
+    right, wrong = (next((c for c in ranked if c["right"] is it), None) for it in (True, False))
+    # A model that can't choose no candidate is wrong wherever that is the answer.
+    rank = right["rank"] if right else len(ranked) + 1 if wrong else None
+    found = {"not_first": (rank or 0) > 1, "not_in_ten": (rank or 0) > 10}
+    found["cut"] = turns_read < turns
+    margin = right["score"] - wrong["score"] if right and wrong else None
+    return {
+        "mistakes": {name: [turns] for name, is_found in found.items() if is_found},
+        "measures": {"turns": turns, "rank": rank, "margin": margin},
+    }
 
 
-def _two_candidates(
-    model: Model, candidates: pa.Table, example: Mapping[str, pa.Table]
-) -> list[CandidateView]:
+def _two_candidates(shown: Sequence[Record]) -> dict[str, Record]:
     """Give the best right and best wrong candidate or, if no answers are given, the best two."""
-    texts = candidate_texts(candidates)
-    (ranking,), _ = rank_tables([model], texts, example)
-    options = {row["candidate_id"]: row for row in example["options"].to_pylist()}
-    ranked = [(name, score) for name, score in ranking.candidates if name in options]
-    chosen: dict[str, CandidateView] = {}
-    for rank, (name, score) in enumerate(ranked, start=1):
-        option = options[name]
-        verdict = {True: "right", False: "wrong", None: ""}[option["correct"]]
-        unlabelled = "Best candidate" if rank == 1 else "Second candidate"
-        title = {"right": "Right candidate", "wrong": "Best wrong candidate", "": unlabelled}[
-            verdict
-        ]
-        if title not in chosen:
-            text = texts[option["candidate"]].as_py()
-            chosen[title] = CandidateView(title, verdict, name, text, rank, score)
-    return sorted(chosen.values(), key=lambda candidate: candidate.verdict)
+    with_text = [candidate for candidate in shown if candidate["text"] is not None]
+    if with_text[0]["right"] is None:
+        return dict(zip(("Best candidate", "Second candidate"), with_text, strict=False))
+    firsts = {candidate["right"]: candidate for candidate in reversed(with_text)}
+    titles = {True: "Right candidate", False: "Best wrong candidate"}
+    return {title: firsts[right] for right, title in titles.items() if right in firsts}
+
+
+def _heat_maps(model: Model, context: Sequence[str], chosen: Mapping[str, Record]) -> Record:
+    """Give the candidates' cubes on one scale, on which 127 is `limit` and -127 its negative.
+
+    The scale is a square root, so that layers of small values show beside the embeddings.
+    `cells` is int8 [layers, the candidate's words, the context's words] in base 64.
+    """
+    cubes = matching_cubes(model, context, [candidate["text"] for candidate in chosen.values()])
+    turn_words = [_words(model, text) for text in context]
+    is_word = np.arange(cubes.shape[3]) < np.array([len(words) for words in turn_words])[:, None]
+    limit, maps = float(np.abs(cubes).max(initial=1e-9)), []
+    for (title, candidate), cube in zip(chosen.items(), cubes, strict=True):
+        words = _words(model, candidate["text"])
+        shares = np.moveaxis(cube[: len(words), is_word], -1, 0) / limit
+        cells = 127 * np.sign(shares) * np.sqrt(np.abs(shares))
+        encoded = base64.b64encode(cells.round().astype(np.int8).tobytes()).decode()
+        maps.append({"title": title, "rank": candidate["rank"], "words": words, "cells": encoded})
+    return {"limit": limit, "layers": cubes.shape[-1], "turnWords": turn_words, "candidates": maps}
 
 
 @torch.no_grad()

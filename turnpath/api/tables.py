@@ -41,20 +41,16 @@ class Tables:
 
     def rows(self, name: str, dialogue_id: str, split: str | None = None) -> list[dict[str, Any]]:
         """One dialogue's rows of a table. `split` is needed if its id stands in several."""
-        table, places = self._indexed(name, self._split_of(dialogue_id, split))
-        return table[places.get(dialogue_id, slice(0))].to_pylist()
+        return self._own(name, dialogue_id, split).to_pylist()
 
     def graph(
         self, dialogue_id: str, turn: int | None = None, split: str | None = None
     ) -> TurnGraph:
         """The graph and paths at a turn, by default the last."""
         turns, edges, paths = (
-            self.rows(n, dialogue_id, split) for n in ("turns", "edges", "paths")
+            self._own(n, dialogue_id, split) for n in ("turns", "edges", "paths")
         )
-        if turn is not None and not 1 <= turn <= len(turns):
-            raise TurnpathError(
-                f"Dialogue {dialogue_id} has no turn {turn}. Choose from 1 to {len(turns)}."
-            )
+        require_turn(dialogue_id, turn, len(turns))
         return graph_at(turn or len(turns), turns, edges, paths)
 
     def to_pyg(
@@ -69,6 +65,10 @@ class Tables:
             for row in self.table("paths", one).filter(pc.field("tie") == 0).to_pylist()
         ]
         return TurnDataset(self.graph, keys, encode)
+
+    def _own(self, name: str, dialogue_id: str, split: str | None) -> pa.Table:
+        table, places = self._indexed(name, self._split_of(dialogue_id, split))
+        return table[places.get(dialogue_id, slice(0))]
 
     def _chosen(self, split: str | None) -> list[str]:
         if split is not None and split not in self.splits:
@@ -99,6 +99,13 @@ class Tables:
             )
             self._read[name, split] = table, dict(places)
         return self._read[name, split]
+
+
+def require_turn(dialogue_id: str, turn: int | None, length: int) -> None:
+    if turn is not None and not 1 <= turn <= length:
+        raise TurnpathError(
+            f"Dialogue {dialogue_id} has no turn {turn}. Choose from 1 to {length}."
+        )
 
 
 def open_tables(folder: str | Path) -> Tables:

@@ -21,19 +21,30 @@ def explain(
     dialogue: Annotated[
         list[str] | None, Option(help="A dialogue's or example's id. Repeat it for more.")
     ] = None,
+    first: Annotated[
+        int | None, Option(min=1, help="Show this many dialogues. Default: up to 200.")
+    ] = None,
     split: Annotated[str | None, Option(help="Of a tables folder.")] = None,
-    turn: Annotated[int | None, Option(min=1, help="Default: the last.")] = None,
+    turn: Annotated[
+        int | None, Option(min=1, help="The turn to open at. Default: the last.")
+    ] = None,
     answers: Annotated[Path | None, Option(help="For STM: the test set's answers.")] = None,
     features: Features = None,
+    video: Annotated[
+        list[Path] | None, Option(help="A video named after its dialogue, or a folder of them.")
+    ] = None,
     no_video: NoVideo = False,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Write one offline page: a dialogue's graph and paths, PDC's answer, or STM's heat maps."""
+    """Write one offline page to explore dialogues' graphs, PDC's answers or STM's heat maps."""
     from turnpath.commands.explain import explain_dialogues
+    from turnpath.commands.explain.request import Request
+    from turnpath.commands.explain.selection import Choice
 
-    videos = None if no_video else features or source.parent
-    names = dialogue or []
-    counts = explain_dialogues(source, out, model, names, split, turn, answers, videos, reading)
-    print_counts(counts)
+    choice = Choice(dialogue or (), split, first)
+    request = Request(
+        source, model, choice, turn, answers, features, video or (), no_video, reading
+    )
+    print_counts(explain_dialogues(request, out))
     print(f"Page: {out.absolute()}")

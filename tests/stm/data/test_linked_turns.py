@@ -12,10 +12,10 @@ from stm.config import ModelConfig
 from stm.data.examples import to_corpus
 from stm.data.linked_turns import choose_turns, conversations
 from stm.model.folder import save_models
+from tests.explained import explain, records
 from tests.noesis_files import example, write_json
 from tests.stm.support import small_config, untrained
 from tests.support import RULES
-from turnpath.commands.explain import explain_dialogues
 from turnpath.commands.rank import join_models
 
 CHAT = [
@@ -89,8 +89,7 @@ def test_a_saved_model_builds_its_own_graphs_to_rank_and_explain(encoder_folder,
     assert whole != latest
 
     file, page = write_json(tmp_path / "e.json", [example(1, CHAT)]), tmp_path / "page.html"
-    explain_dialogues(file, page, tmp_path / "model", [], None, None, None, None)
-    assert page.read_text().count('<tr class="unread">') == 5
-    assert "<tr><th>3</th>" in page.read_text()
+    explain(page, file, "--model", tmp_path / "model")
+    assert records(page)["1"]["read"] == [3, 7]
     with pytest.raises(turnpath.TurnpathError, match="graphs of different settings"):
         join_models([tmp_path / "model", tmp_path / "strict"], tmp_path / "both")

@@ -1,0 +1,55 @@
+"""The page of graphs, with a PDC model's own path and answer at each turn."""
+
+from collections import Counter
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from pdc.config import SearchConfig
+from pdc.explanation.mistakes import MISTAKES, SORTS, add_mistakes
+from pdc.explanation.predictions import add_predictions
+from pdc.graph.settings import GraphSettings
+from pdc.model.folder import SavedModel, load_model
+from turnpath.api.answering import find_features
+from turnpath.commands.explain.graphs import built_tables, page_of_tables
+from turnpath.commands.explain.page import Page
+from turnpath.commands.explain.request import Request
+
+
+def answers_page(request: Request, folder: Path, counts: Counter[str]) -> Page:
+    """Give the page of the model in `folder`. `counts` gets what was not read or not answered."""
+    (chosen, dialogues), model = request.read_dialogues(counts), load_model(folder)
+    features = None if request.no_video else request.features or request.source.parent
+    videos = find_features(set(chosen.ids), model.network.video_widths, features)
+    # Stored graphs may have other settings than those that the model was trained with.
+    settings = GraphSettings.from_stored(model.graph)
+    tables = built_tables(chosen, dialogues, settings)
+    page = page_of_tables(request, chosen, tables, model.graph)
+    counts["turns_not_answered"] = add_predictions(page.records, tables, model, videos)
+    add_mistakes(page.records, tables, settings)
+    counts["dialogues_read_only_in_part"] = sum(
+        "cut" in record["mistakes"] for record in page.records.values()
+    )
+    facts = {
+        "model": f"PDC, {model.network.decoder.description}",
+        "captions": model.network.config.captions.replace("_", " "),
+        "video": _video_fact(model, request.no_video),
+    }
+    groups = {
+        "Model": asdict(model.network.config),
+        "Search": asdict(SearchConfig()),
+        "Training": model.training,
+    }
+    return replace(
+        page,
+        facts=facts,
+        settings=groups | page.settings,
+        sorts=SORTS | page.sorts,
+        mistakes=MISTAKES,
+    )
+
+
+def _video_fact(model: SavedModel, no_video: bool) -> str:
+    streams = ", ".join(model.network.video_widths)
+    if no_video:
+        return f"left out by --no-video{f', though trained with {streams}' if streams else ''}"
+    return streams or "none, as trained"
