@@ -31,14 +31,21 @@ class ModelConfig:
     edges: Literal["two_way", "temporal"] = "two_way"
     graph_propagation: bool = True
     path_propagation: bool = True
-    paths: Literal["learned", "random", "last"] = "learned"
+    paths: Literal["learned", "random", "last", "latest_link", "relevance"] = "learned"
     last_turns: int = 2
+    """How many earlier turns a `last` or `relevance` path takes."""
     max_turns: int = 128
     """The most turns that are read to answer one, including itself."""
     max_history_words: int | None = 2048
     """The most words in those earlier turns."""
     max_words: int | None = 256
     """The most words that are read of one question, answer, caption or summary."""
+    history: Literal["all", "path"] = "all"
+    """Which earlier turns the decoder reads."""
+    copy_history: bool = False
+    """Whether `copy_words` may copy from those turns too."""
+    turn_vectors: Literal["with_positions", "words"] = "with_positions"
+    """Whether a turn's vector is the mean of its token states, or of its word embeddings alone."""
 
     def __post_init__(self) -> None:
         if self.decoder not in DECODERS:
@@ -57,6 +64,10 @@ class ModelConfig:
             raise ValueError(
                 f"width is {self.width}, but must be even and a multiple of heads ({self.heads})"
             )
+        if self.history == "path" and not self.path_propagation:
+            raise ValueError("history is 'path', so path_propagation must be true")
+        if self.copy_history and not self.copy_words:
+            raise ValueError("copy_history is true, so copy_words must be true too")
 
     @property
     def propagates(self) -> bool:
@@ -66,10 +77,15 @@ class ModelConfig:
     def learns_paths(self) -> bool:
         return self.path_propagation and self.paths == "learned"
 
+    @property
+    def reads_relevance(self) -> bool:
+        return self.path_propagation and self.paths == "relevance"
+
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    epochs: int = 14
+    epochs: float = 14
+    """With a fraction, the last epoch is cut short."""
     warmup_epochs: float = 1.0
     learning_rate: float = 0.002
     pretrained_learning_rate: float = 0.0002
@@ -80,9 +96,14 @@ class TrainingConfig:
     seed: int = 0
     start_from: str | None = None
     """The folder of a trained model to fine-tune."""
+    generate_with_dropout: bool = True
+    """Whether the path generator's dropout is on while it generates the decoder's paths."""
+    ema_decay: float = 0.0
+    """Above 0, an exponential moving average of the weights is validated and saved."""
 
     def __post_init__(self) -> None:
-        require_between("epochs", self.epochs, 1)
+        require_between("epochs", self.epochs, 0.001)
+        require_between("ema_decay", self.ema_decay, 0, 0.99999)
         require_between("warmup_epochs", self.warmup_epochs, 0)
         for name in ("learning_rate", "pretrained_learning_rate"):
             require_between(name, getattr(self, name), 1e-9, 1)
@@ -100,6 +121,10 @@ class SearchConfig:
     path_beam_size: int = 1
     consensus: int = 0
     reranker_weight: float = 0.05
+    expected_cider: bool = False
+    """Whether to give the beam with the highest expected CIDEr, and not the likeliest."""
+    wrong_paths: bool = False
+    """A test of whether the decoder uses its path: each is replaced by other earlier turns."""
 
     def __post_init__(self) -> None:
         for name in ("beam_size", "path_beam_size"):

@@ -13,8 +13,8 @@ from torch import Tensor
 from dialogcore.runtime.devices import mixed_precision
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.text.vocabulary import Vocabulary
-from dialogcore.training.loop import Batches, Epoch, EpochTraining
-from dialogcore.training.replicas import all_reduce_sum
+from dialogcore.training.batches import Batches
+from dialogcore.training.loop import Epoch, EpochTraining, OnStep
 from dialogcore.training.schedule import warmup_schedule
 from pdc.config import ModelConfig, TrainingConfig
 from pdc.data.batching import collate_by_length
@@ -51,6 +51,7 @@ def train(
     checkpoints: Path,
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     progress_bar: bool = False,
+    on_step: OnStep | None = None,
 ) -> Trained:
     """Train a model and give its best epoch. A checkpoint in `checkpoints` is resumed."""
     texts_cut = 0
@@ -72,7 +73,7 @@ def train(
         network = PDC(model, vocabulary, video_widths)
     rows, held_out = (RowStream(part, network.rows) for part in (training, validation))
     module = _JointTraining(network, config, rows, held_out, on_epoch)
-    best = module.fit(config.epochs, checkpoints, progress_bar)
+    best = module.fit(config.epochs, checkpoints, progress_bar, on_step)
     return Trained(network, vocabulary, best, rows.turns_cut, texts_cut)
 
 
@@ -98,10 +99,9 @@ class _JointTraining(EpochTraining):
         validation: RowStream,
         on_epoch: Callable[[Epoch], None],
     ) -> None:
-        super().__init__(network, config.seed, on_epoch)
+        super().__init__(network, config.seed, on_epoch, config.ema_decay)
         self.config = config
         self.training_rows, self.validation_rows = training, validation
-        self.totals: dict[str, Tensor] = {}
 
     def best_epoch(self) -> Epoch:
         return min(self.epochs, key=lambda epoch: epoch["valid_loss"])
@@ -114,7 +114,7 @@ class _JointTraining(EpochTraining):
             for group in rows.groups(size, rng):
                 yield [with_sampled_paths(row, rng) for row in group]
 
-        return Batches(groups, rows.batch_count(size), collate_by_length)
+        return self.epoch_batches(groups, rows.batch_count(size), collate_by_length)
 
     def val_dataloader(self) -> Batches:
         rows, size = self.validation_rows, self.config.dialogues_per_batch
@@ -125,17 +125,12 @@ class _JointTraining(EpochTraining):
         sums = [loss_sums(self.network, batch, self.config) for batch in batches]
         own = torch.stack(sums).sum(0) * weight
         # DDP takes the mean of the replicas' gradients, where their sum is wanted.
-        return joint_loss(own, self._record("train", own)) * self.trainer.world_size
+        return joint_loss(own, self.record("train", own)) * self.trainer.world_size
 
     def validation_step(self, share: tuple[list[Batch], int]) -> None:
         batches, weight = share
-        sums = [self.network(batch, true_paths=False).sums() for batch in batches]
-        self._record("valid", torch.stack(sums).sum(0) * weight)
-
-    def _record(self, phase: str, own: Tensor) -> Tensor:
-        sums = all_reduce_sum(own)
-        self.totals[phase] = self.totals.get(phase, 0) + sums
-        return sums
+        sums = [self.evaluated(batch, true_paths=False).sums() for batch in batches]
+        self.record("valid", torch.stack(sums).sum(0) * weight)
 
     def on_train_epoch_end(self) -> None:
         """Record mean losses: per word for texts, per step for paths, and over both together."""
@@ -161,5 +156,5 @@ class _JointTraining(EpochTraining):
         ]
         adam = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
         return warmup_schedule(
-            adam, self.config.epochs * per_epoch, self.config.warmup_epochs * per_epoch
+            adam, self.total_steps(per_epoch), self.config.warmup_epochs * per_epoch
         )

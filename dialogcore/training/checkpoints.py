@@ -2,16 +2,46 @@
 
 import io
 import logging
+import os
 import pickle
+import time
 from pathlib import Path
 from typing import Any
 
 import torch
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
+from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import published_file
 
 _log = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = "TURNPATH_CHECKPOINT_SECONDS"
+_DEFAULT_SECONDS = 300
+
+
+class TimedCheckpoint(Checkpoint):
+    """Saves within an epoch, whenever the last checkpoint is older than the interval.
+
+    Lightning's own may save after an epoch's last batch, and resuming from there skips validation.
+    """
+
+    def __init__(self, path: Path) -> None:
+        asked = os.environ.get(CHECKPOINT_SECONDS) or str(_DEFAULT_SECONDS)
+        if not asked.isdecimal():
+            raise TurnpathError(f"{CHECKPOINT_SECONDS} is '{asked}'. Set it to a whole number.")
+        self.path, self.seconds, self.saved_at = path, int(asked), time.monotonic()
+
+    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self.saved_at = time.monotonic()
+
+    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
+        is_due = trainer.strategy.broadcast(time.monotonic() - self.saved_at >= self.seconds)
+        if is_due and not trainer.is_last_batch:
+            trainer.save_checkpoint(self.path)
+            self.saved_at = time.monotonic()
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):

@@ -4,53 +4,27 @@ import logging
 import math
 import random
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import torch
-from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint, RichProgressBar
-from lightning.pytorch.plugins.environments import LightningEnvironment
-from lightning.pytorch.strategies import DDPStrategy
+from lightning import LightningModule
+from lightning.pytorch.callbacks import EarlyStopping
 from torch import Tensor, nn
 
 from dialogcore.errors import TurnpathError
-from dialogcore.runtime.devices import choose_device, replica_count
-from dialogcore.training.checkpoints import AtomicCheckpointIO, resumable
-from dialogcore.training.replicas import forward_calls, replica_share
+from dialogcore.training.averaging import MovingAverage
+from dialogcore.training.batches import Batches
+from dialogcore.training.checkpoints import resumable
+from dialogcore.training.replicas import all_reduce_sum, forward_calls
+from dialogcore.training.trainer import new_trainer
 
 Epoch = dict[str, float]
 """An epoch's number, under `epoch`, and its losses and scores."""
-
-
-@dataclass
-class Batches:
-    """This replica's share of each group, collated only as its turn comes, and its weight.
-
-    Replicas must all take every step. One with no share borrows an item, at a weight of zero.
-    """
-
-    groups: Callable[[], Iterable[Sequence[Any]]]
-    count: int
-    collate: Callable[[Any], Any]
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __iter__(self) -> Iterator[tuple[Any, int]]:
-        for group in self.groups():
-            share = replica_share(group)
-            yield self.collate(share or group[:1]), int(bool(share))
-
-
-class _EpochBar(RichProgressBar):
-    """Lightning's own counts epochs from 0."""
-
-    def _get_train_description(self, current_epoch: int) -> str:
-        return f"epoch {current_epoch + 1} of {self.trainer.max_epochs}"
+OnStep = Callable[[int, int], None]
+"""Takes the number of optimiser steps done, and the number in the whole run."""
 
 
 class EpochTraining(LightningModule):
@@ -63,49 +37,43 @@ class EpochTraining(LightningModule):
     first_epoch = 1
     """The number to report for the first epoch, which is higher in a later phase of training."""
 
-    def __init__(self, network: nn.Module, seed: int, on_epoch: Callable[[Epoch], None]) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        seed: int,
+        on_epoch: Callable[[Epoch], None],
+        ema_decay: float = 0.0,
+    ) -> None:
         super().__init__()
         self.network, self.seed, self.on_epoch = network, seed, on_epoch
+        self.average = MovingAverage(network, ema_decay) if ema_decay else None
         self.epochs: list[Epoch] = []
         self.best_weights: dict[str, Tensor] = {}
+        self.totals: dict[str, Tensor] = {}
+        """The sums that `record` has been given in this epoch."""
+
+    @property
+    def evaluated(self) -> Any:
+        """The network to validate and keep, which is the moving average if there is one."""
+        return self.average.network if self.average else self.network
 
     def best_epoch(self) -> Epoch:
         raise NotImplementedError
 
-    def fit(self, epochs: int, checkpoints: Path, progress_bar: bool) -> Epoch:
+    def fit(
+        self, epochs: float, checkpoints: Path, progress_bar: bool, on_step: OnStep | None = None
+    ) -> Epoch:
         """Train, resuming from any checkpoint, and leave the best weights in the network."""
-        device = choose_device()
-        replicas = replica_count(device)
-        # Spawned, because DDP's default would run the whole command again in each replica.
-        several = DDPStrategy(start_method="spawn", static_graph=True)
-        trainer = Trainer(
-            accelerator=device.type,
-            devices=replicas,
-            strategy=several if replicas > 1 else "auto",
-            # Or Lightning would take a Slurm job's other tasks for replicas.
-            plugins=[LightningEnvironment(), AtomicCheckpointIO()],
-            use_distributed_sampler=False,
-            max_epochs=epochs,
-            gradient_clip_val=1.0,
-            callbacks=[
-                ModelCheckpoint(checkpoints, "last", enable_version_counter=False),
-                *([self.early_stopping] if self.early_stopping else []),
-                *([_EpochBar()] if progress_bar else []),
-            ],
-            reload_dataloaders_every_n_epochs=1,
-            num_sanity_val_steps=0,
-            logger=False,
-            enable_progress_bar=progress_bar,
-            enable_model_summary=False,
-        )
-        last = checkpoints / "last.ckpt"
-        run = partial(trainer.fit, self, ckpt_path=resumable(last))
-        if replicas > 1:
-            with forward_calls(self.on_epoch) as self.on_epoch:
-                run()
+        trainer = new_trainer(epochs, checkpoints, progress_bar, self.early_stopping)
+        last, is_spawned = checkpoints / "last.ckpt", trainer.num_devices > 1
+        self.planned_epochs, self.epoch_steps, self.on_step = epochs, 0, on_step
+        with ExitStack() as stack:
+            if is_spawned:
+                self.on_epoch = stack.enter_context(forward_calls(self.on_epoch))
+                self.on_step = on_step and stack.enter_context(forward_calls(on_step))
+            trainer.fit(self, ckpt_path=resumable(last))
+        if is_spawned:
             self._restore(torch.load(last, map_location="cpu"))
-        else:
-            run()
         if not _is_finite(self.epochs[-1]):
             raise TurnpathError(
                 f"{self.section}: the loss stopped being finite in epoch {len(self.epochs)}. "
@@ -115,12 +83,48 @@ class EpochTraining(LightningModule):
         self.network.eval()
         return self.best_epoch()
 
-    # Randomness depends on the seed and the epoch alone, so a resumed run equals an unbroken one.
+    def total_steps(self, epoch_steps: int) -> int:
+        """Give the number of steps in the whole run, if a whole epoch has `epoch_steps`."""
+        whole = math.ceil(self.planned_epochs) - 1
+        return max(round(self.planned_epochs * epoch_steps), whole * epoch_steps + 1)
+
+    def epoch_batches(
+        self,
+        groups: Callable[[], Iterable[Sequence[Any]]],
+        count: int,
+        collate: Callable[[Any], Any],
+    ) -> Batches:
+        """Give this epoch's `count` training batches, or fewer in a fraction of an epoch."""
+        self.epoch_steps = count
+        left = self.total_steps(count) - len(self.epochs) * count
+        # Lightning asks for batches even when it resumes a finished run.
+        return Batches(groups, min(count, max(left, 1)), collate)
+
+    # Randomness depends on the seed and the step alone, so a resumed run equals an unbroken one.
     def epoch_rng(self) -> random.Random:
         return random.Random(f"{self.seed} {len(self.epochs)}")
 
-    def on_train_epoch_start(self) -> None:
-        torch.manual_seed(self.seed * 10_000 + len(self.epochs) + self.global_rank * 1_000)
+    def on_train_batch_start(self, *_: Any) -> None:
+        place = f"{self.seed} {self.global_step} {self.global_rank}"
+        torch.manual_seed(random.Random(place).getrandbits(63))
+
+    def optimizer_step(self, *arguments: Any, **options: Any) -> None:
+        super().optimizer_step(*arguments, **options)
+        # Lightning counts this step only afterwards.
+        done = self.global_step + 1
+        if self.average:
+            self.average.update(self.network, done)
+        if self.on_step and self.global_rank == 0:
+            epoch_steps = self.epoch_steps or int(self.trainer.num_training_batches)
+            self.on_step(done, self.total_steps(epoch_steps))
+
+    def record(self, phase: str, own: Tensor) -> Tensor:
+        """Sum `own` over the replicas, add that to `totals[phase]`, and give it."""
+        sums = all_reduce_sum(own)
+        self.totals[phase] = (
+            self.totals[phase].to(sums.device) + sums if phase in self.totals else sums
+        )
+        return sums
 
     def on_train_start(self) -> None:
         """A run may have been interrupted after the epoch at which it stopped."""
@@ -132,7 +136,7 @@ class EpochTraining(LightningModule):
         epoch = {"epoch": self.first_epoch + len(self.epochs), **figures}
         self.epochs.append(epoch)
         if epoch is self.best_epoch():
-            weights = self.network.state_dict()
+            weights = self.evaluated.state_dict()
             self.best_weights = {name: w.to("cpu", copy=True) for name, w in weights.items()}
         self.log_dict(figures, sync_dist=True)
         self.trainer.should_stop = not _is_finite(epoch)
@@ -144,7 +148,7 @@ class EpochTraining(LightningModule):
 
     # One checkpoint holds the best weights too, so an interruption can't leave two that disagree.
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.update(epochs=self.epochs, best_weights=self.best_weights)
+        checkpoint.update(epochs=self.epochs, best_weights=self.best_weights, totals=self.totals)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self._restore(checkpoint)
@@ -153,6 +157,7 @@ class EpochTraining(LightningModule):
 
     def _restore(self, checkpoint: dict[str, Any]) -> None:
         self.epochs, self.best_weights = checkpoint["epochs"], checkpoint["best_weights"]
+        self.totals = checkpoint.get("totals", {})
 
 
 def quiet_lightning() -> None:

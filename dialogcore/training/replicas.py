@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 from torch import Tensor, distributed
@@ -28,19 +29,23 @@ def all_reduce_sum(own: Tensor) -> Tensor:
 
 
 @contextmanager
-def forward_calls(callback: Callable[[Any], None]) -> Iterator[Callable[[Any], None]]:
+def forward_calls(callback: Callable[..., None]) -> Iterator[Callable[..., None]]:
     """Yield a function that spawned processes can call, to run `callback` in this process."""
     queue = multiprocessing.get_context("spawn").Queue()
 
     def listen() -> None:
-        for message in iter(queue.get, None):
-            callback(message)
+        for arguments in iter(queue.get, None):
+            callback(*arguments)
 
     with ThreadPoolExecutor(1) as thread:
         # Prefect finds the run that it logs to in the context.
         listening = thread.submit(copy_context().run, listen)
         try:
-            yield queue.put
+            yield partial(_put, queue)
         finally:
             queue.put(None)
     listening.result()
+
+
+def _put(queue: Any, *arguments: Any) -> None:
+    queue.put(arguments)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dialogcore.runtime.devices import gpu_count
 from dialogcore.storage.files import write_json
-from pdc.data.dialogues import ANSWERING_TABLES
+from pdc.data.dialogues import answering_tables
 from pdc.inference.answering import answer_shard, result_file
 from pdc.inference.held_out import answer_held_out_shard
 from pdc.model.folder import load_model
@@ -37,7 +37,7 @@ def answer_split(job: Job, out: Path, oracle: Path | None = None) -> None:
         reranker=reranker,
     )
     inputs = [paths.model, layout.RERANKERS, paths.features, *filter(None, [oracle])]
-    inputs += [job.tables / table for table in ANSWERING_TABLES]
+    inputs += [job.tables / table for table in answering_tables(model.network.config)]
     with work_folder(job, search, inputs) as work:
         parts = run_shards(answer, job.tables, split, work, gpu_count())
         answers = {int(position): entry for part in parts for position, entry in part.items()}

@@ -4,16 +4,17 @@ import sys
 from dataclasses import asdict
 
 from dialogcore.storage.files import write_json
-from dialogcore.storage.tables import graph_record
-from pdc.data.dialogues import TRAINING_TABLES
+from dialogcore.storage.tables import graph_record, list_shards, read_settings, shard_path
+from pdc.data.dialogues import answering_tables
 from pdc.data.splits import training_data
 from pdc.model.folder import save_model
 from pdc.training import train
 from turnpath.flows.runtime.job import Job
+from turnpath.flows.runtime.progress import report_steps
 from turnpath.flows.runtime.reporting import report_figures, tell
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.stages.shared.curves import epoch_logger
-from turnpath.flows.stages.shared.features import split_videos
+from turnpath.flows.stages.shared.features import feature_settings, split_videos
 
 _FILE_NAMES = {"train": "the training file", "valid": "the validation file"}
 _PRINTED = {"train_loss": "training loss", "valid_loss": "validation loss"}
@@ -24,8 +25,15 @@ def run(job: Job) -> None:
     model, config = job.params.pdc.model, job.params.pdc.training
     # The test splits too, so that a fault in their features doesn't wait for training to end.
     videos = split_videos(job, [*data.training_splits, *data.tests])
+    features = feature_settings(job)
     training, validation = training_data(
-        tables, data.train, data.valid, config.held_out_share, model.captions, videos
+        tables,
+        data.train,
+        data.valid,
+        config.held_out_share,
+        model.captions,
+        videos,
+        model.reads_relevance,
     )
     train_count, valid_count = (sum(map(len, shards)) for shards in (training, validation))
     own_file = list(data.files.values()).count(data.files[data.train]) == 1
@@ -38,21 +46,26 @@ def run(job: Job) -> None:
     )
 
     settings = (data.train, data.valid, model, config)
-    inputs = [paths.features, *(tables / table for table in TRAINING_TABLES)]
+    inputs = [paths.features, *(tables / table for table in ("paths", *answering_tables(model)))]
     with (
         work_folder(job, settings, inputs) as work,
-        epoch_logger(paths.training_metrics, _PRINTED, config.epochs) as on_epoch,
+        epoch_logger(paths.training_metrics, _PRINTED) as on_epoch,
     ):
         if any(work.iterdir()):
             tell("Resuming from the last checkpoint.")
-        trained = train(training, validation, model, config, work, on_epoch, sys.stdout.isatty())
+        bar = sys.stdout.isatty()
+        trained = train(training, validation, model, config, work, on_epoch, bar, report_steps)
         if trained.turns_cut:
             tell(f"{trained.turns_cut:,} turns had a longer history than the model reads.")
         if trained.texts_cut:
             tell(f"{trained.texts_cut:,} texts were cut to pdc.model.max_words.")
         graph = graph_record(tables)
+        if model.reads_relevance:
+            shard = list_shards(tables, "relevance")[0]
+            graph |= read_settings(shard_path(tables, "relevance", shard))
         record = asdict(config) | {"trained_on": trained_on, "best": trained.best}
         saved = trained.as_saved(graph, record)
+        saved.feature_settings = features
         save_model(saved, paths.model)
         write_json(paths.training_metrics / "metrics.json", trained.best)
         report_figures("best epoch", trained.best)

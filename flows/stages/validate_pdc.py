@@ -17,8 +17,10 @@ def run(job: Job) -> None:
     data, tables, model = job.corpus, job.tables, load_model(job.pdc.model)
     network = model.network
     videos = split_videos(job, [data.valid or data.train], network.video_widths)
-    share, captions = model.training["held_out_share"], network.config.captions
-    _, shards = training_data(tables, data.train, data.valid, share, captions, videos)
+    share, config = model.training["held_out_share"], network.config
+    _, shards = training_data(
+        tables, data.train, data.valid, share, config.captions, videos, config.reads_relevance
+    )
     records = validate(model, shards, job.params.pdc.search, chosen_reranker(job))
     pairs = [Pair(record["answer"], [record["reference"]]) for record in records]
     scores, paths = score_pairs(pairs, VALIDATION_PROTOCOL, meteor=False), path_accuracy(records)

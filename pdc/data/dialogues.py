@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from dialogcore.replies import replies
 from dialogcore.text.cleanup import split_words
-from pdc.config import Captions
+from pdc.config import Captions, ModelConfig
 
 Words = list[str]
 Features = Mapping[str, np.ndarray]
@@ -18,6 +18,11 @@ Features = Mapping[str, np.ndarray]
 # `paths` comes from the answers, so answering does without it.
 ANSWERING_TABLES = ("dialogues", "turns", "edges")
 TRAINING_TABLES = (*ANSWERING_TABLES, "paths")
+
+
+def answering_tables(config: ModelConfig) -> tuple[str, ...]:
+    """Give the names of the tables that a model with these settings needs to answer."""
+    return (*ANSWERING_TABLES, "relevance") if config.reads_relevance else ANSWERING_TABLES
 
 
 @dataclass
@@ -32,6 +37,8 @@ class Turn:
     answer_is_next_message: bool = False
     answer_is_cut: bool = False
     """If so, the decoder is not taught that the answer ends there."""
+    relevant: list[int] = field(default_factory=list)
+    """The earlier turns that the `relevance` table gives for this one, best first."""
 
     @property
     def answer_in_history(self) -> Words:
@@ -79,6 +86,9 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
     for name in tables.keys() & {"paths", "oracle_paths"}:
         for row in tables[name].to_pylist():
             dialogues[row["dialogue_id"]].turns[row["turn"] - 1].paths.append(row["path"])
+    if "relevance" in tables:
+        for row in tables["relevance"].select(["dialogue_id", "source", "target"]).to_pylist():
+            dialogues[row["dialogue_id"]].turns[row["source"] - 1].relevant.append(row["target"])
     return list(dialogues.values())
 
 

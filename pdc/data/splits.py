@@ -20,12 +20,14 @@ class Shard:
     ids: set[str]
     captions: Captions
     videos: Mapping[str, Features]
+    with_relevance: bool = False
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __iter__(self) -> Iterator[Dialogue]:
-        read = {table: read_shards(self.tables, table, [self.name]) for table in TRAINING_TABLES}
+        names = (*TRAINING_TABLES, "relevance") if self.with_relevance else TRAINING_TABLES
+        read = {table: read_shards(self.tables, table, [self.name]) for table in names}
         for dialogue in gather_dialogues(read, self.captions):
             if dialogue.dialogue_id in self.ids:
                 dialogue.video = self.videos.get(dialogue.dialogue_id, {})
@@ -39,15 +41,16 @@ def training_data(
     held_out_share: float,
     captions: Captions,
     videos: Mapping[str, Features],
+    with_relevance: bool = False,
 ) -> tuple[list[Shard], list[Shard]]:
     """Give the shards to train on, and those to validate on.
 
     With no `valid` split, a share of `train` is held out, chosen by id and not by the seed.
     Dialogues of one group stay on the same side.
     """
-    training = _answered(tables, train, captions, videos)
+    training = _answered(tables, train, captions, videos, with_relevance)
     if valid is not None:
-        return training, _answered(tables, valid, captions, videos)
+        return training, _answered(tables, valid, captions, videos, with_relevance)
     groups = {name: group for shard in training for name, group in _groups(shard)}
     ordered = sorted(set(groups.values()), key=shuffle_key)
     count = max(round(len(ordered) * held_out_share), 1)
@@ -75,14 +78,18 @@ def select_dialogues(shards: list[Shard], ids: set[str]) -> list[Shard]:
 
 
 def _answered(
-    tables: Path, split: str, captions: Captions, videos: Mapping[str, Features]
+    tables: Path,
+    split: str,
+    captions: Captions,
+    videos: Mapping[str, Features],
+    with_relevance: bool,
 ) -> list[Shard]:
     shards = []
     for name in list_shards(tables, "turns", split):
         turns = read_shards(tables, "turns", [name])
         pairs = zip(turns["dialogue_id"].to_pylist(), replies(turns), strict=True)
         if ids := {dialogue_id for dialogue_id, reply in pairs if reply is not None}:
-            shards.append(Shard(tables, name, ids, captions, videos))
+            shards.append(Shard(tables, name, ids, captions, videos, with_relevance))
     if not shards:
         raise TurnpathError(f"{tables}: split '{split}' has no replies to train or validate on.")
     return shards

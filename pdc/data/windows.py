@@ -75,6 +75,7 @@ def _in_window(turn: Turn, skipped: int, max_words: int | None) -> Turn:
         answer_is_cut=answer != turn.answer,
         edges=renumbered(turn.edges),
         question_edges=renumbered(turn.question_edges),
+        relevant=renumbered(turn.relevant),
         # Paths fall in turn order, so each keeps the part before it leaves the window.
         paths=list(map(renumbered, turn.paths)),
     )

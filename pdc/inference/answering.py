@@ -17,7 +17,7 @@ from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.storage.tables import read_shards
 from pdc.config import SearchConfig
 from pdc.data.batching import collate
-from pdc.data.dialogues import ANSWERING_TABLES, Features, gather_dialogues
+from pdc.data.dialogues import Features, answering_tables, gather_dialogues
 from pdc.data.rows import Row
 from pdc.inference.batches import search_batches
 from pdc.inference.consensus import consensus
@@ -62,10 +62,13 @@ def answer_shard(
     reranker: Reranker | None,
 ) -> Entries:
     """Load a model and a shard, and give the shard's entries of the result file."""
-    given = {table: read_shards(tables, table, [shard]) for table in ANSWERING_TABLES}
+    saved = load_model(model)
+    given = {
+        name: read_shards(tables, name, [shard]) for name in answering_tables(saved.network.config)
+    }
     if oracle:
         given["oracle_paths"] = read_shards(oracle, "oracle_paths", [shard])
-    return result_entries(answer_tables(load_model(model), given, search, videos, reranker))
+    return result_entries(answer_tables(saved, given, search, videos, reranker))
 
 
 def answer_tables(

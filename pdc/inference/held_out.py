@@ -8,7 +8,7 @@ from typing import Any
 from dialogcore.replies import replies
 from dialogcore.storage.tables import read_shards
 from pdc.config import SearchConfig
-from pdc.data.dialogues import ANSWERING_TABLES, Features, gather_dialogues
+from pdc.data.dialogues import Features, answering_tables, gather_dialogues
 from pdc.inference.answering import answer_rows
 from pdc.inference.reranking import Reranker
 from pdc.model.folder import load_model
@@ -23,13 +23,15 @@ def answer_held_out_shard(
     reranker: Reranker | None,
 ) -> dict[int, dict[str, Any]]:
     """Give the result file's entries by their dialogue's position. An open last turn counts too."""
-    given = {table: read_shards(tables, table, [shard]) for table in ANSWERING_TABLES}
+    saved, rows = load_model(model), []
+    given = {
+        name: read_shards(tables, name, [shard]) for name in answering_tables(saved.network.config)
+    }
     turns = defaultdict(list)
     for row, reply in zip(given["turns"].to_pylist(), replies(given["turns"]), strict=True):
         turns[row["dialogue_id"]].append(
             {"turn": row["turn"], "question": row["question"], "reference": reply}
         )
-    saved, rows = load_model(model), []
     for dialogue in gather_dialogues(given, saved.network.config.captions):
         dialogue.video = videos[dialogue.dialogue_id]
         own = turns[dialogue.dialogue_id]

@@ -1,6 +1,6 @@
 """A MODEL folder: safetensors weights, and JSON for all else that answering needs."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ class SavedModel:
     """The settings of the tables that it was trained on."""
     training: dict[str, Any]
     """How it was trained, and on what."""
+    feature_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """How each stream's features were made, if Turnpath made them."""
 
     def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
         return self.network.rows(dialogue, targets)
@@ -44,6 +46,7 @@ def save_model(model: SavedModel, folder: Path) -> None:
         "initial_vocabulary_size": model.network.embed.initial_size,
         "graph": model.graph,
         "training": model.training,
+        "feature_settings": model.feature_settings,
     }
     with writing_model(folder, "pdc", config) as draft:
         write_network(model.network, model.vocabulary, draft)
@@ -57,4 +60,5 @@ def load_model(folder: Path) -> SavedModel:
         network = PDC(settings, vocabulary, config["video_widths"], folder)
         network.embed.initial_size = config.get("initial_vocabulary_size", len(vocabulary))
         read_weights(network, folder)
-        return SavedModel(network, vocabulary, config["graph"], config["training"])
+        features = config.get("feature_settings", {})
+        return SavedModel(network, vocabulary, config["graph"], config["training"], features)

@@ -43,6 +43,41 @@ def test_resumed_training_equals_unbroken_training(tmp_path, monkeypatch, decode
     )
 
 
+def test_training_that_is_killed_within_an_epoch_resumes_there(tmp_path, monkeypatch):
+    monkeypatch.setenv("TURNPATH_DEVICE", "cpu")
+    monkeypatch.setenv("TURNPATH_CHECKPOINT_SECONDS", "0")
+    config = replace(SHORT, epochs=2.7, ema_decay=0.5)
+    given = ([DIALOGUES[:10]], [DIALOGUES[10:]], SMALL, config)
+    unbroken_epochs, resumed_epochs, steps = [], [], []
+    unbroken = train(*given, tmp_path / "unbroken", unbroken_epochs.append)
+
+    def kill_once(done, total):
+        steps.append((done, total))
+        if done in (2, 4, 5, 8) and steps.count((done, total)) == 1:
+            raise MemoryError
+
+    for _ in range(4):
+        with pytest.raises(MemoryError):
+            train(*given, tmp_path / "broken", on_step=kill_once)
+    resumed = train(*given, tmp_path / "broken", resumed_epochs.append, on_step=kill_once)
+    # An epoch has three steps, and only those that were killed are taken twice.
+    assert steps == [(done, 8) for done in (1, 2, 2, 3, 4, 4, 5, 5, 6, 7, 8, 8)]
+    assert resumed_epochs == unbroken_epochs and resumed.best["epoch"] == 3
+    torch.testing.assert_close(
+        resumed.network.state_dict(), unbroken.network.state_dict(), atol=0, rtol=0
+    )
+
+
+def test_the_moving_average_is_kept(tmp_path):
+    given = ([DIALOGUES[:8]], [DIALOGUES[10:]], SMALL)
+    config = replace(SHORT, epochs=0.5, warmup_epochs=0)
+    plain = train(*given, config, tmp_path / "plain").network.decoder.word_bias
+    averaged = train(*given, replace(config, ema_decay=0.05), tmp_path / "averaged").network
+    # The run has one step, and this weight starts at zero.
+    assert plain.any()
+    torch.testing.assert_close(averaged.decoder.word_bias, 0.95 * plain, atol=0, rtol=1e-4)
+
+
 def test_kept_weights_are_those_of_the_best_epoch_with_generated_paths(tmp_path):
     epochs = []
     config = replace(SHORT, epochs=12, learning_rate=0.02)
