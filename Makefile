@@ -6,18 +6,26 @@ AVSD_FILE ?= $(TURNPATH_DATA)/avsd/valid_set4DSTC7-AVSD.json
 NOESIS_FILE ?= $(TURNPATH_DATA)/ubuntu_irc/ubuntu_irc_dev.json.gz
 LABELLED ?= $(TURNPATH_DATA)/labelled
 
-.PHONY: repro test lint pytest bench bench-long setup
+.PHONY: repro test lint lint-web pytest bench bench-long setup
 
 repro: setup
 	$(BIN)/turnpath run
 
-test: lint pytest
+test: lint lint-web pytest
 
 lint: .venv/.packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Biome comes through npx. Without Node.js the page's sources are not linted, except in CI.
+lint-web:
+ifeq ($(shell command -v npx)$(TURNPATH_REQUIRE_BROWSER),)
+	@echo "npx is not on PATH, so the page's script and styles are not linted."
+else
+	cd turnpath/commands/explain/web && npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
+endif
 
 pytest: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
