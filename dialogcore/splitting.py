@@ -11,6 +11,7 @@ import pyarrow as pa
 from networkx.utils import UnionFind
 
 from dialogcore.errors import TurnpathError
+from dialogcore.text.folding import fold
 from dialogcore.transcripts import Transcript
 
 
@@ -75,7 +76,7 @@ def _prefix_digests(turns: Iterable[tuple[str, str | None]]) -> list[bytes]:
     """Give a digest of a dialogue's texts up to each one. Letter case and spacing don't count."""
     so_far, digests = hashlib.sha256(), []
     for text in (text for turn in turns for text in turn if text is not None):
-        so_far.update(" ".join(text.casefold().split()).encode() + b"\n")
+        so_far.update(fold(text).encode() + b"\n")
         digests.append(so_far.digest()[:12])
     return digests
 

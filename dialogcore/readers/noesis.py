@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,11 @@ from pydantic import Field
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text
 from dialogcore.readers.json_stream import stream_records
+from dialogcore.storage.examples import ExampleRecord, example_shards
 from dialogcore.storage.schemas import NONE
-from dialogcore.storage.tables import from_rows
 
 MAX_OPTIONS = 10_000
 MAX_EXAMPLES = 5_000_000
-MAX_CANDIDATES = 5_000_000
-SHARD_EXAMPLES = 750
 
 
 class Message(Record):
@@ -89,40 +86,15 @@ def _check_options(example: Example, place: str) -> None:
 
 
 def to_shards(examples: Iterable[Example], split: str) -> Iterator[dict[str, pa.Table]]:
-    """Shards in file order. A candidate's text is in the shard that first offers it."""
-    numbers: dict[str, int] = {}
-    stream = enumerate(examples)
-    while True:
-        rows: dict[str, list[tuple]] = {
-            table: [] for table in ("dialogues", "turns", "candidates", "options")
-        }
-        for position, example in islice(stream, SHARD_EXAMPLES):
-            _add_rows(rows, (split, example.id), position, example, numbers)
-        if not rows["dialogues"]:
-            return
-        yield {table: from_rows(table, listed) for table, listed in rows.items()}
+    """Give the examples as shards of tables, in file order."""
+    return example_shards(map(_record, examples), split)
 
 
-def _add_rows(
-    rows: dict[str, list[tuple]],
-    key: tuple[str, str],
-    position: int,
-    example: Example,
-    numbers: dict[str, int],
-) -> None:
-    profile = None if example.profile is None else json.dumps(example.profile)
-    rows["dialogues"].append((*key, position, None, None, profile))
-    for turn, message in enumerate(example.messages, start=1):
-        rows["turns"].append((*key, turn, message.utterance, None, message.speaker))
+def _record(example: Example) -> ExampleRecord:
     right = example.right_ids
-    for index, option in enumerate(example.options):
-        if option.utterance not in numbers:
-            rows["candidates"].append((*key, len(numbers), option.utterance))
-            numbers[option.utterance] = len(numbers)
-        correct = None if right is None else option.id in right
-        rows["options"].append((*key, index, option.id, numbers[option.utterance], correct))
-    if len(numbers) > MAX_CANDIDATES:
-        raise TurnpathError(
-            f"split {key[0]}: [{position}] (example {example.id}): is past the limit of "
-            f"{MAX_CANDIDATES:,} distinct candidates. Split the file."
-        )
+    return ExampleRecord(
+        example.id,
+        [(message.utterance, message.speaker) for message in example.messages],
+        [(o.id, o.utterance, None if right is None else o.id in right) for o in example.options],
+        None if example.profile is None else json.dumps(example.profile),
+    )

@@ -6,16 +6,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import groupby
+from itertools import groupby, starmap
 from operator import attrgetter
 
 import pyarrow as pa
 
 from dialogcore.errors import TurnpathError
 from dialogcore.replies import replies
-from dialogcore.storage.tables import from_rows
+from dialogcore.storage.examples import ExampleRecord, example_shards
+from dialogcore.text.folding import fold
 
-SHARD_EXAMPLES = 750
 # No model reads more, and a long dialogue's contexts would otherwise grow with its square.
 MAX_CONTEXT = 100
 _GROUP = attrgetter("group")
@@ -62,33 +62,21 @@ def mine_examples(
 
     Wrong ones are replies of the split's other groups and, if those are too few, `spare` ones.
     """
-    rng, numbers = random.Random(0), dict[str, int]()
-    pools = _Pool(own), _Pool(spare)
-    for start in range(0, len(own), SHARD_EXAMPLES):
-        rows: dict[str, list[tuple]] = {
-            t: [] for t in ("dialogues", "turns", "candidates", "options")
-        }
-        for position, reply in enumerate(own[start : start + SHARD_EXAMPLES], start):
-            key = (split, str(position + 1))
-            rows["dialogues"].append((*key, position, None, None, None, reply.group))
-            context = reply.messages[max(reply.place - MAX_CONTEXT, 0) : reply.place]
-            for turn, (text, speaker) in enumerate(context, start=1):
-                rows["turns"].append((*key, turn, text, None, speaker))
-            options = [reply.text, *_negatives(reply, pools, candidates - 1, rng)]
-            if len(options) == 1:
-                raise TurnpathError(
-                    f"split {split}: no other dialogue has a different reply to offer as a wrong "
-                    "candidate. Add dialogues, or take the corpus out of corpora.stm."
-                )
-            rng.shuffle(options)
-            for index, text in enumerate(options):
-                if text not in numbers:
-                    rows["candidates"].append((*key, len(numbers), text))
-                    numbers[text] = len(numbers)
-                rows["options"].append(
-                    (*key, index, f"C{index}", numbers[text], text == reply.text)
-                )
-        yield {table: from_rows(table, listed) for table, listed in rows.items()}
+    rng, pools = random.Random(0), (_Pool(own), _Pool(spare))
+
+    def record(number: int, reply: Reply) -> ExampleRecord:
+        texts = [reply.text, *_negatives(reply, pools, candidates - 1, rng)]
+        if len(texts) == 1:
+            raise TurnpathError(
+                f"split {split}: no other dialogue has a different reply to offer as a wrong "
+                "candidate. Add dialogues, or take the corpus out of corpora.stm."
+            )
+        rng.shuffle(texts)
+        context = reply.messages[max(reply.place - MAX_CONTEXT, 0) : reply.place]
+        options = [(f"C{index}", text, text == reply.text) for index, text in enumerate(texts)]
+        return ExampleRecord(str(number), context, options, group=reply.group)
+
+    return example_shards(starmap(record, enumerate(own, start=1)), split)
 
 
 class _Pool:
@@ -107,13 +95,9 @@ class _Pool:
 
 def _negatives(reply: Reply, pools: Sequence[_Pool], count: int, rng: random.Random) -> list[str]:
     """Texts that differ only in case or spacing count as one, so more than `count` are drawn."""
-    taken = {_folded(reply.text): reply.text}
+    taken = {fold(reply.text): reply.text}
     for text in (text for pool in pools for text in pool.sample(10 * count, reply.group, rng)):
-        taken.setdefault(_folded(text), text)
+        taken.setdefault(fold(text), text)
         if len(taken) > count:
             break
     return list(taken.values())[1:]
-
-
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())

@@ -16,7 +16,7 @@ def read(path):
 
 
 def test_tables_hold_each_candidate_once_and_keep_the_profile(tmp_path, monkeypatch):
-    monkeypatch.setattr(noesis, "SHARD_EXAMPLES", 2)
+    monkeypatch.setattr("dialogcore.storage.examples.SHARD_EXAMPLES", 2)
     profile = {"Courses": {"Prior": [{"offering": "EECS280"}]}, "Standing": "Junior"}
     several = example(2, options=["a", "try du", "b"])
     several["options-for-correct-answers"] = several["options-for-next"][1:]

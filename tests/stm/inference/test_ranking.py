@@ -46,7 +46,7 @@ def test_rank_gives_the_scores_of_validation_for_any_shard_size(
     )
     expected = np.concatenate([scores[str(entry["example-id"])] for entry in ENTRIES])
     for size in (1, 750):
-        monkeypatch.setattr(noesis, "SHARD_EXAMPLES", size)
+        monkeypatch.setattr("dialogcore.storage.examples.SHARD_EXAMPLES", size)
         ranked, counts = confidences(tmp_path / "model", ENTRIES, tmp_path)
         np.testing.assert_allclose(ranked, expected, atol=1e-5)
         assert ranked[0] == ranked[2]
@@ -54,7 +54,7 @@ def test_rank_gives_the_scores_of_validation_for_any_shard_size(
 
 
 def test_a_shard_takes_only_the_candidates_that_it_offers(tmp_path, monkeypatch):
-    monkeypatch.setattr(noesis, "SHARD_EXAMPLES", 1)
+    monkeypatch.setattr("dialogcore.storage.examples.SHARD_EXAMPLES", 1)
     write_tables(tmp_path, "test", *ENTRIES)
     write_texts(candidate_texts(read_table(tmp_path, "candidates")), tmp_path / "texts")
     last = read_shard(tmp_path, shard_name("test", 2))
