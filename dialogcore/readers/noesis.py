@@ -30,12 +30,13 @@ class Option(Record):
 
 class RightAnswer(Record):
     id: Id = Field(alias="candidate-id")
+    utterance: Text | None = None
 
 
 class Example(Record):
     id: Id = Field(alias="example-id")
     messages: list[Message] = Field(alias="messages-so-far", min_length=1, max_length=MAX_TURNS)
-    options: list[Option] = Field(alias="options-for-next", min_length=1, max_length=MAX_OPTIONS)
+    options: list[Option] = Field([], alias="options-for-next", max_length=MAX_OPTIONS)
     answers: list[RightAnswer] | None = Field(None, alias="options-for-correct-answers")
     profile: Any = None
 
@@ -47,7 +48,11 @@ class Example(Record):
         return {answer.id for answer in self.answers if answer.id.upper() != NONE}
 
 
-def read_examples(path: Path) -> Iterator[Example]:
+def read_examples(path: Path, pooled: bool = False) -> Iterator[Example]:
+    """Yield a file's examples, each one checked.
+
+    If they are `pooled`, one may list no candidates. Its options are then its right answers.
+    """
     expected = (
         '[{"example-id", "messages-so-far": [{"speaker", "utterance"}], '
         '"options-for-next": [{"candidate-id", "utterance"}]}]'
@@ -62,8 +67,24 @@ def read_examples(path: Path) -> Iterator[Example]:
                 f"{place}: this example id already stands at [{first_seen[example.id]}]. Keep "
                 "one, or give each its own id."
             )
-        _check_options(example, place)
+        if example.options:
+            _check_options(example, place)
+        elif pooled:
+            example.options = _right_options(example)
+        else:
+            raise TurnpathError(
+                f"{place}: options-for-next must hold at least 1 candidate. If all examples share "
+                "one pool, as in subtask 2, name its file with --pool, or as `pool` in params.yaml."
+            )
         yield example
+
+
+def _right_options(example: Example) -> list[Option]:
+    return [
+        Option.model_validate({"candidate-id": answer.id, "utterance": answer.utterance})
+        for answer in example.answers or ()
+        if answer.id.upper() != NONE and answer.utterance is not None
+    ]
 
 
 def _check_options(example: Example, place: str) -> None:

@@ -72,7 +72,7 @@ def require_same_examples(
 
 
 def _from_examples(path: Path) -> Iterator[tuple[str, str, list[str]]]:
-    for position, example in enumerate(read_examples(path)):
+    for position, example in enumerate(read_examples(path, pooled=True)):
         place = f"{path}: [{position}]"
         if example.right_ids is None:
             raise TurnpathError(
