@@ -16,6 +16,7 @@ class ModelEntry(NamedTuple):
 
 MODELS = {
     "stm": ModelEntry("stm.model.spatio_temporal", "STM", takes_pretrained_encoder=True),
+    "hybrid": ModelEntry("stm.model.hybrid.network", "HybridSTM", takes_pretrained_encoder=True),
     "dual_lstm": ModelEntry("stm.model.baselines.dual_encoders", "DualLSTM"),
     "dme": ModelEntry("stm.model.baselines.dual_encoders", "DME"),
     "dme_smn": ModelEntry("stm.model.baselines.smn", "SMN"),
@@ -39,6 +40,8 @@ class ModelConfig:
     linked_turns: int = 0
     max_words: int = 50
     min_word_count: int = 3
+    cube_turns: int = 3
+    """In the hybrid model, how many of the latest turns the cube holds."""
 
     def __post_init__(self) -> None:
         if self.name not in MODELS:
@@ -50,6 +53,11 @@ class ModelConfig:
         require_between("linked_turns", self.linked_turns, 0, self.max_turns - 1)
         require_between("max_words", self.max_words, 1, 500)
         require_between("min_word_count", self.min_word_count, 1)
+        require_between("cube_turns", self.cube_turns, 1, 100)
+        if self.name == "hybrid" and self.encoder != "pretrained":
+            raise ValueError(f"encoder is {self.encoder}, but hybrid needs pretrained. Set that")
+        if self.name == "hybrid" and not self.shared_encoder:
+            raise ValueError("shared_encoder is false, but hybrid has one encoder. Set true")
         if self.encoder == "pretrained" and not MODELS[self.name].takes_pretrained_encoder:
             raise ValueError(f"encoder is pretrained, but {self.name} has no use for one. Set gru")
 
@@ -65,6 +73,10 @@ class TrainingConfig:
     seed: int = 0
     start_from: str | None = None
     """The folder of a trained model to fine-tune."""
+    encoder_learning_rate: float = 0.0001
+    """Of the hybrid model's pretrained encoder. At 0 it stays frozen."""
+    hard_negatives: int = 3
+    """How many of an example's negatives the hybrid model's cube is trained on."""
 
     def __post_init__(self) -> None:
         for name in ("epochs", "patience", "examples_per_batch"):
@@ -72,5 +84,7 @@ class TrainingConfig:
         require_between("learning_rate", self.learning_rate, 1e-9, 1)
         if self.negatives is not None:
             require_between("negatives", self.negatives, 1, 1000)
+        require_between("encoder_learning_rate", self.encoder_learning_rate, 0, 1)
+        require_between("hard_negatives", self.hard_negatives, 1, 1000)
         require_between("held_out_share", self.held_out_share, 0.001, 0.9)
         require_between("seed", self.seed, 0, 2**31)

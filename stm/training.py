@@ -19,13 +19,22 @@ from dialogcore.training.loop import Batches, Epoch, EpochTraining
 from dialogcore.training.replicas import all_reduce_sum, replica_share
 from dialogcore.training.schedule import warmup_schedule
 from stm.config import ModelConfig, TrainingConfig
-from stm.data.batching import Batch, Texts, collate_by_length, group_examples
+from stm.data.batching import (
+    Batch,
+    Texts,
+    collate_by_length,
+    collate_shared,
+    group_by_conversation,
+    group_examples,
+)
 from stm.data.examples import Corpus, Example
 from stm.data.negatives import require_conversations, right_answers, with_negatives
 from stm.data.words import FindVectors
 from stm.evaluation.metrics import SCORE_NAMES, example_scores
 from stm.inference.scores import score_examples
+from stm.losses import cross_entropy, hybrid_loss
 from stm.model.folder import Model
+from stm.model.hybrid.network import HybridSTM
 from stm.model.initialisation import centre_features, from_trained, new_model
 from stm.model.inputs import repad
 from stm.model.ranker import Phase, Ranker
@@ -62,6 +71,8 @@ def train(
         for name, corpus in zip(("training", "validation"), corpora, strict=True)
     )
     network = model.network
+    if isinstance(network, HybridSTM) and not config.encoder_learning_rate:
+        network.transformer.requires_grad_(False)
     if not config.start_from:
         centre_features(network, train_split.texts)
     phases, epochs_done = network.training_phases(config), 0
@@ -80,14 +91,10 @@ def train(
 
 def ranking_loss(network: Ranker, batch: Batch) -> Tensor:
     """Give each example's cross entropy over its candidates. Right ones share the target."""
-    offered, right = batch.pairs.options >= 0, batch.right
-    with mixed_precision(right.device):
+    with mixed_precision(batch.right.device):
         scores = network(batch.pairs, network.encode_candidates(batch.candidates))
-    logits = repad(scores.float(), offered, -math.inf)
-    if network.sizes.offers_none:
-        logits = torch.cat([logits, network.none_score(offered.sum(1, keepdim=True))], 1)
-        right = torch.cat([right, ~right.any(1, keepdim=True)], 1)
-    return -logits.log_softmax(1).masked_fill(~right, 0).sum(1) / right.sum(1)
+    logits = repad(scores.float(), batch.pairs.options >= 0, -math.inf)
+    return cross_entropy(network, logits, batch)
 
 
 def _validate(network: Ranker, split: _Split) -> Epoch:
@@ -138,18 +145,32 @@ class _Training(EpochTraining):
     def train_dataloader(self) -> Batches:
         texts, count = self.train_split.texts, self.config.negatives
 
+        shared = self.network.encodes_messages_alike
+
         def groups() -> Iterator[list[Example]]:
-            rng, size = self.epoch_rng(), self.config.examples_per_batch
-            for group in group_examples(self.train_split.examples, texts, size, rng):
+            examples, size = self.train_split.examples, self.config.examples_per_batch
+            rng = self.epoch_rng()
+            for group in (
+                group_by_conversation(examples, size, rng)
+                if shared
+                else group_examples(examples, texts, size, rng)
+            ):
                 if count:
                     group = with_negatives(group, count, self.answers, rng, self.context_negatives)
                 yield group
 
-        return Batches(groups, self.steps_per_epoch, partial(collate_by_length, texts=texts))
+        collate = partial(collate_shared if shared else collate_by_length, texts=texts)
+        return Batches(groups, self.steps_per_epoch, collate)
+
+    def _losses(self, batch: Batch) -> Tensor:
+        if not isinstance(self.network, HybridSTM):
+            return ranking_loss(self.network, batch)
+        with mixed_precision(batch.right.device):
+            return hybrid_loss(self.network, batch, self.config.hard_negatives)
 
     def training_step(self, share: tuple[list[Batch], int]) -> Tensor:
         batches, weight = share
-        losses = torch.cat([ranking_loss(self.network, batch) for batch in batches]) * weight
+        losses = torch.cat(list(map(self._losses, batches))) * weight
         own = losses.sum()
         total, examples = all_reduce_sum(
             torch.stack([own, torch.full_like(own, len(losses) * weight)])
@@ -165,5 +186,5 @@ class _Training(EpochTraining):
 
     def configure_optimizers(self) -> Any:
         per_epoch = self.steps_per_epoch
-        adam = torch.optim.Adam(self.parameters(), self.config.learning_rate, fused=True)
+        adam = torch.optim.Adam(self.network.parameter_groups(self.config), fused=True)
         return warmup_schedule(adam, self.config.epochs * per_epoch, min(_WARMUP_STEPS, per_epoch))

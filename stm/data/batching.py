@@ -1,6 +1,8 @@
 """Examples to batches, with each distinct utterance once in a batch."""
 
+import math
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -15,6 +17,7 @@ from stm.data.examples import Example
 from stm.model.inputs import Pairs, Sequences
 
 _BATCHES_SORTED_TOGETHER = 50
+_RUNS_PER_BATCH = 2
 
 
 class Texts(Protocol):
@@ -48,17 +51,35 @@ def pad(rows: Sequence[np.ndarray], filler: int = -1) -> Tensor:
 def make_pairs(examples: Sequence[Example], texts: Texts, candidates: np.ndarray) -> Pairs:
     """Pair the examples' contexts with their options, as indices into the sorted `candidates`."""
     messages = np.unique(np.concatenate([example.context for example in examples]))
+    return index_pairs(examples, texts.take(messages), messages, candidates)
+
+
+def index_pairs(
+    examples: Sequence[Example], table: Sequences, messages: np.ndarray, candidates: np.ndarray
+) -> Pairs:
+    """Do `make_pairs` with a `table` that already holds the sorted `messages`."""
     return Pairs(
-        texts.take(messages),
+        table,
         pad([messages.searchsorted(example.context) for example in examples]),
         pad([candidates.searchsorted(example.options) for example in examples]),
+        pad([example.turn_roles() for example in examples], 0),
     )
 
 
 def collate(examples: Sequence[Example], texts: Texts) -> Batch:
     candidates = np.unique(np.concatenate([example.options for example in examples]))
-    right = pad([example.right for example in examples if example.right is not None], 0)
-    return Batch(make_pairs(examples, texts, candidates), texts.take(candidates), right > 0)
+    return Batch(make_pairs(examples, texts, candidates), texts.take(candidates), _right(examples))
+
+
+def collate_shared(examples: Sequence[Example], texts: Texts) -> list[Batch]:
+    """Give one batch whose `candidates` hold its messages too, as most messages are both."""
+    used = np.unique(np.concatenate([part for e in examples for part in (e.context, e.options)]))
+    table = texts.take(used)
+    return [Batch(index_pairs(examples, table, used, used), table, _right(examples))]
+
+
+def _right(examples: Sequence[Example]) -> Tensor:
+    return pad([example.right for example in examples if example.right is not None], 0) > 0
 
 
 def collate_by_length(examples: Sequence[Example], texts: Texts) -> list[Batch]:
@@ -81,3 +102,22 @@ def group_examples(
         part.sort(key=lambda example: context_size(example, texts))
         groups += [part[first : first + size] for first in range(0, len(part), size)]
     return rng.sample(groups, len(groups))
+
+
+def group_by_conversation(
+    examples: Sequence[Example], size: int, rng: random.Random
+) -> list[list[Example]]:
+    """Give batches of runs of a conversation's examples, which share most of their messages.
+
+    A run takes at most half of a batch, so that the rest can be its negatives.
+    """
+    conversations: dict[int, list[Example]] = defaultdict(list)
+    for example in examples:
+        conversations[example.conversation].append(example)
+    runs, longest = [], max(size // _RUNS_PER_BATCH, 1)
+    for own in conversations.values():
+        own.sort(key=lambda example: example.place)
+        parts = math.ceil(len(own) / longest)
+        runs += [own[n * len(own) // parts : (n + 1) * len(own) // parts] for n in range(parts)]
+    shuffled = [example for run in rng.sample(runs, len(runs)) for example in run]
+    return [shuffled[start : start + size] for start in range(0, len(shuffled), size)]

@@ -12,6 +12,7 @@ from dialogcore.errors import TurnpathError
 from dialogcore.storage.tables import list_shards, read_shards, read_table
 from stm.config import ModelConfig
 from stm.data.linked_turns import Edges, choose_turns, edges_by_example
+from stm.data.speakers import profile_passages, speaker_roles
 
 EXAMPLE_TABLES = ("dialogues", "turns", "options")
 TRAINING_TABLES = (*EXAMPLE_TABLES, "candidates")
@@ -29,6 +30,15 @@ class Example:
     right: np.ndarray | None
     """For each option, whether it is right. None if that is not known."""
     edges: Edges = field(default_factory=dict)
+    roles: np.ndarray | None = None
+    """For each text of the context, who wrote it. None if no speakers are known."""
+    profile: str | None = None
+    """As JSON."""
+    place: int = 0
+    """How many messages came before the reply, whether or not they are read."""
+
+    def turn_roles(self) -> np.ndarray:
+        return speaker_roles([None] * len(self.context)) if self.roles is None else self.roles
 
 
 @dataclass
@@ -37,13 +47,24 @@ class Corpus:
     examples: list[Example]
 
     def with_chosen_turns(self, config: ModelConfig) -> "Corpus":
-        """Give the corpus with only those turns of each context that a model reads."""
+        """Give the corpus with only those turns of each context that a model reads.
+
+        For a model that reads profiles, their passages follow the turns.
+        """
+        numbers: dict[str, int] = {}
 
         def cut(e: Example) -> Example:
-            turns = choose_turns(len(e.context), e.edges, config)
-            return replace(e, context=e.context[np.negative(turns)], edges={})
+            slots = len(e.context) - np.array(choose_turns(len(e.context), e.edges, config))
+            context, roles = e.context[slots], e.turn_roles()[slots]
+            if config.name == "hybrid" and (passages := profile_passages(e.profile)):
+                added = [numbers.setdefault(text, len(numbers)) for text in passages.values()]
+                context = np.append(context, np.add(added, len(self.texts)))
+                roles = np.append(roles, list(passages))
+            place = len(e.context)
+            return replace(e, context=context, edges={}, roles=roles, profile=None, place=place)
 
-        return self.part(list(map(cut, self.examples)))
+        examples = list(map(cut, self.examples))
+        return Corpus([*self.texts, *numbers], examples).part(examples)
 
     def part(self, examples: Sequence[Example]) -> "Corpus":
         """Give a corpus of these examples, with only the texts that they use."""
@@ -79,14 +100,13 @@ def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) ->
         known = options["correct"].is_valid().to_numpy()
         correct = options["correct"].fill_null(False).to_numpy()
         messages = shard["turns"]["question"].to_pylist()
+        speakers = shard["turns"]["speaker"].to_pylist()
         edges = edges_by_example(shard)
-        for name, group, turns, rows in zip(
-            shard["dialogues"]["dialogue_id"].to_pylist(),
-            shard["dialogues"]["group"].to_pylist(),
-            _runs(shard["turns"], "turn", 1),
-            _runs(options, "option", 0),
-            strict=True,
-        ):
+        turns_of, options_of = _runs(shard["turns"], "turn", 1), _runs(options, "option", 0)
+        columns = (shard["dialogues"][c].to_pylist() for c in ("dialogue_id", "group", "profile"))
+        for name, group, profile in zip(*columns, strict=True):
+            # An example that is ranked against a pool may have no options.
+            turns, rows = turns_of[name], options_of.get(name, slice(0, 0))
             context = [numbers.setdefault(text, len(numbers)) for text in messages[turns]]
             examples.append(
                 Example(
@@ -94,17 +114,20 @@ def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) ->
                     conversation_key(messages[turns], group),
                     np.array(context[::-1], np.int32),
                     offered[rows],
-                    correct[rows] if known[rows.start] else None,
+                    correct[rows] if known[rows].any() else None,
                     edges[name],
+                    speaker_roles(speakers[turns][::-1]),
+                    profile,
                 )
             )
     return Corpus(list(numbers), examples)
 
 
-def _runs(table: pa.Table, counter: str, first: int) -> list[slice]:
-    """Give the slice of each example's rows."""
-    starts = np.flatnonzero(table[counter].to_numpy() == first).tolist()
-    return list(map(slice, starts, [*starts[1:], len(table)]))
+def _runs(table: pa.Table, counter: str, first: int) -> dict[str, slice]:
+    """Give the slice of each example's rows, by its id."""
+    starts = np.flatnonzero(table[counter].to_numpy() == first)
+    names, ends = table["dialogue_id"].take(starts).to_pylist(), [*starts[1:], len(table)]
+    return dict(zip(names, map(slice, starts, ends), strict=True))
 
 
 def conversation_key(messages: Sequence[str], group: str | None = None) -> int:

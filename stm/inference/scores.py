@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from dialogcore.runtime.batch_sizes import batch_tokens
-from stm.data.batching import Texts, context_size, make_pairs
+from stm.data.batching import Texts, context_size, index_pairs, make_pairs
 from stm.data.examples import Example
 from stm.model.inputs import Sequences
 from stm.model.ranker import Ranker
@@ -23,7 +23,8 @@ def score_examples(network: Ranker, examples: Sequence[Example], texts: Texts) -
     """Give each example's score for every option, and last for NONE if the network offers it."""
     device, tokens = network.device, batch_tokens()
     scores = []
-    for block, candidates in _blocks(examples, tokens // _TOKENS_PER_KEPT_CANDIDATE):
+    alike = network.encodes_messages_alike
+    for block, candidates in _blocks(examples, tokens // _TOKENS_PER_KEPT_CANDIDATE, alike):
         encoded = Sequences.concatenate(
             [
                 network.encode_candidates(texts.take(part).to(device))
@@ -35,7 +36,12 @@ def score_examples(network: Ranker, examples: Sequence[Example], texts: Texts) -
         found: list[list[np.ndarray]] = [[] for _ in block]
         for batch in _batches(block, distinct, texts, tokens):
             pieces = [piece for _, piece in batch]
-            flat = network(make_pairs(pieces, texts, candidates).to(device), encoded).cpu()
+            pairs = (
+                index_pairs(pieces, encoded, candidates, candidates)
+                if alike
+                else make_pairs(pieces, texts, candidates).to(device)
+            )
+            flat = network(pairs, encoded).cpu()
             for (index, _), part in zip(
                 batch, flat.split([len(piece.options) for piece in pieces]), strict=True
             ):
@@ -53,13 +59,15 @@ def _parts(numbers: np.ndarray, size: int) -> list[np.ndarray]:
     return [numbers[start : start + size] for start in range(0, len(numbers), size)]
 
 
-def _blocks(examples: Sequence[Example], kept: int) -> Iterator[tuple[list[Example], np.ndarray]]:
+def _blocks(
+    examples: Sequence[Example], kept: int, with_messages: bool
+) -> Iterator[tuple[list[Example], np.ndarray]]:
     """Yield runs of examples whose distinct candidates fit in memory once encoded."""
     block: list[Example] = []
     candidates: set[int] = set()
     for number, example in enumerate(examples, start=1):
         block.append(example)
-        candidates.update(example.options.tolist())
+        candidates.update(example.options.tolist(), example.context.tolist() * with_messages)
         if len(candidates) >= kept or number == len(examples):
             yield block, np.array(sorted(candidates))
             block, candidates = [], set()

@@ -15,8 +15,10 @@ from dialogcore.storage.model_files import (
 from dialogcore.text.vocabulary import Vocabulary
 from stm.config import ModelConfig
 from stm.data.batching import Texts
+from stm.data.ngrams import SubwordTexts
 from stm.data.pretrained import FeatureTexts, PretrainedEncoder
 from stm.data.words import WordTexts
+from stm.model.hybrid.network import HybridSTM
 from stm.model.ranker import Ranker, Sizes, ranker_class
 
 _ENCODER, _MEMBERS = "encoder", "members"
@@ -30,8 +32,14 @@ class Model:
     training: dict[str, Any]
     """How it was trained, and on what."""
 
+    def __post_init__(self) -> None:
+        if self.encoder and isinstance(self.network, HybridSTM):
+            self.network.attach(self.encoder)
+
     def read(self, texts: Sequence[str], features: Path) -> Texts:
         """Encode texts as the network's input. `features` is a file for pretrained states."""
+        if self.encoder and isinstance(self.network, HybridSTM):
+            return SubwordTexts(texts, self.encoder)
         if self.encoder:
             return FeatureTexts(texts, self.encoder, features)
         network = self.network
@@ -51,7 +59,8 @@ def save_models(members: Sequence[Model], folder: Path) -> None:
         "training": model.training,
     }
     with writing_model(folder, "stm", config) as draft:
-        write_network(model.network, model.vocabulary, draft)
+        with model.network.own_weights():
+            write_network(model.network, model.vocabulary, draft)
         if model.encoder:
             model.encoder.save(draft / _ENCODER)
 

@@ -16,6 +16,7 @@ from stm.data.pretrained import PretrainedEncoder
 from stm.data.words import FindVectors, count_words, initial_vectors, spelling_vectors
 from stm.model.encoders import FrozenLayers, WordEmbedding
 from stm.model.folder import Model, load_models
+from stm.model.hybrid.network import HybridSTM
 from stm.model.ranker import Ranker, Sizes, ranker_class
 
 _TEXTS_FOR_THE_MEAN = 1_000
@@ -56,6 +57,7 @@ def from_trained(folder: Path, training: Corpus, config: ModelConfig) -> Model:
             f"{folder / 'members' / '0'}."
         )
     keys = (*_WEIGHT_SETTINGS, *(["pretrained"] if start.encoder else []))
+    keys += ("cube_turns",) if isinstance(start.network, HybridSTM) else ()
     require_same_settings(config, start.network.config, keys, folder, "stm")
     vocabulary, sizes = start.vocabulary, start.network.sizes
     if not start.encoder:
@@ -70,7 +72,8 @@ def from_trained(folder: Path, training: Corpus, config: ModelConfig) -> Model:
             f"stm.training.start_from: a {config.name} model has no weights to fine-tune. Set "
             "start_from to null."
         )
-    weights = network.state_dict() | start.network.state_dict()
+    with start.network.own_weights():
+        weights = network.state_dict() | start.network.state_dict()
     for name, module in start.network.named_modules():
         if isinstance(module, WordEmbedding):
             added = spelling_vectors(new_words, sizes.width)
@@ -85,6 +88,9 @@ def _offers_none(training: Corpus) -> bool:
 
 def centre_features(network: Ranker, texts: Texts) -> None:
     """Set the mean that a new network subtracts from pretrained states, if it reads any."""
+    if isinstance(network, HybridSTM):
+        network.fit_statistics(texts)
+        return
     for module in network.modules():
         if isinstance(module, FrozenLayers):
             spread = np.linspace(0, len(texts.lengths) - 1, _TEXTS_FOR_THE_MEAN).astype(int)

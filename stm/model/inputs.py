@@ -4,7 +4,7 @@ Lengths and indices stay on the host, which can then plan every step without wai
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -86,6 +86,8 @@ class Pairs:
     """[examples, turns]: a message, or -1. Slot 0 is always the latest turn."""
     options: Tensor
     """[examples, most options]: a candidate, or -1."""
+    roles: Tensor | None = None
+    """[examples, turns]: who wrote each turn, as `stm.data.speakers` numbers them."""
 
     @property
     def owners(self) -> Tensor:
@@ -98,4 +100,4 @@ class Pairs:
         return self.options[self.options >= 0]
 
     def to(self, device: torch.device) -> "Pairs":
-        return Pairs(self.messages.to(device), self.contexts, self.options)
+        return replace(self, messages=self.messages.to(device))

@@ -1,9 +1,10 @@
 """The base of all ranking networks, through which they share training, ranking and saving."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -38,6 +39,9 @@ class Phase:
 class Ranker(nn.Module):
     """A subclass defines `encode_candidates` and `forward`. `stm.config.MODELS` lists it."""
 
+    encodes_messages_alike = False
+    """Whether `forward` also takes messages that `encode_candidates` has encoded."""
+
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__()
         self.config, self.sizes = config, sizes
@@ -62,6 +66,14 @@ class Ranker(nn.Module):
     def training_phases(self, config: TrainingConfig) -> list[Phase]:
         """Give the runs of the training loop in their order. With none, nothing is trained."""
         return [Phase("training", config)]
+
+    def parameter_groups(self, config: TrainingConfig) -> list[dict[str, Any]]:
+        """Give the optimiser's groups of weights, each with its learning rate."""
+        return [{"params": list(self.parameters()), "lr": config.learning_rate}]
+
+    def own_weights(self) -> AbstractContextManager[None]:
+        """In this block, `state_dict` leaves out a pretrained encoder, which is saved apart."""
+        return nullcontext()
 
     @property
     def device(self) -> torch.device:
