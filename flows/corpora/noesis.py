@@ -10,6 +10,7 @@ from turnpath.flows.corpora.description import Shards, WithCandidates
 
 _ROLES = {"train": "train", "dev": "valid", "valid": "valid", "test": "test"}
 _FILLERS = {"answers", "responses", "subtask", "scenario", "task", "json", "gz", "tsv"}
+_POOL_NAME = re.compile(r"(?!\.).*(pool|candidates).*\.(tsv|csv|txt|json)(\.gz)?")
 _PAPERS_TASK = "ubuntu-1"
 
 
@@ -19,7 +20,7 @@ class Noesis(WithCandidates):
     def read(self, split: str, counts: Counter[str]) -> Shards:
         from dialogcore.readers.noesis import read_examples, to_shards
 
-        return to_shards(read_examples(self.files[split]), split)
+        return to_shards(read_examples(self.files[split], pooled=bool(self.pool)), split)
 
 
 KIND = Noesis
@@ -33,9 +34,12 @@ def find_noesis(
         raise TurnpathError(f"--noesis {folder}: is no folder. Give the folder of the files.")
     examples: dict[str, dict[str, str]] = defaultdict(dict)
     answers: dict[str, dict[str, str]] = defaultdict(dict)
+    pools = []
     for path in sorted(folder.iterdir()):
         name = path.name.lower()
-        if path.is_file() and name.endswith((".json", ".json.gz", ".tsv")) and name[0] != ".":
+        if path.is_file() and _POOL_NAME.fullmatch(name) and not _has_role(name):
+            pools.append(path.name)
+        elif path.is_file() and name.endswith((".json", ".json.gz", ".tsv")) and name[0] != ".":
             of_task, split = _read_name(name)
             found = (answers if name.endswith(".tsv") else examples)[of_task]
             if split in found and found[split].removesuffix(".gz") != str(written_as / path.stem):
@@ -57,14 +61,34 @@ def find_noesis(
     ]
     if "valid" not in files:
         notes.append("There is no dev file, so STM will hold out some training conversations.")
-    section = {
+    section: dict[str, Any] = {
         "files": files,
         "train": "train",
         "valid": "valid" if "valid" in files else None,
         "tests": tests,
         "answers": known,
     }
+    if pool := _choose_pool(pools, task, tasks, folder):
+        section["pool"] = str(written_as / pool)
+        notes.append(f"Test examples will be ranked against the pool of candidates in {pool}.")
     return section, notes
+
+
+def _has_role(name: str) -> bool:
+    return bool(_ROLES.keys() & re.findall(r"[^\W\d_]+", name))
+
+
+def _choose_pool(pools: list[str], task: str, tasks: list[str], folder: Path) -> str | None:
+    """A pool belongs to subtask 2 or, if its name says "pool", to a lone task with no number."""
+    if "2" not in task.split("-"):
+        is_lone = len(tasks) == 1 and not re.search(r"\d", task)
+        pools = [name for name in pools if is_lone and "pool" in name.lower()]
+    if len(pools) > 1:
+        raise TurnpathError(
+            f"--noesis {folder}: {pools[0]} and {pools[1]} both look like the pool of candidates. "
+            "Move one away."
+        )
+    return next(iter(pools), None)
 
 
 def _read_name(name: str) -> tuple[str, str | None]:

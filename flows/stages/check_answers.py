@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from dialogcore.readers.pool import read_pool
 from dialogcore.storage.schemas import NONE
 from dialogcore.storage.tables import read_table
-from stm.evaluation.answers import read_answers, require_same_examples
+from stm.evaluation.answers import read_answers, require_in_pool, require_same_examples
 from turnpath.flows.corpora.description import WithCandidates
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
@@ -13,12 +14,18 @@ from turnpath.flows.runtime.reporting import report_counts
 def run(job: Job) -> None:
     data, split = job.corpus_as(WithCandidates), job.item
     answers, file = read_answers(data.answers[split]), data.files[split]
-    options = pl.DataFrame(read_table(job.inputs / split, "options"))
-    offered = dict(options.group_by("dialogue_id", maintain_order=True).agg("candidate_id").rows())
-    require_same_examples(answers, offered, data.answers[split], file)
-    for example, answer in answers.items():
-        fix = f"its candidates in {file}. Correct the id, or write {NONE} if none is right."
-        answer.require_among(offered[example], example, fix)
+    if data.pool:
+        examples = read_table(job.inputs / split, "dialogues")["dialogue_id"].to_pylist()
+        require_same_examples(answers, dict.fromkeys(examples), data.answers[split], file)
+        require_in_pool(answers, read_pool(data.pool), data.pool)
+    else:
+        options = pl.DataFrame(read_table(job.inputs / split, "options"))
+        by_example = options.group_by("dialogue_id", maintain_order=True).agg("candidate_id")
+        offered = dict(by_example.rows())
+        require_same_examples(answers, offered, data.answers[split], file)
+        for example, answer in answers.items():
+            fix = f"its candidates in {file}. Correct the id, or write {NONE} if none is right."
+            answer.require_among(offered[example], example, fix)
     counts = {
         "examples": len(answers),
         "with_several_answers": sum(len(answer.ids) > 1 for answer in answers.values()),

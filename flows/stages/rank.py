@@ -3,11 +3,16 @@
 from functools import partial
 from pathlib import Path
 
+from dialogcore.readers.pool import read_pool
 from dialogcore.runtime.devices import gpu_count
+from dialogcore.runtime.sources import source_identity
 from dialogcore.storage.tables import read_table
 from stm.data.candidates import candidate_texts, write_texts
 from stm.data.examples import TRAINING_TABLES
+from stm.inference.pool_ranking import load_and_rank_in_pool
 from stm.inference.ranking import load_and_rank, write_submission
+from stm.inference.retrieval import PoolIndex
+from stm.model.folder import load_models
 from turnpath.flows.corpora.description import WithCandidates
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
@@ -23,10 +28,18 @@ def run(job: Job) -> None:
 def rank_split(job: Job, model: Path, split: str, out: Path) -> None:
     tables, graphs = job.stm.tables, layout.CONVERSATIONS
     inputs = [model, graphs, *(tables / table for table in TRAINING_TABLES)]
-    text_ids = isinstance(job.corpus, WithCandidates) and job.corpus.text_ids
-    with work_folder(job, split, inputs) as work:
-        texts = work / "candidates.arrow"
-        write_texts(candidate_texts(read_table(tables, "candidates", split)), texts)
-        rank = partial(load_and_rank, tables=tables, model=model, graphs=graphs, texts=texts)
+    corpus = job.corpus if isinstance(job.corpus, WithCandidates) else None
+    pool = corpus and corpus.pool and (source_identity(str(corpus.pool)), corpus.shortlist)
+    with work_folder(job, (split, pool), inputs) as work:
+        paths = {"tables": tables, "model": model, "graphs": graphs}
+        if corpus and corpus.pool:
+            # Once here, so that every worker finds the vectors in the cache.
+            PoolIndex(load_models(model), list(read_pool(corpus.pool).values()), work)
+            settings = {"pool": corpus.pool, "shortlist": corpus.shortlist, "cache": work}
+            rank = partial(load_and_rank_in_pool, **paths, **settings)
+        else:
+            texts = work / "candidates.arrow"
+            write_texts(candidate_texts(read_table(tables, "candidates", split)), texts)
+            rank = partial(load_and_rank, **paths, texts=texts)
         parts = run_shards(rank, tables, split, work, gpu_count())
-        report_counts(write_submission(out, parts, text_ids))
+        report_counts(write_submission(out, parts, bool(corpus and corpus.text_ids)))

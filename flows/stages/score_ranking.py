@@ -9,8 +9,9 @@ from turnpath.flows.runtime.reporting import report_figures, tell
 
 
 def run(job: Job) -> None:
-    split = job.item
-    scores = score_submission(job.stm.result(split), job.corpus_as(WithCandidates).answers[split])
+    corpus, split = job.corpus_as(WithCandidates), job.item
+    # A right answer that a pool's shortlist lacks is a miss.
+    scores = score_submission(job.stm.result(split), corpus.answers[split], bool(corpus.pool))
     write_json(job.stm.scores(split), scores)
     report_figures("scores", scores)
     tell(f"{split}: {describe_ranking(scores)}")

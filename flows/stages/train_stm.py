@@ -3,11 +3,14 @@
 from pathlib import Path
 
 from dialogcore.storage.tables import graph_record
-from stm.data.examples import TRAINING_TABLES, training_data
+from stm.data.examples import TRAINING_TABLES, Corpus, training_data
+from stm.data.negatives import with_fixed_negatives
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import tell
 from turnpath.flows.stages.shared.stm_training import TrainingData, train_and_save
 from turnpath.flows.workspace import layout
+
+_VALIDATION_NEGATIVES = 99
 
 
 def run(job: Job) -> None:
@@ -18,18 +21,29 @@ def train_model(job: Job, out: Path, metrics: Path) -> None:
     model, config = job.params.stm.model, job.params.stm.training
     tables, train, valid = job.stm.tables, job.corpus.train, job.corpus.valid
     graphs = layout.CONVERSATIONS if model.linked_turns else None
+    training, validation = training_data(tables, train, valid, config.held_out_share, graphs)
+    if not _has_negatives(validation):
+        tell(
+            f"The validation examples list no wrong candidates, so each gets up to "
+            f"{_VALIDATION_NEGATIVES} right answers of other conversations."
+        )
+        validation = with_fixed_negatives(validation, _VALIDATION_NEGATIVES)
     data = TrainingData(
-        *training_data(tables, train, valid, config.held_out_share, graphs),
+        training,
+        validation,
         train,
         valid,
         folders=[*(tables / table for table in TRAINING_TABLES), *filter(None, [graphs])],
         record={"graph": graph_record(graphs)} if graphs else {},
     )
-    has_negatives = any(e.right is not None and not e.right.all() for e in data.training.examples)
-    if config.negatives and has_negatives and not job.stm.is_mined:
+    if config.negatives and _has_negatives(training) and not job.stm.is_mined:
         tell(
             f"The training file's own wrong candidates are not used: each epoch draws "
             f"{config.negatives} from other conversations. Set stm.training.negatives to null to "
             "use them."
         )
     train_and_save(job, data, model, config, out, metrics)
+
+
+def _has_negatives(corpus: Corpus) -> bool:
+    return any(e.right is not None and not e.right.all() for e in corpus.examples)

@@ -166,6 +166,6 @@ def _with_answers(tables: Path, split: str, graphs: Path | None) -> Corpus:
             raise TurnpathError(
                 f"{tables}: split {split}: example {example.id} has no "
                 "options-for-correct-answers, which training and validation need. Add them to "
-                "its file."
+                "its file, each with its candidate-id and utterance."
             )
     return corpus

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from dialogcore.errors import TurnpathError
-from stm.data.examples import Example
+from stm.data.examples import Corpus, Example
 
 Answer = tuple[int, int]
 """A right answer's conversation and text number."""
@@ -46,6 +46,13 @@ def with_negatives(
         options = np.array(right + wrong) if wrong else example.options
         sampled.append(replace(example, options=options, right=np.isin(options, right)))
     return sampled
+
+
+def with_fixed_negatives(corpus: Corpus, count: int) -> Corpus:
+    """Give each example `count` negatives for validation, which needs the same in every epoch."""
+    every, rng = right_answers(corpus.examples), random.Random(0)
+    sampled = (with_negatives([example], count, every, rng) for example in corpus.examples)
+    return Corpus(corpus.texts, [example for (example,) in sampled])
 
 
 def require_conversations(answers: Sequence[Answer]) -> None:

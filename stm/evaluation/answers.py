@@ -71,6 +71,14 @@ def require_same_examples(
         )
 
 
+def require_in_pool(answers: Mapping[str, Answer], ids: Collection[str], pool: Path) -> None:
+    """Refuse right answers that are not among the `ids` of the file `pool`, in any letter case."""
+    known = {name.upper() for name in ids}
+    for example, answer in answers.items():
+        found = [name for name in answer.ids if name.upper() in known]
+        answer.require_among(found, example, f"the candidates of {pool}. Name this set's pool.")
+
+
 def _from_examples(path: Path) -> Iterator[tuple[str, str, list[str]]]:
     for position, example in enumerate(read_examples(path, pooled=True)):
         place = f"{path}: [{position}]"

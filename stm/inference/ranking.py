@@ -37,10 +37,17 @@ Ranked = tuple[list[Ranking], Mapping[str, int]]
 
 def load_and_rank(name: str, tables: Path, model: Path, graphs: Path, texts: Path) -> Ranked:
     """Load a model and the shard `name`, and rank it. `texts` is a file from `write_texts`."""
+    members, shard = load_with_shard(model, tables, name, graphs)
+    return rank_tables(members, map_texts(texts), shard)
+
+
+def load_with_shard(
+    model: Path, tables: Path, name: str, graphs: Path
+) -> tuple[list[Model], dict[str, pa.Table]]:
+    """Give a model's members and the shard `name`, which has `edges` if they read linked turns."""
     members = load_models(model)
     linked = any(member.network.config.linked_turns for member in members)
-    shard = read_shard(tables, name, graphs if linked else None)
-    return rank_tables(members, map_texts(texts), shard)
+    return members, read_shard(tables, name, graphs if linked else None)
 
 
 def rank_tables(members: Sequence[Model], texts: pa.Array, shard: Mapping[str, pa.Table]) -> Ranked:
@@ -76,11 +83,21 @@ def _rank(members: Sequence[Model], texts: pa.Array, shard: Mapping[str, pa.Tabl
     corpus = to_corpus([own], own["candidates"])
     scores, counts = ensemble_scores(members, corpus)
     ids = iter(shard["options"]["candidate_id"].to_pylist())
-    rankings = []
-    for example, mean in zip(corpus.examples, scores, strict=True):
-        named = dict(zip([*(next(ids) for _ in example.options), NONE], mean, strict=False))
-        ranked = sorted(named.items(), key=lambda item: (-item[1], item[0]))
-        rankings.append(Ranking(example.id, ranked))
+    named = (
+        dict(zip([*(next(ids) for _ in example.options), NONE], mean, strict=False))
+        for example, mean in zip(corpus.examples, scores, strict=True)
+    )
+    return to_rankings(shard, named, counts)
+
+
+def to_rankings(
+    shard: Mapping[str, pa.Table], scores: Iterable[Mapping[str, float]], counts: Counter[str]
+) -> Ranked:
+    """Give rankings from scores by candidate id, which follow the shard's `dialogues`."""
+    rankings = [
+        Ranking(name, sorted(own.items(), key=lambda item: (-item[1], item[0])))
+        for name, own in zip(shard["dialogues"]["dialogue_id"].to_pylist(), scores, strict=True)
+    ]
     in_file_order = [rankings[index] for index in np.argsort(shard["dialogues"]["position"])]
     return in_file_order, Counter(rankings_out=len(rankings)) + counts
 

@@ -1,13 +1,12 @@
 """STM on texts that come from no NOESIS file: training on replies, and scoring candidates."""
 
-import random
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from stm.data.examples import Corpus, Example
-from stm.data.negatives import right_answers, with_negatives
+from stm.data.negatives import with_fixed_negatives
 from stm.inference.ranking import ensemble_scores
 from stm.model.folder import Model, load_models
 
@@ -34,9 +33,7 @@ def reply_corpus(replies: Iterable[tuple[str, Texts, str]]) -> Corpus:
 
 def with_wrong_replies(corpus: Corpus) -> Corpus:
     """Add fixed wrong candidates for validation, which needs the same ones in every epoch."""
-    every, rng = right_answers(corpus.examples), random.Random(0)
-    sampled = (with_negatives([e], _VALIDATION_NEGATIVES, every, rng) for e in corpus.examples)
-    return Corpus(corpus.texts, [example for (example,) in sampled])
+    return with_fixed_negatives(corpus, _VALIDATION_NEGATIVES)
 
 
 def choice_corpus(choices: Sequence[tuple[Texts, Texts]]) -> Corpus:

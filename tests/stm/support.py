@@ -16,6 +16,8 @@ NETWORKS = {
     "two_encoders": {"shared_encoder": False},
     **{name: {"name": name} for name in ("dual_lstm", "dme", "dme_smn", "dam", "tfidf")},
 }
+HYBRID = {"name": "hybrid", "encoder": "pretrained"}
+EVERY_NETWORK = NETWORKS | {"hybrid": HYBRID}
 
 
 def no_vectors(words):

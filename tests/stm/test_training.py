@@ -12,8 +12,17 @@ from stm.config import TrainingConfig
 from stm.data.negatives import right_answers, with_negatives
 from stm.data.pretrained import PretrainedEncoder
 from stm.model.folder import load_models, save_models
+from stm.model.initialisation import from_trained
 from stm.training import train
-from tests.stm.support import NETWORKS, no_vectors, planted, scores_of, small_config
+from tests.stm.support import (
+    EVERY_NETWORK,
+    HYBRID,
+    no_vectors,
+    planted,
+    scores_of,
+    small_config,
+    untrained,
+)
 
 QUICK = TrainingConfig(epochs=4, learning_rate=0.005, examples_per_batch=8, negatives=None)
 
@@ -29,7 +38,9 @@ def accuracy(corpus, scores):
 
 
 @pytest.mark.parametrize(
-    "changes", [*NETWORKS.values(), {"name": "dam_finetuned"}], ids=[*NETWORKS, "dam_finetuned"]
+    "changes",
+    [*EVERY_NETWORK.values(), {"name": "dam_finetuned"}],
+    ids=[*EVERY_NETWORK, "dam_finetuned"],
 )
 def test_learns_a_planted_task_and_scores_alike_after_loading(changes, encoder_folder, tmp_path):
     encoder = shutil.copytree(encoder_folder, tmp_path / "encoder")
@@ -45,8 +56,9 @@ def test_learns_a_planted_task_and_scores_alike_after_loading(changes, encoder_f
     np.testing.assert_array_equal(scores_of(loaded, unseen, tmp_path), scores)
 
 
-def test_learns_when_no_candidate_is_right(encoder_folder, tmp_path):
-    model = trained(small_config(encoder_folder), tmp_path, none_share=0.3)
+@pytest.mark.parametrize("changes", [{}, HYBRID], ids=["gru", "hybrid"])
+def test_learns_when_no_candidate_is_right(changes, encoder_folder, tmp_path):
+    model = trained(small_config(encoder_folder, **changes), tmp_path, none_share=0.3)
     unseen = planted(60, 2, none_share=0.5)
     assert accuracy(unseen, scores_of(model, unseen, tmp_path)) > 0.85
 
@@ -125,3 +137,23 @@ def test_a_newer_or_damaged_model_is_refused(encoder_folder, tmp_path):
     (folder / "config.json").write_text(json.dumps(config | {"format_version": 99}))
     with pytest.raises(TurnpathError, match="99"):
         load_models(folder)
+
+
+def test_the_hybrids_encoder_is_tuned_at_its_own_rate_and_can_be_tuned_further(
+    encoder_folder, tmp_path
+):
+    def encoder_weights(model):
+        return torch.cat([weight.flatten() for weight in model.encoder.model.parameters()])
+
+    config, quick = small_config(encoder_folder, **HYBRID), replace(QUICK, epochs=1, negatives=3)
+    frozen = trained(config, tmp_path / "a", replace(quick, encoder_learning_rate=0), 8)
+    tuned = trained(config, tmp_path / "b", quick, 8)
+    assert torch.equal(encoder_weights(frozen), encoder_weights(untrained(config)))
+    # Adam's first step moves a weight by its learning rate.
+    moved = (encoder_weights(tuned) - encoder_weights(frozen)).abs().max().item()
+    assert moved == pytest.approx(quick.encoder_learning_rate, rel=0.01)
+    save_models([tuned], tmp_path / "model")
+    assert b"transformer" not in (tmp_path / "model/model.safetensors").read_bytes()
+    again, unseen = from_trained(tmp_path / "model", planted(8, 3), config), planted(4, 2)
+    again.network.eval()
+    np.testing.assert_array_equal(*(scores_of(each, unseen, tmp_path) for each in (tuned, again)))

@@ -1,8 +1,10 @@
 """Ranking candidates with an STM model."""
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pydantic import Field
@@ -10,13 +12,20 @@ from pydantic import Field
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.json_input import MAX_TURNS, Record, Text, validate
 from dialogcore.readers.noesis import MAX_OPTIONS
+from dialogcore.readers.pool import MAX_POOL
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.graph.settings import GraphSettings
+from stm.data.examples import Corpus
 from stm.data.linked_turns import conversations, edges_by_example
+from stm.data.speakers import speaker_roles
+from stm.inference.pool_ranking import SHORTLIST, pool_scores
 from stm.inference.ranking import ensemble_scores
 from stm.inference.reranking import choice_corpus
+from stm.inference.retrieval import PoolIndex
 from stm.model.folder import Model, load_models
 from turnpath.api.given import SPLIT
+
+_EXPECTED = "two lists of texts: the messages so far, and the candidates"
 
 
 @dataclass(frozen=True)
@@ -27,9 +36,24 @@ class Candidate:
     score: float
 
 
-class _Arguments(Record):
+@dataclass(frozen=True)
+class Pool:
+    """From `Ranker.index`."""
+
+    _members: list[Model] = field(repr=False)
+    _candidates: list[str] = field(repr=False)
+    _index: PoolIndex = field(repr=False)
+
+
+class _Context(Record):
     context: list[Text] = Field(min_length=1, max_length=MAX_TURNS)
-    candidates: list[Text] = Field(min_length=1, max_length=MAX_OPTIONS)
+    speakers: list[Text | None] | None
+    profile: str | None = None
+    shortlist: int = Field(ge=1, le=MAX_OPTIONS)
+
+
+class _Candidates(Record):
+    candidates: list[Text] = Field(min_length=1, max_length=MAX_POOL)
 
 
 class Ranker:
@@ -38,22 +62,88 @@ class Ranker:
     def __init__(self, members: list[Model]) -> None:
         self._members = members
 
-    def rank(self, context: Sequence[str], candidates: Sequence[str]) -> list[Candidate]:
-        """Give the candidates with their scores, best first. `context` is the messages so far."""
-        expected = "two lists of texts: the messages so far, and the candidates"
-        if isinstance(context, str) or isinstance(candidates, str):
-            raise TurnpathError(f"rank: got a single text. Expected {expected}.")
-        arguments = {"context": list(context), "candidates": list(candidates)}
-        given = validate("rank", arguments, _Arguments, expected)
-        corpus = choice_corpus([(given.context[::-1], given.candidates)])
+    def index(self, candidates: Sequence[str], *, cache: str | Path | None = None) -> Pool:
+        """Encode many candidates once, as a pool for `rank`. A `cache` folder keeps the vectors."""
+        texts = _checked_candidates("index", candidates, "a list of texts")
+        return Pool(
+            self._members, texts, PoolIndex(self._members, texts, Path(cache) if cache else None)
+        )
+
+    def rank(
+        self,
+        context: Sequence[str],
+        candidates: Sequence[str] | Pool,
+        *,
+        speakers: Sequence[str | None] | None = None,
+        profile: Mapping[str, Any] | None = None,
+        shortlist: int = SHORTLIST,
+    ) -> list[Candidate]:
+        """Give the candidates with their scores, best first. `context` is the messages so far.
+
+        Of a `Pool`, only a retrieved `shortlist` is ranked. `speakers` has a name for each message.
+        """
+        given = _checked_context(context, speakers, profile, shortlist)
+        if isinstance(candidates, Pool):
+            if candidates._members is not self._members:
+                raise TurnpathError("rank: the pool is another ranker's. Use this one's `index`.")
+            texts, corpus = candidates._candidates, self._corpus(given, [])
+            (found,), _ = pool_scores(self._members, candidates._index, corpus, given.shortlist)
+            ranked = [Candidate(index, texts[index], found[index]) for index in sorted(found)]
+        else:
+            texts = _checked_candidates("rank", candidates, _EXPECTED)
+            if len(texts) > MAX_OPTIONS:
+                raise TurnpathError(
+                    f"rank: candidates: has {len(texts):,} texts, but should have at most "
+                    f"{MAX_OPTIONS}. Make them a pool with `Ranker.index`."
+                )
+            (scores,), _ = ensemble_scores(self._members, self._corpus(given, texts))
+            # A model that can choose no candidate gives one more score, for that.
+            choices = zip([*enumerate(texts), (None, None)], scores, strict=False)
+            ranked = [Candidate(index, text, score) for (index, text), score in choices]
+        return sorted(ranked, key=lambda candidate: -candidate.score)
+
+    def _corpus(self, given: _Context, candidates: Sequence[str]) -> Corpus:
+        corpus = choice_corpus([(given.context[::-1], candidates)])
+        (example,) = corpus.examples
+        example.profile = given.profile
+        if given.speakers:
+            example.roles = speaker_roles(given.speakers[::-1])
         if graph_settings(self._members):
             (shard,) = to_shards([Transcript(SPLIT, list(map(Turn, given.context)))], SPLIT)
-            corpus.examples[0].edges = edges_by_example(with_edges(self._members, shard))[SPLIT]
-        (scores,), _ = ensemble_scores(self._members, corpus)
-        # A model that can choose no candidate gives one more score, for that.
-        choices = zip([*enumerate(given.candidates), (None, None)], scores, strict=False)
-        ranked = (Candidate(index, text, score) for (index, text), score in choices)
-        return sorted(ranked, key=lambda candidate: -candidate.score)
+            example.edges = edges_by_example(with_edges(self._members, shard))[SPLIT]
+        return corpus
+
+
+def _listed(method: str, texts: Sequence[Any], expected: str) -> list[Any]:
+    if isinstance(texts, str):
+        raise TurnpathError(f"{method}: got a single text. Expected {expected}.")
+    return list(texts)
+
+
+def _checked_candidates(method: str, candidates: Sequence[str], expected: str) -> list[str]:
+    listed = {"candidates": _listed(method, candidates, expected)}
+    return validate(method, listed, _Candidates, expected).candidates
+
+
+def _checked_context(
+    context: Sequence[str], speakers: Sequence[str | None] | None, profile: Any, shortlist: int
+) -> _Context:
+    arguments = {
+        "context": _listed("rank", context, _EXPECTED),
+        "speakers": None if speakers is None else _listed("rank", speakers, "a list of speakers"),
+        "shortlist": shortlist,
+    }
+    given = validate("rank", arguments, _Context, _EXPECTED)
+    if given.speakers is not None and len(given.speakers) != len(given.context):
+        raise TurnpathError(
+            f"rank: got {len(given.speakers):,} speakers for {len(given.context):,} messages. "
+            "Give one for each."
+        )
+    try:
+        given.profile = None if profile is None else json.dumps(dict(profile), default=str)
+    except (TypeError, ValueError):
+        raise TurnpathError("rank: profile: should be a dict, as in an Advising file.") from None
+    return given
 
 
 def load_ranker(folder: str | Path) -> Ranker:

@@ -20,11 +20,20 @@ def rank(
     text_ids: Annotated[
         bool, Option("--text-ids", help="Write example ids as text, for the official scorer.")
     ] = False,
+    pool: Annotated[
+        Path | None, Option(help="One file of candidates for all examples, as in subtask 2.")
+    ] = None,
+    shortlist: Annotated[
+        int | None,
+        Option(
+            min=1, max=10_000, help="How many of the pool to rank for each.", show_default="100"
+        ),
+    ] = None,
 ) -> None:
     """Rank the candidates of each example in a NOESIS file."""
     from turnpath.commands.rank import rank_file
 
-    print_counts(rank_file(model, file, out, text_ids))
+    print_counts(rank_file(model, file, out, text_ids, pool, shortlist))
     print(f"Submission: {out.absolute()}")
 
 

@@ -6,12 +6,12 @@ import torch
 
 from stm.data.batching import collate
 from stm.training import ranking_loss
-from tests.stm.support import NETWORKS, corpus_of, scores_of, sentence, small_config, untrained
+from tests.stm.support import EVERY_NETWORK, corpus_of, scores_of, sentence, small_config, untrained
 
 
-@pytest.fixture(params=NETWORKS)
+@pytest.fixture(params=EVERY_NETWORK)
 def model(request, encoder_folder):
-    return untrained(small_config(encoder_folder, **NETWORKS[request.param]))
+    return untrained(small_config(encoder_folder, **EVERY_NETWORK[request.param]))
 
 
 def random_examples(seed):
@@ -37,9 +37,9 @@ def test_a_score_depends_on_no_padding_other_candidate_or_order(model, tmp_path)
         np.testing.assert_allclose(scores, other_way[::-1], atol=1e-4)
 
 
-@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "tfidf"])
+@pytest.mark.parametrize("name", [name for name in EVERY_NETWORK if name != "tfidf"])
 def test_gradients_reach_every_parameter(name, encoder_folder, tmp_path):
-    model = untrained(small_config(encoder_folder, **NETWORKS[name]))
+    model = untrained(small_config(encoder_folder, **EVERY_NETWORK[name]))
     corpus = corpus_of(random_examples(1))
     corpus = corpus.with_chosen_turns(model.network.config)
     batch = collate(corpus.examples, model.read(corpus.texts, tmp_path / "features"))
@@ -50,14 +50,15 @@ def test_gradients_reach_every_parameter(name, encoder_folder, tmp_path):
         ranking_loss(model.network, batch).sum().backward()
         adam.step()
     # What is added to every score alike has no say in a softmax.
-    weights = (item for item in model.network.named_parameters() if "to_score.bias" not in item[0])
+    trained = (item for item in model.network.named_parameters() if item[1].requires_grad)
+    weights = (item for item in trained if "to_score.bias" not in item[0])
     assert [name for name, weight in weights if weight.grad is None or not weight.grad.any()] == []
 
 
 @pytest.mark.parametrize("name", ["gru", "dme_smn", "dam"])
 def test_every_turn_slot_and_word_position_can_change_the_score(name, encoder_folder, tmp_path):
 
-    model = untrained(small_config(encoder_folder, **NETWORKS[name]))
+    model = untrained(small_config(encoder_folder, **EVERY_NETWORK[name]))
     rng = random.Random(0)
     corpus = corpus_of([([sentence(rng, 50) for _ in range(9)], [sentence(rng, 50)], [0])])
     batch = collate(corpus.examples, model.read(corpus.texts, tmp_path / "features"))
