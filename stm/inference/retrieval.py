@@ -77,6 +77,10 @@ class PoolIndex:
         if self._model:
             self._vectors = _cached_vectors(self._model, self.texts, cache).astype(np.float32)
 
+    @property
+    def has_vectors(self) -> bool:
+        return self._model is not None
+
     def scores(self, corpus: Corpus, tfidf_weight: float = TFIDF_WEIGHT) -> Iterator[np.ndarray]:
         """Yield each example's retrieval score for every text of the pool."""
         queries = _context_vectors(self._model, corpus) if self._model else None

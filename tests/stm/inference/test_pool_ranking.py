@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ from turnpath import load_ranker
 from turnpath.cli import app
 from turnpath.flows.corpora.noesis import Noesis, find_noesis
 
-POOL = [f"{first} {second}" for first, second in zip(WORDS, WORDS[1:], strict=False)]
+POOL = [f"{first} {second}" for first, second in pairwise(WORDS)]
 
 
 def bare(number, messages, answer=None):
