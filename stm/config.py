@@ -64,7 +64,7 @@ class ModelConfig:
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    epochs: int = 3
+    epochs: float = 3
     patience: int = 2
     learning_rate: float = 0.001
     examples_per_batch: int = 32
@@ -79,7 +79,8 @@ class TrainingConfig:
     """How many of an example's negatives the hybrid model's cube is trained on."""
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "patience", "examples_per_batch"):
+        require_between("epochs", self.epochs, 0.001)
+        for name in ("patience", "examples_per_batch"):
             require_between(name, getattr(self, name), 1)
         require_between("learning_rate", self.learning_rate, 1e-9, 1)
         if self.negatives is not None:

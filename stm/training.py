@@ -15,7 +15,8 @@ from torch import Tensor
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.devices import mixed_precision, send
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
-from dialogcore.training.loop import Batches, Epoch, EpochTraining
+from dialogcore.training.batches import Batches
+from dialogcore.training.loop import Epoch, EpochTraining, OnStep
 from dialogcore.training.replicas import all_reduce_sum, replica_share
 from dialogcore.training.schedule import warmup_schedule
 from stm.config import ModelConfig, TrainingConfig
@@ -58,6 +59,7 @@ def train(
     work: Path,
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     progress_bar: bool = False,
+    on_step: OnStep | None = None,
 ) -> Model:
     """Train a model and give its best epoch. Features and checkpoints in `work` are resumed."""
     torch.manual_seed(config.seed)
@@ -79,7 +81,7 @@ def train(
     for phase in phases:
         module = _Training(network.train(), phase, train_split, valid_split, on_epoch)
         module.first_epoch = epochs_done + 1
-        best = module.fit(phase.config.epochs, work / phase.name, progress_bar)
+        best = module.fit(phase.config.epochs, work / phase.name, progress_bar, on_step)
         epochs_done += len(module.epochs)
     if not phases:
         best = {"epoch": 0, **_validate(network, valid_split)}
@@ -127,7 +129,6 @@ class _Training(EpochTraining):
         self.train_split, self.valid_split = training, validation
         self.early_stopping = EarlyStopping("valid_MRR", patience=config.patience, mode="max")
         self.answers = right_answers(training.examples)
-        self.loss_sum = torch.zeros(())
         self.steps_per_epoch = math.ceil(len(training.examples) / config.examples_per_batch)
         if config.negatives:
             require_conversations(self.answers)
@@ -160,7 +161,7 @@ class _Training(EpochTraining):
                 yield group
 
         collate = partial(collate_shared if shared else collate_by_length, texts=texts)
-        return Batches(groups, self.steps_per_epoch, collate)
+        return self.epoch_batches(groups, self.steps_per_epoch, collate)
 
     def _losses(self, batch: Batch) -> Tensor:
         if not isinstance(self.network, HybridSTM):
@@ -172,19 +173,20 @@ class _Training(EpochTraining):
         batches, weight = share
         losses = torch.cat(list(map(self._losses, batches))) * weight
         own = losses.sum()
-        total, examples = all_reduce_sum(
-            torch.stack([own, torch.full_like(own, len(losses) * weight)])
+        _, examples = self.record(
+            "train", torch.stack([own, torch.full_like(own, len(losses) * weight)])
         )
-        self.loss_sum = self.loss_sum + total
         # DDP takes the mean of the replicas' gradients, where their sum is wanted.
         return own / examples * self.trainer.world_size
 
     def on_train_epoch_end(self) -> None:
-        loss, self.loss_sum = self.loss_sum.item() / len(self.train_split.examples), torch.zeros(())
-        self.end_epoch({"train_loss": loss, **_validate(self.network, self.valid_split)})
+        total, examples = self.totals.pop("train").tolist()
+        self.end_epoch(
+            {"train_loss": total / examples, **_validate(self.network, self.valid_split)}
+        )
         self.network.train()
 
     def configure_optimizers(self) -> Any:
-        per_epoch = self.steps_per_epoch
+        steps = self.total_steps(self.steps_per_epoch)
         adam = torch.optim.Adam(self.network.parameter_groups(self.config), fused=True)
-        return warmup_schedule(adam, self.config.epochs * per_epoch, min(_WARMUP_STEPS, per_epoch))
+        return warmup_schedule(adam, steps, min(_WARMUP_STEPS, self.steps_per_epoch, steps))

@@ -79,6 +79,34 @@ def test_resumed_training_ends_with_the_same_weights(encoder_folder, tmp_path):
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("changes", [{}, HYBRID], ids=["gru", "hybrid"])
+def test_training_resumes_in_mid_epoch_to_the_same_weights(
+    changes, encoder_folder, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TURNPATH_CHECKPOINT_SECONDS", "0")
+    model, config = (
+        small_config(encoder_folder, **changes),
+        replace(QUICK, epochs=1.75, negatives=6),
+    )
+    steps, epochs, resumed_epochs = [], [], []
+    whole = trained(model, tmp_path / "whole", config, 32, on_epoch=epochs.append)
+
+    def interrupt(done, total):
+        steps.append((done, total))
+        if len(steps) in (3, 8):
+            raise RuntimeError("interrupted")
+
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="interrupted"):
+            trained(model, tmp_path / "broken", config, 32, on_step=interrupt)
+    options = {"on_step": interrupt, "on_epoch": resumed_epochs.append}
+    resumed = trained(model, tmp_path / "broken", config, 32, **options)
+    assert steps == [(done, 7) for done in (1, 2, 3, 3, 4, 5, 6, 7, 7)]
+    assert resumed_epochs == epochs
+    weights = (each.network.state_dict() for each in (whole, resumed))
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
 def test_stops_when_validation_no_longer_improves(encoder_folder, tmp_path):
     epochs, config = [], replace(QUICK, epochs=9, patience=2, learning_rate=1e-9)
     model = trained(small_config(encoder_folder), tmp_path, config, 8, on_epoch=epochs.append)

@@ -14,6 +14,7 @@ from stm.data.examples import Corpus
 from stm.model.folder import save_models
 from stm.training import train
 from turnpath.flows.runtime.job import Job
+from turnpath.flows.runtime.progress import report_steps
 from turnpath.flows.runtime.reporting import report_figures, tell
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.stages.shared.curves import epoch_logger
@@ -53,12 +54,12 @@ def train_and_save(
     vectors = partial(find_vectors, job.params.stm.vectors, "stm.vectors")
     with (
         work_folder(job, (record, data.valid, model, config), data.folders) as work,
-        epoch_logger(metrics, _PRINTED, config.epochs) as on_epoch,
+        epoch_logger(metrics, _PRINTED) as on_epoch,
     ):
         if any(work.rglob("*.ckpt")):
             tell("Resuming from the last checkpoint.")
         corpora, in_terminal = (data.training, data.validation), sys.stdout.isatty()
-        trained = train(*corpora, model, config, vectors, work, on_epoch, in_terminal)
+        trained = train(*corpora, model, config, vectors, work, on_epoch, in_terminal, report_steps)
         trained.training |= record
         save_models([trained], out)
         write_json(metrics / "metrics.json", trained.training["best"])
