@@ -44,8 +44,8 @@ def accuracy(corpus, scores):
 )
 def test_learns_a_planted_task_and_scores_alike_after_loading(changes, encoder_folder, tmp_path):
     encoder = shutil.copytree(encoder_folder, tmp_path / "encoder")
-    # These two see no word-by-word matches, so they must learn each topic by itself.
-    count = 800 if changes.get("name") in ("dual_lstm", "dme") else 240
+    # The dual encoders see no word-by-word matches, so they must learn each topic by itself.
+    count = {"dual_lstm": 800, "dme": 800, "hybrid": 64}.get(changes.get("name"), 240)
     model = trained(small_config(str(encoder), **changes), tmp_path / "work", count=count)
     unseen = planted(60, 2)
     scores = scores_of(model, unseen, tmp_path)

@@ -44,8 +44,8 @@ def test_gradients_reach_every_parameter(name, encoder_folder, tmp_path):
     corpus = corpus.with_chosen_turns(model.network.config)
     batch = collate(corpus.examples, model.read(corpus.texts, tmp_path / "features"))
     adam = torch.optim.Adam(model.network.parameters())
-    # Some weights start at zero, and stop gradients until they have moved.
-    for _ in range(2):
+    # Some weights start at zero, and stop gradients until they have moved. Hybrid has two in a row.
+    for _ in range(3 if name == "hybrid" else 2):
         adam.zero_grad()
         ranking_loss(model.network, batch).sum().backward()
         adam.step()
