@@ -20,7 +20,7 @@ def next_word_scorer(network: PDC, row: Row) -> Callable[[list[int]], Tensor]:
     device = network.embed.table.weight.device
     batch = collate([row]).to(device)
     context = network.encode(batch)
-    propagated = network.propagation(batch, context, network.choose_paths(batch, context))
+    context, propagated = network.follow(batch, context, network.choose_paths(batch, context))
     start_token, start = int(row.answers[0, 0]), batch.answers.positions[:, :1]
 
     @torch.inference_mode()

@@ -8,7 +8,8 @@ from dialogcore.errors import require_between
 # Modules are named and not imported, so that reading settings doesn't load torch.
 DECODERS = {
     "mtn": ("pdc.model.decoders.mtn", "MtnDecoder"),
-    "gpt2": ("pdc.model.decoders.gpt2", "Gpt2Decoder"),
+    "gpt2": ("pdc.model.decoders.pretrained", "PretrainedDecoder"),
+    "pretrained": ("pdc.model.decoders.pretrained", "PretrainedDecoder"),
 }
 """For each value of `decoder`, the module and the name of its `Decoder` class."""
 
@@ -100,9 +101,14 @@ class TrainingConfig:
     """Whether the path generator's dropout is on while it generates the decoder's paths."""
     ema_decay: float = 0.0
     """Above 0, an exponential moving average of the weights is validated and saved."""
+    frozen_layers: int = 0
+    """How many of a pretrained decoder's lowest layers are not trained."""
+    freeze_embeddings: bool = False
+    """Whether its embeddings and output layer are not trained."""
 
     def __post_init__(self) -> None:
         require_between("epochs", self.epochs, 0.001)
+        require_between("frozen_layers", self.frozen_layers, 0)
         require_between("ema_decay", self.ema_decay, 0, 0.99999)
         require_between("warmup_epochs", self.warmup_epochs, 0)
         for name in ("learning_rate", "pretrained_learning_rate"):

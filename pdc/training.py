@@ -71,6 +71,7 @@ def train(
         network, vocabulary = from_trained(Path(config.start_from), model, vocabulary, video_widths)
     else:
         network = PDC(model, vocabulary, video_widths)
+    network.decoder.freeze(config.frozen_layers, config.freeze_embeddings)
     rows, held_out = (RowStream(part, network.rows) for part in (training, validation))
     module = _JointTraining(network, config, rows, held_out, on_epoch)
     best = module.fit(config.epochs, checkpoints, progress_bar, on_step)
@@ -79,7 +80,10 @@ def train(
 
 def loss_sums(network: PDC, batch: Batch, config: TrainingConfig) -> Tensor:
     with mixed_precision(batch.targets.device):
-        return network(batch, config.decoder_path == "ground_truth", config.label_smoothing).sums()
+        true_paths = config.decoder_path == "ground_truth"
+        return network(
+            batch, true_paths, config.label_smoothing, config.generate_with_dropout
+        ).sums()
 
 
 def joint_loss(own: Tensor, whole: Tensor) -> Tensor:

@@ -56,8 +56,7 @@ def group_rows(rows: Sequence[Row], size: int, rng: random.Random | None) -> lis
     """Group rows of similar length, to save padding. `rng` varies their members and order."""
 
     def length(row: Row) -> float:
-        prompt = 0 if row.prompt is None else row.prompt.shape[1]
-        return (prompt + len(row.next_words)) * (rng.uniform(0.85, 1.15) if rng else 1)
+        return (row.prompt_size + len(row.next_words)) * (rng.uniform(0.85, 1.15) if rng else 1)
 
     ordered = sorted(rows, key=length)
     groups = [ordered[start : start + size] for start in range(0, len(ordered), size)]
@@ -69,7 +68,7 @@ def group_rows(rows: Sequence[Row], size: int, rng: random.Random | None) -> lis
 def row_sizes(row: Row) -> list[int]:
     """Give the cost in tokens of each part of a row that is padded separately."""
     paired = [text.shape[1] for text in (row.questions, row.answers, row.caption)]
-    paired += [row.targets[-1], 0 if row.prompt is None else row.prompt.shape[1]]
+    paired += [row.targets[-1], row.prompt_size]
     # History has no self-attention, so its cost is linear. Each target has its own graph.
     linear = [row.history.shape[1], len(row.targets) * row.targets[-1]]
     return [*linear, *(size + size**2 // _PAIRS_PER_TOKEN for size in paired)]
@@ -87,11 +86,14 @@ def collate(rows: Sequence[Row]) -> Batch:
     edges = np.zeros((len(rows), size, size), dtype=bool)
     question_edges = np.zeros((*targets.shape, size), dtype=bool)
     paths = np.zeros((*targets.shape, size), dtype=np.int64)
+    relevant = np.zeros_like(paths)
     for index, row in enumerate(rows):
         for number, turn in enumerate(row.turns[: max(row.targets) - 1], start=1):
             edges[index, number, turn.edges] = True
         for slot, (number, path) in enumerate(zip(row.targets, row.paths, strict=True)):
-            question_edges[index, slot, row.turns[number - 1].question_edges] = True
+            turn = row.turns[number - 1]
+            question_edges[index, slot, turn.question_edges] = True
+            relevant[index, slot, : len(turn.relevant)] = turn.relevant
             paths[index, slot, : len(path)] = path
     prompts = [row.prompt for row in rows if row.prompt is not None]
     return Batch(
@@ -110,6 +112,9 @@ def collate(rows: Sequence[Row]) -> Batch:
         answers=_text([row.answers for row in rows]),
         next_words=_pad([row.next_words for row in rows]),
         paths=torch.from_numpy(paths[..., : (paths > 0).sum(-1).max()]),
+        relevant=torch.from_numpy(relevant),
+        # Packed attention takes a call for each row, which a row of one turn doesn't repay.
+        pack=targets.size(1) > 1,
     )
 
 

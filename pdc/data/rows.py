@@ -27,6 +27,8 @@ class Row:
     """For each target, one of its tied true paths."""
     prompt: np.ndarray | None = None
     """The dialogue in the decoder's own tokens, if it has a tokenizer."""
+    prompt_size: int = 0
+    """About how many of those tokens the decoder reads."""
     tokens_cut: int = 0
     """How many of those tokens the decoder has no room for."""
     skipped_turns: int = 0

@@ -36,6 +36,7 @@ class Answered:
     text: str
     beams: dict[str, float]
     """The answers that beam search ended with, and their scores."""
+    tokens_cut: int = 0
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def _answer_turns(
     for answered in answer_rows(model, rows, search, "oracle_paths" in tables, reranker):
         row, name, path = answered.row, answered.row.dialogue.dialogue_id, answered.path
         cut = Counter(
-            turns_cut=row.skipped_turns, texts_cut=row.texts_cut, tokens_cut=row.tokens_cut
+            turns_cut=row.skipped_turns, texts_cut=row.texts_cut, tokens_cut=answered.tokens_cut
         )
         question = questions[name, path[0]]
         answers.append(DialogueAnswer(name, positions[name], question, answered.text, path, +cut))
@@ -150,7 +151,7 @@ def _search_rows(
             scores = {text: found.scores[beams.index(text)] for text in beams}
             text = consensus(beams, samples) if samples else beams[0]
             path = [number + row.skipped_turns for number in found.path]
-            yield Answered(row, path, text, scores)
+            yield Answered(row, path, text, scores, network.decoder.tokens_cut(row, found.path))
 
 
 def result_entries(answers: Iterable[DialogueAnswer]) -> Entries:

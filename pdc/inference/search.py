@@ -8,6 +8,7 @@ from torch import Tensor
 
 from pdc.config import SearchConfig
 from pdc.model.decoders.protocol import SearchState
+from pdc.model.fixed_paths import wrong_paths
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC
 
@@ -35,7 +36,8 @@ def decode(model: PDC, batch: Batch, config: SearchConfig, oracle: bool = False)
     """
     context = model.encode(batch)
     paths = batch.paths if oracle else model.choose_paths(batch, context, config.path_beam_size)
-    propagated = model.propagation(batch, context, paths)
+    paths = wrong_paths(batch, paths) if config.wrong_paths else paths
+    context, propagated = model.follow(batch, context, paths)
     beams, samples = config.beam_size, config.consensus
     state = model.decoder.start_search(
         batch, context, propagated, beams + samples, config.max_words

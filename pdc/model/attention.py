@@ -15,6 +15,8 @@ from pdc.model.dropout import Dropout
 NEVER = 2**30
 
 Module = TypeVar("Module", bound=nn.Module)
+Mask = Tensor | list[Tensor]
+"""[B, 1, queries, keys] for padded states. For packed ones, [queries, keys] for each dialogue."""
 
 
 @dataclass
@@ -80,17 +82,32 @@ class Attention(nn.Module):
         self.dropout = Dropout(config.dropout)
 
     def project(self, states: Tensor) -> Tensor:
-        """Give keys and values [2, B, heads, L, d / heads], to compute once and reuse."""
-        return self.key_value(states).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        """Give keys and values [B, L, 2, heads, d / heads], to compute once and reuse."""
+        return self.key_value(states).unflatten(-1, (2, self.heads, -1))
 
-    def read(self, x: Tensor, keys_values: Tensor, mask: Tensor | None) -> Tensor:
-        queries = self.query(self.norm(x)).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        keys, values = keys_values.unbind()
-        attended = scaled_dot_product_attention(queries, keys, values, mask)
-        return x + self.dropout(self.out(attended.transpose(1, 2).flatten(2)))
+    def read(self, x: Tensor, keys_values: Tensor, mask: Mask | None) -> Tensor:
+        return self._read(x, self.norm(x), keys_values, mask)
 
-    def to_itself(self, x: Tensor, mask: Tensor) -> Tensor:
-        return self.read(x, self.project(self.norm(x)), mask)
+    def _read(self, x: Tensor, normed: Tensor, keys_values: Tensor, mask: Mask | None) -> Tensor:
+        queries = self.query(normed).unflatten(-1, (self.heads, -1))
+        keys, values = keys_values.unbind(2)
+        return x + self.dropout(self.out(_attend(queries, keys, values, mask).flatten(2)))
+
+    def to_itself(self, x: Tensor, mask: Mask) -> Tensor:
+        normed = self.norm(x)
+        return self._read(x, normed, self.project(normed), mask)
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Mask | None) -> Tensor:
+    """Take [B, L, heads, d / heads] three times, and give the same shape as `queries`."""
+    if not isinstance(mask, list):
+        queries, keys, values = (part.transpose(1, 2) for part in (queries, keys, values))
+        return scaled_dot_product_attention(queries, keys, values, mask).transpose(1, 2)
+    asking, read = zip(*(block.shape for block in mask), strict=True)
+    rows = zip(
+        queries.split(asking, 1), keys.split(read, 1), values.split(read, 1), mask, strict=True
+    )
+    return torch.cat([_attend(*row) for row in rows], 1)
 
 
 class FeedForward(nn.Module):
@@ -116,5 +133,5 @@ class EncoderLayer(nn.Module):
         self.attention = Attention(config)
         self.feed_forward = FeedForward(config)
 
-    def forward(self, x: Tensor, turns: Tensor) -> Tensor:
-        return self.feed_forward(self.attention.to_itself(x, own_turn_mask(turns, causal=False)))
+    def forward(self, x: Tensor, own_turn: Mask) -> Tensor:
+        return self.feed_forward(self.attention.to_itself(x, own_turn))

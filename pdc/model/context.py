@@ -1,7 +1,7 @@
 """Equations 4, 5 and 11: a dialogue's text and video, encoded once for all its turns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,7 @@ from pdc.config import ModelConfig
 from pdc.model.attention import EncoderLayer, Memory, mean_by_turn, position_code
 from pdc.model.dropout import Dropout
 from pdc.model.inputs import Batch, Text
+from pdc.model.path_history import copies_by_target, on_path
 from pdc.model.video import VideoStream
 
 
@@ -26,6 +27,20 @@ class Context:
     """[B, T+1, d]: each turn's vector, from its question and answer, for later turns to use."""
     current: Tensor
     """[B, K, d]: each target turn's vector, from its question alone."""
+    history_words: Tensor
+    """[B, L]: the word ids of `history`."""
+    paths: Tensor | None = None
+    """[B, K, S], if the decoder is to read no other earlier turns than these."""
+
+    def only_on(self, paths: Tensor, batch: Batch) -> "Context":
+        """Give the context in which each target turn's history is that of its path."""
+        wanted = on_path(batch.history.turns, paths)
+        # The opening marker, so that a path of no earlier turn has something to see.
+        wanted[..., 0] = True
+        places, turns = copies_by_target(wanted, batch.targets)
+        states = self.history.states.take_along_dim(places[..., None], 1)
+        history, words = Memory.for_own_turn(states, turns), self.history_words.gather(1, places)
+        return replace(self, history=history, history_words=words, paths=paths)
 
 
 class WordEmbedding(nn.Module):
@@ -37,10 +52,12 @@ class WordEmbedding(nn.Module):
         self.dropout = Dropout(config.dropout)
 
     def forward(self, words: Tensor, positions: Tensor) -> Tensor:
-        """Embed + PosEncode. Glorot's small values are scaled up to match the position code."""
-        width = self.table.embedding_dim
-        scale = ((self.initial_size + width) / 2) ** 0.5
-        return self.dropout(self.table(words) * scale + position_code(positions, width))
+        """Embed + PosEncode."""
+        return self.dropout(self.scaled(words) + position_code(positions, self.table.embedding_dim))
+
+    def scaled(self, words: Tensor) -> Tensor:
+        """Embed alone. Glorot's small values are scaled up to match the position code."""
+        return self.table(words) * ((self.initial_size + self.table.embedding_dim) / 2) ** 0.5
 
 
 class ContextEncoder(nn.Module):
@@ -50,19 +67,22 @@ class ContextEncoder(nn.Module):
         self.layers = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.history_norm, self.text_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.turn_norm = nn.LayerNorm(width) if config.propagates else nn.Identity()
+        self.from_words = config.turn_vectors == "words"
         self.streams = sorted(video_widths)
         self.video = nn.ModuleList(VideoStream(config, video_widths[s]) for s in self.streams)
 
     def forward(self, batch: Batch, embed: WordEmbedding) -> Context:
-        history = embed(batch.history.words, batch.history.positions)
-        # The turn's number lets the path generator find a turn's words in the history.
-        history = self.history_norm(history + position_code(batch.history.turns, history.size(-1)))
-        question = self._encode(batch.questions, embed)
-        caption = self._encode(batch.caption, embed)
+        history = self._encode_history(batch, embed)
+        question = self._encode(batch, batch.questions, embed)
+        caption = self._encode(batch, batch.caption, embed)
 
         every_turn = torch.arange(batch.edges.size(1), device=history.device)[None]
-        past = mean_by_turn(history, batch.history.turns, every_turn)
-        current = mean_by_turn(question, batch.questions.turns, batch.targets)
+        past, current = history, question
+        if self.from_words:
+            # A mean keeps the slow waves of the position code, while the words cancel out.
+            past, current = (embed.scaled(text.words) for text in (batch.history, batch.questions))
+        past = mean_by_turn(past, batch.history.turns, every_turn)
+        current = mean_by_turn(current, batch.questions.turns, batch.targets)
         vectors = torch.cat([past, current], dim=1)
         video = []
         for name, stream in zip(self.streams, self.video, strict=True):
@@ -79,10 +99,22 @@ class ContextEncoder(nn.Module):
             video=video,
             past=past,
             current=current,
+            history_words=batch.history.words,
         )
 
-    def _encode(self, text: Text, embed: WordEmbedding) -> Tensor:
-        states = embed(text.words, text.positions)
+    def _encode_history(self, batch: Batch, embed: WordEmbedding) -> Tensor:
+        text, tokens = batch.history, batch.packing(batch.history.words != PAD)
+        states = embed(tokens.pack(text.words), tokens.pack(text.positions))
+        # The turn's number lets the path generator find a turn's words in the history.
+        numbers = torch.arange(batch.edges.size(1), device=states.device)
+        by_turn = nn.functional.embedding(
+            tokens.pack(text.turns), position_code(numbers, states.size(-1))
+        )
+        return tokens.unpack(self.history_norm(states + by_turn))
+
+    def _encode(self, batch: Batch, text: Text, embed: WordEmbedding) -> Tensor:
+        tokens = batch.packing(text.turns)
+        states = embed(tokens.pack(text.words), tokens.pack(text.positions))
         for layer in self.layers:
-            states = layer(states, text.turns)
-        return self.text_norm(states)
+            states = layer(states, tokens.own_turn_mask(causal=False))
+        return tokens.unpack(self.text_norm(states))

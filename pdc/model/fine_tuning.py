@@ -22,6 +22,7 @@ _WEIGHT_SETTINGS = (
     "graph_propagation",
     "path_propagation",
     "paths",
+    "history",
 )
 
 

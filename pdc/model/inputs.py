@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from dialogcore.runtime.devices import send
+from pdc.model.packing import Packing
 
 
 @dataclass
@@ -62,6 +63,13 @@ class Batch:
     """[B, L] labels for `answers`."""
     paths: Tensor
     """[B, K, S] ground truth, each starting with its target turn."""
+    relevant: Tensor
+    """[B, K, R]: the earlier turns that the `relevance` table gives for a target, best first."""
+    pack: bool = False
+    """Whether layers skip the padding, if they run on a CPU."""
+
+    def packing(self, turns: Tensor) -> Packing:
+        return Packing(turns, self.pack and turns.is_cpu)
 
     def uniform(self, count: int) -> Tensor:
         """Sample uniform numbers [B, K, count] from the seeds, the same on any device."""

@@ -14,9 +14,10 @@ from pdc.config import DECODERS, ModelConfig
 from pdc.data.dialogues import Dialogue
 from pdc.data.rows import Row
 from pdc.data.windows import windows
+from pdc.model.attention import Memory
 from pdc.model.context import Context, ContextEncoder, WordEmbedding
 from pdc.model.decoders.protocol import Decoder
-from pdc.model.fixed_paths import last_turns, random_turns
+from pdc.model.fixed_paths import last_turns, latest_link, most_relevant, random_turns
 from pdc.model.inputs import Batch
 from pdc.model.path_generator import PathGenerator
 from pdc.model.propagation import Propagation
@@ -54,7 +55,7 @@ class PDC(nn.Module):
         self.encoder = ContextEncoder(config, video_widths)
         self.path_generator = PathGenerator(config) if config.learns_paths else None
         self.propagation = Propagation(config)
-        sources = len(video_widths) + config.graph_propagation + config.path_propagation
+        sources = len(video_widths) + self.propagation.gives_graph + config.path_propagation
         module, name = DECODERS[config.decoder]
         decoder_class = getattr(import_module(module), name)
         self.decoder: Decoder = decoder_class(config, vocabulary, sources, saved)
@@ -84,20 +85,44 @@ class PDC(nn.Module):
             return self.path_generator.generate(batch, context, beams)
         if not self.config.path_propagation:
             return batch.targets[..., None]
-        if self.config.paths == "last":
-            return last_turns(batch, self.config.last_turns)
+        match self.config.paths:
+            case "last":
+                return last_turns(batch, self.config.last_turns)
+            case "latest_link":
+                return latest_link(batch)
+            case "relevance":
+                return most_relevant(batch, self.config.last_turns)
         return random_turns(batch, resample=self.training)
 
-    def forward(self, batch: Batch, true_paths: bool, label_smoothing: float = 0.0) -> Losses:
+    def follow(self, batch: Batch, context: Context, paths: Tensor) -> tuple[Context, list[Memory]]:
+        """Give what the decoder reads along `paths`: its context, and the propagated memories."""
+        propagated = self.propagation(batch, context, paths)
+        is_narrowed = self.config.history == "path"
+        return context.only_on(paths, batch) if is_narrowed else context, propagated
+
+    def forward(
+        self,
+        batch: Batch,
+        true_paths: bool,
+        label_smoothing: float = 0.0,
+        generate_with_dropout: bool = True,
+    ) -> Losses:
         """Give the losses of equations 1 and 10. `true_paths` replaces the generated paths."""
         context, answers, generator = self.encode(batch), batch.answers, self.path_generator
-        paths = batch.paths if true_paths and generator else self.choose_paths(batch, context)
-        propagated = self.propagation(batch, context, paths)
-        losses = self.decoder.losses(batch, context, propagated, label_smoothing)
+        keys_values = generator.project(batch, context) if generator else None
+        if not generator:
+            paths = self.choose_paths(batch, context)
+        elif true_paths:
+            paths = batch.paths
+        else:
+            generator.train(self.training and generate_with_dropout)
+            paths = generator.generate(batch, context, keys_values=keys_values)
+            generator.train(self.training)
+        losses = self.decoder.losses(batch, *self.follow(batch, context, paths), label_smoothing)
         zeros = losses.new_zeros(batch.targets.shape)
         return Losses(
             *_by_target(answers.padded(losses), answers.turns, batch.targets),
-            generator.losses(batch, context).sum(-1) if generator else zeros,
+            generator.losses(batch, context, keys_values).sum(-1) if generator else zeros,
             (batch.paths > 0).sum(-1) if generator else zeros,
             *(self._question_losses(batch, context) if context.video else (zeros, zeros)),
         )

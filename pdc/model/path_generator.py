@@ -7,10 +7,11 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 
 from pdc.config import ModelConfig
-from pdc.model.attention import Attention, FeedForward, own_turn_mask, position_code
+from pdc.model.attention import Attention, FeedForward, Mask, Memory, position_code
 from pdc.model.context import Context
 from pdc.model.dropout import Dropout
 from pdc.model.inputs import Batch
+from pdc.model.packing import Packing
 
 # No turn has the number 0, so it is both [EOP] and the padding after it.
 END_OF_PATH = 0
@@ -32,52 +33,80 @@ class PathGenerator(nn.Module):
         self.by_distance = nn.Linear(config.width, _MAX_DISTANCE + 1)
         self.to_end = nn.Linear(config.width, 1)
 
-    def forward(
-        self, batch: Batch, context: Context, paths: Tensor, keys_values: list[Tensor] | None = None
-    ) -> Tensor:
-        """Give scores [B, K, S, T+1] for the step that follows each step of `paths` [B, K, S].
-
-        Equation 9's matrix has a column for each turn number, which would cap a dialogue's
-        length. Here a turn is scored by its vector and its clipped distance from the target.
-        `keys_values` is from `_project`, for a caller that takes several steps.
-        """
-        targets, width = batch.targets[..., None], context.past.size(-1)
-        z = position_code(paths, width) + self.distance(_clip(targets - paths))
-        turns = targets.expand_as(paths).flatten(1)
-        d = self.to_path.to_itself(z.flatten(1, 2), own_turn_mask(turns, causal=True))
-        question, history = keys_values or self._project(context)
-        d = self.to_question.read(d, question, context.question.mask(turns))
-        d = self.to_history.read(d, history, context.history.mask(turns))
-        d = self.dropout(self.norm(self.feed_forward(d)))
-
-        candidates = torch.arange(1, context.past.size(1), device=paths.device)
-        scores = self.pointer(d) @ self.dropout(context.past[:, 1:]).mT / width**0.5
-        scores = scores + self.by_distance(d).gather(-1, _clip(turns[..., None] - candidates))
-        scores = torch.cat([self.to_end(d), scores], dim=-1).unflatten(1, paths.shape[1:])
-        return scores.float().masked_fill(~_allowed_steps(batch, paths), -torch.inf)
-
-    def _project(self, context: Context) -> list[Tensor]:
-        question, history = context.question.states, context.history.states
+    def project(self, batch: Batch, context: Context) -> list[Tensor]:
+        """Give the keys and values of the question and the history, which all steps share."""
+        question, history = map(batch.packing(batch.targets).states, _sources(context))
         return [self.to_question.project(question), self.to_history.project(history)]
 
-    def losses(self, batch: Batch, context: Context) -> Tensor:
+    def losses(
+        self, batch: Batch, context: Context, keys_values: list[Tensor] | None = None
+    ) -> Tensor:
         """Equation 10: cross-entropy [B, K, S] of the step after each true one, [EOP] included."""
-        following = pad(batch.paths[..., 1:], (0, 1), value=END_OF_PATH)
-        scores = self(batch, context, batch.paths)
+        paths = batch.paths
+        steps = batch.packing(torch.where(paths > 0, batch.targets[..., None], 0).flatten(1))
+        z = steps.pack(self._embed(batch, paths).flatten(1, 2))
+        d = self.to_path.to_itself(z, steps.own_turn_mask(causal=True))
+        masks = list(map(steps.mask, _sources(context)))
+        d = self._read(d, steps, keys_values or self.project(batch, context), masks)
+        scores = self._scores(batch, context, d.unflatten(1, paths.shape[1:]))
+        scores = scores.masked_fill(~_allowed_steps(batch, paths), -torch.inf)
+        following = pad(paths[..., 1:], (0, 1), value=END_OF_PATH)
         # After a path's end only [EOP] is allowed, so padding costs exactly nothing.
         return cross_entropy(scores.movedim(-1, 1), following, reduction="none")
 
+    def _embed(self, batch: Batch, paths: Tensor) -> Tensor:
+        """Give Z [B, K, S, d]."""
+        distances = self.distance(_clip(batch.targets[..., None] - paths))
+        return position_code(paths, distances.size(-1)) + distances
+
+    def _read(
+        self, d: Tensor, steps: Packing, keys_values: list[Tensor], masks: list[Mask]
+    ) -> Tensor:
+        """Equations 7 and 8: the steps attend to the question, and then to the history."""
+        d = self.to_question.read(d, keys_values[0], masks[0])
+        d = self.to_history.read(d, keys_values[1], masks[1])
+        return steps.unpack(self.dropout(self.norm(self.feed_forward(d))))
+
+    def _scores(self, batch: Batch, context: Context, d: Tensor) -> Tensor:
+        """Give scores [B, K, S, T+1] for the step that follows each of the steps `d` [B, K, S, d].
+
+        Equation 9's matrix has a column for each turn number, which would cap a dialogue's
+        length. Here a turn is scored by its vector and its clipped distance from the target.
+        """
+        past = self.dropout(context.past[:, 1:])
+        scores = torch.einsum("bksd,btd->bkst", self.pointer(d), past) / d.size(-1) ** 0.5
+        candidates = torch.arange(1, context.past.size(1), device=d.device)
+        distances = _clip(batch.targets[..., None, None] - candidates).expand_as(scores)
+        scores = scores + self.by_distance(d).gather(-1, distances)
+        return torch.cat([self.to_end(d), scores], dim=-1).float()
+
     @torch.no_grad()
-    def generate(self, batch: Batch, context: Context, beams: int = 1) -> Tensor:
+    def generate(
+        self,
+        batch: Batch,
+        context: Context,
+        beams: int = 1,
+        keys_values: list[Tensor] | None = None,
+    ) -> Tensor:
         """Give the likeliest paths [B, K, S] that a beam search finds. One beam is greedy."""
-        paths, keys_values = batch.targets[..., None, None], self._project(context)
+        targets, sources = batch.packing(batch.targets), keys_values or self.project(batch, context)
+        masks = list(map(targets.mask, _sources(context)))
+
+        def next_scores(paths: Tensor) -> Tensor:
+            """There is one layer, so only the last step needs to attend."""
+            z = self._embed(batch, paths).flatten(0, 1)
+            d = self.to_path.read(z[:, -1:], self.to_path.project(self.to_path.norm(z)), None)
+            d = self._read(targets.pack(d.view(*paths.shape[:2], -1)), targets, sources, masks)
+            scores = self._scores(batch, context, d[:, :, None])[:, :, 0]
+            return scores.masked_fill(~_allowed_steps(batch, paths)[:, :, -1], -torch.inf)
+
+        paths = batch.targets[..., None, None]
         totals = torch.zeros(paths.shape[:3], device=paths.device)
         # Each step goes back in time, so no path has more steps than there are turns.
         for _ in range(batch.edges.size(1) - 1):
             if _should_check_for_end(paths) and not paths[..., -1].any():
                 break
-            by_beam = [self(batch, context, p, keys_values)[:, :, -1] for p in paths.unbind(2)]
-            scores = torch.stack(by_beam, 2)
+            scores = torch.stack([next_scores(beam) for beam in paths.unbind(2)], 2)
             extended = (totals[..., None] + scores.log_softmax(-1)).flatten(2)
             totals, chosen = extended.topk(min(beams, extended.size(-1)))
             parents, steps = chosen // scores.size(-1), chosen % scores.size(-1)
@@ -93,6 +122,10 @@ def trim_paths(paths: Tensor) -> Tensor:
 def _should_check_for_end(paths: Tensor) -> bool:
     """Finding where paths end synchronises a GPU, which costs more than a few idle steps."""
     return paths.is_cpu or paths.size(-1) > _GPU_STEPS_UNCHECKED + 1
+
+
+def _sources(context: Context) -> tuple[Memory, Memory]:
+    return context.question, context.history
 
 
 def _clip(distances: Tensor) -> Tensor:

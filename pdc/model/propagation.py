@@ -15,6 +15,7 @@ class Propagation(nn.Module):
         super().__init__()
         self.over_graph = _GraphConvolution(config) if config.graph_propagation else None
         self.along_path = _PathTransformer(config) if config.path_propagation else None
+        self.gives_graph = config.graph_propagation and config.history == "all"
 
     def forward(self, batch: Batch, context: Context, paths: Tensor) -> list[Memory]:
         """Give those of M̃ and G̃ that are switched on, each visible to its own target turn alone."""
@@ -25,10 +26,11 @@ class Propagation(nn.Module):
         memories = []
         if self.over_graph:
             m = self.over_graph(batch, context, m)
+        if self.gives_graph:
             turns = torch.where(numbers[1:] <= targets, targets, 0)
             memories.append(Memory.for_own_turn(m[:, :, 1:].flatten(1, 2), turns.flatten(1)))
         if self.along_path:
-            memories.append(self.along_path(m, paths, targets))
+            memories.append(self.along_path(batch, m, paths))
         return memories
 
 
@@ -73,7 +75,9 @@ class _GraphConvolution(nn.Module):
 
         e_k = torch.where(is_target, to_target, to_past * is_past[..., None])
         e = e_k.sum(2, keepdim=True) / batch.targets.clamp(min=1)[..., None, None]
-        return self.norm(m + self.g(torch.cat([m, e_k, e.expand_as(m)], dim=-1)))
+        nodes = batch.packing((is_past.bool() | is_target[..., 0]).flatten(1))
+        own, near, whole = (nodes.pack(x.flatten(1, 2)) for x in (m, e_k, e.expand_as(m)))
+        return nodes.unpack(self.norm(own + self.g(torch.cat([own, near, whole], -1)))).view_as(m)
 
 
 class _PathTransformer(nn.Module):
@@ -81,9 +85,11 @@ class _PathTransformer(nn.Module):
         super().__init__()
         self.layer, self.norm = EncoderLayer(config), nn.LayerNorm(config.width)
 
-    def forward(self, m: Tensor, paths: Tensor, targets: Tensor) -> Memory:
+    def forward(self, batch: Batch, m: Tensor, paths: Tensor) -> Memory:
         """Equation 13: G̃ [B, K * S, d]."""
-        steps = m.take_along_dim(paths[..., None], 2)
+        steps = m.gather(2, paths[..., None].expand(-1, -1, -1, m.size(-1)))
         steps = steps + position_code(torch.arange(paths.size(2), device=m.device), m.size(-1))
-        turns = torch.where(paths > 0, targets, 0).flatten(1)
-        return Memory.for_own_turn(self.norm(self.layer(steps.flatten(1, 2), turns)), turns)
+        turns = torch.where(paths > 0, batch.targets[..., None], 0).flatten(1)
+        real = batch.packing(turns)
+        states = self.layer(real.pack(steps.flatten(1, 2)), real.own_turn_mask(causal=False))
+        return Memory.for_own_turn(real.unpack(self.norm(states)), turns)

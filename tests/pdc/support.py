@@ -27,7 +27,8 @@ def random_turn(rng, number, earlier):
     while steps and rng.random() < 0.7:
         path.append(rng.choice(steps))
         steps = earlier[path[-1] - 1].edges
-    return Turn(random_words(rng), random_words(rng), edges, asked, [path])
+    relevant = random.Random(str(edges)).sample(range(1, number), number // 2)
+    return Turn(random_words(rng), random_words(rng), edges, asked, [path], relevant=relevant)
 
 
 def random_dialogue(seed, turns=None, streams=STREAMS):
@@ -45,7 +46,7 @@ def word_rows(dialogue, targets):
 
 def random_network(seed=0, streams=STREAMS, vocabulary=VOCABULARY, gpt2=None, **config):
     torch.manual_seed(seed)
-    config |= {"decoder": "gpt2", "pretrained": gpt2} if gpt2 else {}
+    config = {"decoder": "gpt2", "pretrained": gpt2} | config if gpt2 else config
     network = PDC(ModelConfig(width=16, heads=2, **config), vocabulary, streams)
     # Untrained, it would end most paths at once and tell words apart too weakly to test with.
     with torch.no_grad():
@@ -56,11 +57,32 @@ def random_network(seed=0, streams=STREAMS, vocabulary=VOCABULARY, gpt2=None, **
     return network.eval()
 
 
-def write_gpt2(folder, positions=256):
-    """A tiny untrained checkpoint, in which each of WORDS is one token."""
-    from transformers import GPT2Config, GPT2LMHeadModel, GPT2Tokenizer
+def tiny_tokenizer():
+    """Each of WORDS is one token."""
+    from transformers import GPT2Tokenizer
 
-    tokenizer = GPT2Tokenizer().train_new_from_iterator([" " + " ".join(WORDS)] * 9, 300)
+    return GPT2Tokenizer().train_new_from_iterator([" " + " ".join(WORDS)] * 9, 300)
+
+
+def write_causal_model(folder, kind, **changes):
+    """A tiny untrained checkpoint of any architecture."""
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    tokenizer = tiny_tokenizer()
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes |= {"vocab_size": len(tokenizer), "initializer_range": 0.1, "intermediate_size": 32}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(kind, **sizes | changes)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def write_gpt2(folder, positions=256):
+    """A tiny untrained GPT-2 without dropout."""
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    tokenizer = tiny_tokenizer()
     end = tokenizer.eos_token_id
     sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": positions}
     config = GPT2Config(vocab_size=len(tokenizer), bos_token_id=end, eos_token_id=end, **sizes)

@@ -1,4 +1,4 @@
-"""A pointer that lets a word be copied from the caption or the question."""
+"""A pointer that lets a word be copied from the caption, the question or the history."""
 
 from dataclasses import dataclass
 
@@ -43,9 +43,11 @@ class Copies:
         return -torch.lerp(mixed[:, 0], mean, smoothing)
 
 
-def first_places(words: Tensor) -> Tensor:
+def first_places(words: Tensor, vocabulary_size: int) -> Tensor:
     """Give, for each of `words` [B, C], the first place in its row that holds the same word."""
-    return (words[:, :, None] == words[:, None]).byte().argmax(-1)
+    places = torch.arange(words.size(1), device=words.device).expand_as(words)
+    by_word = words.new_full((len(words), vocabulary_size), words.size(1))
+    return by_word.scatter_reduce_(1, words, places, "amin").gather(1, words)
 
 
 class CopyMechanism(nn.Module):

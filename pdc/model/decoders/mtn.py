@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,11 +11,12 @@ from torch.nn.functional import cross_entropy
 
 from dialogcore.text.vocabulary import END, UNKNOWN, Vocabulary
 from pdc.config import ModelConfig
-from pdc.model.attention import Attention, FeedForward, Memory, module_list, own_turn_mask
+from pdc.model.attention import Attention, FeedForward, Mask, Memory, module_list
 from pdc.model.context import Context
 from pdc.model.decoders.copying import Copies, CopyMechanism, first_places
 from pdc.model.decoders.protocol import Decoder, SearchState
 from pdc.model.inputs import Batch
+from pdc.model.packing import Packing
 
 
 @dataclass
@@ -23,14 +25,14 @@ class _Sources:
 
     keys_values: list[list[Tensor]]
     """By layer, then by source."""
-    masks: list[Tensor]
+    masks: list[Any]
     copy_keys: Tensor | None
     copy_mask: Tensor
     copy_words: Tensor
 
     def of_rows(self, rows: Tensor) -> "_Sources":
         return _Sources(
-            [[source[:, rows] for source in layer] for layer in self.keys_values],
+            [[source[rows] for source in layer] for layer in self.keys_values],
             [mask[rows] for mask in self.masks],
             None if self.copy_keys is None else self.copy_keys[rows],
             self.copy_mask[rows],
@@ -45,7 +47,7 @@ class _Layer(nn.Module):
         self.to_sources = module_list(Attention(config) for _ in range(sources))
         self.feed_forward = FeedForward(config)
 
-    def forward(self, x: Tensor, keys_values: list[Tensor], masks: list[Tensor]) -> Tensor:
+    def forward(self, x: Tensor, keys_values: list[Tensor], masks: list[Mask]) -> Tensor:
         """Everything after self-attention, which differs with and without a cache."""
         for attention, source, mask in zip(self.to_sources, keys_values, masks, strict=True):
             x = attention.read(x, source, mask)
@@ -65,38 +67,41 @@ class MtnDecoder(Decoder):
         self.norm = nn.LayerNorm(config.width)
         self.word_bias = nn.Parameter(torch.zeros(len(vocabulary)))
         self.copier = CopyMechanism(config.width) if config.copy_words else None
+        self.copies_history = config.copy_history
 
     def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
-        x, sources = self._read_answers(batch, context, propagated)
-        return batch.answers.unpadded(self.log_probabilities(x, sources, context))
+        states, sources = self._read_answers(batch, context, propagated)
+        return batch.answers.unpadded(self.log_probabilities(states, sources, context))
 
     def losses(
         self, batch: Batch, context: Context, propagated: list[Memory], smoothing: float
     ) -> Tensor:
         """The output layer runs on real tokens only."""
-        x, sources = self._read_answers(batch, context, propagated)
-        states, real = self.norm(x), batch.answers.unpadded
+        states, sources = self._read_answers(batch, context, propagated)
+        real = batch.answers.unpadded
         logits, labels = self._logits(real(states), context), real(batch.next_words)
         if not (copies := self._copies(states, sources)):
             return cross_entropy(logits, labels, reduction="none", label_smoothing=smoothing)
-        slots = real(first_places(sources.copy_words)[:, None].expand_as(copies.words))
-        return Copies(*map(real, vars(copies).values())).losses(logits, labels, slots, smoothing)
+        rows, words = batch.answers.real // states.size(1), sources.copy_words
+        slots = first_places(words, logits.size(-1)).index_select(0, rows)
+        copies = Copies(real(copies.gate), words.index_select(0, rows), real(copies.weights))
+        return copies.losses(logits, labels, slots, smoothing)
 
     def _read_answers(
         self, batch: Batch, context: Context, propagated: list[Memory]
     ) -> tuple[Tensor, _Sources]:
-        answers = batch.answers
-        sources = self.prepare(batch, context, propagated, answers.turns)
-        x = context.embed(answers.words, answers.positions)
-        mask = own_turn_mask(answers.turns, causal=True)
+        answers, tokens = batch.answers, batch.packing(batch.answers.turns)
+        sources = self.prepare(batch, context, propagated, tokens)
+        x = context.embed(tokens.pack(answers.words), tokens.pack(answers.positions))
+        mask = tokens.own_turn_mask(causal=True)
         for layer, keys_values in zip(self.layers, sources.keys_values, strict=True):
             x = layer(layer.to_answer.to_itself(x, mask), keys_values, sources.masks)
-        return x, sources
+        return tokens.unpack(self.norm(x)), sources
 
     def start_search(
         self, batch: Batch, context: Context, propagated: list[Memory], hypotheses: int, words: int
     ) -> SearchState:
-        sources = self.prepare(batch, context, propagated, batch.targets)
+        sources = self.prepare(batch, context, propagated, Packing(batch.targets, enabled=False))
         return _CachedSearch(self, context, sources, len(batch.targets) * hypotheses, words)
 
     @torch.no_grad()
@@ -106,25 +111,27 @@ class MtnDecoder(Decoder):
         self.word_bias[[UNKNOWN, *range(size - count, size)]] -= math.log(count + 1)
 
     def prepare(
-        self, batch: Batch, context: Context, propagated: list[Memory], turns: Tensor
+        self, batch: Batch, context: Context, propagated: list[Memory], tokens: Packing
     ) -> _Sources:
-        """Project the sources. `turns` [B, L] or [B, 1] is the target turn of each word."""
+        """Project the sources for `tokens`, which are the answers' words or the target turns."""
         memories = [context.history, context.caption, context.question, *context.video, *propagated]
-        copyable = Memory.joined([context.caption, context.question])
+        states = list(map(tokens.states, memories))
+        texts = [(context.caption, batch.caption.words), (context.question, batch.questions.words)]
+        texts += [(context.history, context.history_words)] if self.copies_history else []
+        copyable = Memory.joined([memory for memory, _ in texts])
         return _Sources(
             keys_values=[
-                [a.project(m.states) for a, m in zip(layer.to_sources, memories, strict=True)]
+                [a.project(source) for a, source in zip(layer.to_sources, states, strict=True)]
                 for layer in self.layers
             ],
-            masks=[memory.mask(turns) for memory in memories],
+            masks=list(map(tokens.mask, memories)),
             copy_keys=self.copier.key(copyable.states) if self.copier else None,
-            copy_mask=copyable.mask(turns)[:, 0],
-            copy_words=torch.cat([batch.caption.words, batch.questions.words], dim=1),
+            copy_mask=copyable.mask(tokens.unpack(tokens.turns))[:, 0],
+            copy_words=torch.cat([words for _, words in texts], dim=1),
         )
 
-    def log_probabilities(self, x: Tensor, sources: _Sources, context: Context) -> Tensor:
-        """Give [B, L, vocabulary] from the last layer's output."""
-        states = self.norm(x)
+    def log_probabilities(self, states: Tensor, sources: _Sources, context: Context) -> Tensor:
+        """Give [B, L, vocabulary] from the last layer's normalised output."""
         logits, copies = self._logits(states, context), self._copies(states, sources)
         return copies.log_probabilities(logits) if copies else logits.log_softmax(-1)
 
@@ -148,19 +155,20 @@ class _CachedSearch:
     ) -> None:
         self.decoder, self.context, self.sources, self.position = decoder, context, sources, 0
         keys_values = sources.keys_values[0][0]
-        _, _, heads, _, size = keys_values.shape
-        self.cache = keys_values.new_empty(words, len(decoder.layers), 2, hypotheses, heads, size)
+        self.cache = keys_values.new_empty(
+            words, len(decoder.layers), hypotheses, *keys_values.shape[2:]
+        )
 
     def step(self, words: Tensor) -> Tensor:
         x = self.context.embed(words, torch.full_like(words, self.position))
         shape, cache = x.shape, self.cache[: self.position + 1]
         for index, layer in enumerate(self.decoder.layers):
             attention, x = layer.to_answer, x.reshape(-1, 1, shape[-1])
-            cache[-1, index] = attention.project(attention.norm(x))[..., 0, :]
-            x = attention.read(x, cache[:, index].movedim(0, -2), mask=None)
+            cache[-1, index] = attention.project(attention.norm(x))[:, 0]
+            x = attention.read(x, cache[:, index].transpose(0, 1), mask=None)
             x = layer(x.view(shape), self.sources.keys_values[index], self.sources.masks)
         self.position += 1
-        log_p = self.decoder.log_probabilities(x, self.sources, self.context)
+        log_p = self.decoder.log_probabilities(self.decoder.norm(x), self.sources, self.context)
         # Special tokens are never generated.
         log_p[..., :END] = -torch.inf
         return log_p
@@ -168,9 +176,9 @@ class _CachedSearch:
     def reorder(self, parents: Tensor) -> None:
         firsts = torch.arange(len(parents), device=parents.device)[:, None] * parents.size(1)
         cache = self.cache[: self.position]
-        cache[:] = cache.index_select(3, (firsts + parents).flatten())
+        cache[:] = cache.index_select(2, (firsts + parents).flatten())
 
     def select_rows(self, rows: Tensor) -> None:
-        by_dialogue = self.cache.unflatten(3, (len(self.sources.copy_words), -1))
-        self.cache = by_dialogue.index_select(3, rows).flatten(3, 4)
+        by_dialogue = self.cache.unflatten(2, (len(self.sources.copy_words), -1))
+        self.cache = by_dialogue.index_select(2, rows).flatten(2, 3)
         self.sources = self.sources.of_rows(rows)

@@ -1,31 +1,38 @@
-"""A dialogue in GPT-2's own tokens, and loading GPT-2 itself."""
+"""A dialogue in a pretrained decoder's own tokens."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from dialogcore.runtime.hugging_face import loading
 from dialogcore.text.cleanup import mend, split_words
 from dialogcore.text.vocabulary import Vocabulary
 from pdc.data.dialogues import Dialogue, Words
 from pdc.data.rows import Row, lay_out, word_row
+from pdc.model.decoders.language_model import loading_pretrained, position_limit
 
 # Of GPT-2's 1,024 positions, 128 are kept for the answer.
 _ANSWER_SHARE = 1 / 8
 
+Tokens = list[int]
+
+
+@dataclass
+class Answer:
+    tokens: Tokens
+    """From the token that opens the answer to the one that ends it."""
+    cut: int
+
 
 @dataclass
 class Prompt:
-    """What GPT-2 reads for some turns of a dialogue."""
+    """What the decoder reads for some turns of a dialogue."""
 
-    parts: list[tuple[int, list[int]]]
+    parts: list[tuple[int, Tokens]]
     """Runs of tokens, each with the first turn that may see it."""
-    answers: dict[int, list[int]]
-    """For each target turn, from the token that opens its answer to the one that ends it."""
+    answers: dict[int, Tokens]
     tokens_cut: int = 0
 
 
@@ -33,33 +40,21 @@ class PromptTokenizer:
     def __init__(self, name: str | Path) -> None:
         from transformers import AutoConfig, AutoTokenizer
 
-        self.name = name
-        with self._loading():
+        with loading_pretrained(name):
             self.config = AutoConfig.from_pretrained(name)
-            if self.config.model_type != "gpt2":
-                raise ValueError(f"it is a {self.config.model_type} model")
             self.tokenizer = AutoTokenizer.from_pretrained(name)
+            kind = f"it is a {self.config.model_type} model"
+            if self.config.is_encoder_decoder or self.config.get_text_config() is not self.config:
+                raise ValueError(f"{kind}, which has an encoder too")
             answer_cue = self.tokenizer.encode("\nA:", add_special_tokens=False)
             if not answer_cue or self.tokenizer.eos_token_id is None:
-                raise ValueError("it has no tokenizer with an end-of-text token")
+                raise ValueError(f"{kind}, and has no tokenizer with an end-of-text token")
         self.after_question, self.answer_start = answer_cue[:-1], answer_cue[-1]
+        self.opening = [
+            t for t in self.tokenizer.encode("")[:1] if t == self.tokenizer.bos_token_id
+        ]
         self.config.eos_token_id = self.tokenizer.eos_token_id
-        self.room = int(self.config.n_positions * (1 - _ANSWER_SHARE))
-        # The same function in one kernel, and no dropout where it would rule out fused attention.
-        if self.config.activation_function == "gelu_new":
-            self.config.activation_function = "gelu_pytorch_tanh"
-        self.config.attn_pdrop = 0.0
-
-    def network(self, pretrained: bool) -> Any:
-        from transformers import GPT2Model
-
-        if not pretrained:
-            return GPT2Model(self.config)
-        with self._loading():
-            return GPT2Model.from_pretrained(self.name, config=self.config, dtype="float32").train()
-
-    def _loading(self) -> AbstractContextManager[None]:
-        return loading(self.name, "pdc.model.pretrained", "a GPT-2 checkpoint")
+        self.room = int(position_limit(self.config) * (1 - _ANSWER_SHARE))
 
     def save(self, folder: Path) -> None:
         self.config.save_pretrained(folder)
@@ -68,59 +63,85 @@ class PromptTokenizer:
     def decode(self, tokens: Sequence[int]) -> str:
         return " ".join(split_words(self.tokenizer.decode(tokens)))
 
-    def rows(self, dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> list[Row]:
-        """Give a row for each prompt. PDC's encoder still reads the words of `vocabulary`."""
-        rows = []
-        for prompt in self._prompts(dialogue, targets):
-            row = word_row(dialogue, list(prompt.answers), vocabulary)
-            row.prompt, row.tokens_cut = lay_out(prompt.parts), prompt.tokens_cut
-            row.prompt[2] = np.arange(row.prompt.shape[1])
-            row.answers = lay_out((n, tokens[:-1]) for n, tokens in prompt.answers.items())
-            row.answers[2] += np.searchsorted(row.prompt[1], row.answers[1], side="right")
-            row.next_words = np.concatenate([tokens[1:] for tokens in prompt.answers.values()])
-            rows.append(row)
-        return rows
-
-    def _prompts(self, dialogue: Dialogue, targets: Sequence[int]) -> list[Prompt]:
-        """Give one prompt for all targets whose history fits, and one for each other target."""
-        turns = dialogue.turns[: max(targets)]
+    def texts(self, dialogue: Dialogue, count: int) -> tuple[Tokens, list[Tokens], list[Tokens]]:
+        """Give the caption, and the questions and answers of `count` turns as history has them."""
+        turns = dialogue.turns[:count]
         caption, *questions = self._encode(
             [
                 f"{_detokenized(dialogue.caption)}\n{_detokenized(dialogue.summary)}".strip(),
                 *(f"\nQ: {_detokenized(turn.question)}" for turn in turns),
             ]
         )
-        past = self._encode_answers([turn.answer_in_history for turn in turns])
+        return (
+            self.opening + caption,
+            [question + self.after_question for question in questions],
+            self._encode_answers([turn.answer_in_history for turn in turns]),
+        )
+
+    def answers(self, dialogue: Dialogue, targets: Sequence[int]) -> dict[int, Answer]:
+        turns, answers = [dialogue.turns[target - 1] for target in targets], {}
+        encoded = self._encode_answers([turn.answer or [] for turn in turns])
+        for target, turn, whole in zip(targets, turns, encoded, strict=True):
+            whole += [] if turn.answer_is_cut else [self.config.eos_token_id]
+            # A word can be many tokens, so a limit on words doesn't bound an answer's size.
+            kept = whole[: position_limit(self.config) // 2]
+            answers[target] = Answer(kept, len(whole) - len(kept))
+        return answers
+
+    def rows(self, dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> list[Row]:
+        """Give a row for each prompt."""
+        rows = []
+        for prompt in self._prompts(dialogue, targets):
+            row = answer_row(dialogue, prompt.answers, vocabulary)
+            row.prompt, row.tokens_cut = lay_out(prompt.parts), prompt.tokens_cut
+            row.prompt_size = row.prompt.shape[1]
+            row.prompt[2] = np.arange(row.prompt_size)
+            row.answers[2] += np.searchsorted(row.prompt[1], row.answers[1], side="right")
+            rows.append(row)
+        return rows
+
+    def _prompts(self, dialogue: Dialogue, targets: Sequence[int]) -> list[Prompt]:
+        """Give one prompt for all targets whose history fits, and one for each other target."""
+        caption, questions, past = self.texts(dialogue, max(targets))
         parts = [(1, caption)]
         for number, (question, before) in enumerate(zip(questions, [[], *past], strict=False)):
-            parts.append((number + 1, before + question + self.after_question))
-        answers = self._encode_answers([turns[target - 1].answer or [] for target in targets])
-        fitting: dict[int, list[int]] = {}
+            parts.append((number + 1, before + question))
+        fitting: dict[int, Tokens] = {}
         cut = []
-        for target, whole in zip(targets, answers, strict=True):
-            whole += [] if turns[target - 1].answer_is_cut else [self.config.eos_token_id]
-            # A word can be many tokens, so a limit on words doesn't bound an answer's size.
-            answer = {target: whole[: self.config.n_positions // 2]}
+        for target, answer in self.answers(dialogue, targets).items():
             history = [token for _, tokens in parts[1 : target + 1] for token in tokens]
-            excess = max(len(caption) + len(history) - self.room, 0)
-            excess += len(whole) - len(answer[target])
+            excess = max(len(caption) + len(history) - self.room, 0) + answer.cut
             if not excess:
-                fitting |= answer
+                fitting[target] = answer.tokens
                 continue
             # The caption keeps up to half of the room, and the latest turns get the rest.
             kept = caption[: max(self.room // 2, self.room - len(history))]
             kept += history[len(kept) - self.room :]
-            cut.append(Prompt([(1, kept)], answer, excess))
+            cut.append(Prompt([(1, kept)], {target: answer.tokens}, excess))
         return [Prompt(parts[: max(fitting) + 1], fitting), *cut] if fitting else cut
 
-    def _encode(self, texts: list[str]) -> list[list[int]]:
+    def _encode(self, texts: list[str]) -> list[Tokens]:
         return self.tokenizer(texts, add_special_tokens=False)["input_ids"]
 
-    def _encode_answers(self, answers: list[Words]) -> list[list[int]]:
+    def _encode_answers(self, answers: list[Words]) -> list[Tokens]:
         encoded = self._encode([f" {_detokenized(words)}".rstrip() for words in answers])
         return [[self.answer_start, *tokens] for tokens in encoded]
 
 
+def answer_row(dialogue: Dialogue, answers: Mapping[int, Tokens], vocabulary: Vocabulary) -> Row:
+    """Give a row with these targets' answers. PDC's encoder reads the words of `vocabulary`."""
+    row = word_row(dialogue, list(answers), vocabulary)
+    row.answers = lay_out((n, tokens[:-1]) for n, tokens in answers.items())
+    row.next_words = np.concatenate([tokens[1:] for tokens in answers.values()])
+    return row
+
+
 def _detokenized(words: Words) -> str:
-    """Join words as people type them, because GPT-2 knows "isn't" and not "isn 't"."""
-    return mend(" ".join(words)).text
+    """Join words as people type them, because the decoder knows "isn't" and not "isn 't"."""
+    return _mended(" ".join(words))
+
+
+# A turn is in the history of every later one.
+@lru_cache(maxsize=2048)
+def _mended(text: str) -> str:
+    return mend(text).text

@@ -75,6 +75,10 @@ class Decoder(nn.Module):
         """Encode a dialogue as rows of a batch, with each target turn in exactly one of them."""
         return [word_row(dialogue, targets, self.vocabulary)]
 
+    def tokens_cut(self, row: Row, path: list[int]) -> int:
+        """Count the tokens of a row with one target that are left unread along `path`."""
+        return row.tokens_cut
+
     def text(self, tokens: Sequence[int]) -> str:
         """Turn the token ids of an answer into lower-cased words with spaces between them."""
         return self.vocabulary.decode(tokens)
@@ -82,6 +86,9 @@ class Decoder(nn.Module):
     def pretrained_parameters(self) -> Iterable[nn.Parameter]:
         """Give the parameters that keep their initial values and train at the pretrained rate."""
         return ()
+
+    def freeze(self, layers: int, embeddings: bool) -> None:
+        """Leave the lowest pretrained `layers` untrained and, if asked, the embeddings."""
 
     def words_added(self, count: int) -> None:
         """Adjust the weights for fine-tuning, after `count` words were added as <unknown>."""

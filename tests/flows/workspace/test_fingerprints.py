@@ -70,7 +70,7 @@ def test_an_stm_edit_leaves_graphs_and_pdc_fresh_unless_stm_reranks(stale_after)
     ("pattern", "stale", "fresh"),
     [
         (
-            "pdc/model/decoders/gpt2.py",
+            "pdc/model/decoders/pretrained.py",
             {"train-pdc", "answer"},
             {*STEPS, *OF_STM} - {"train-reranker"},
         ),

@@ -58,7 +58,7 @@ def test_a_path_has_the_turn_numbers_of_the_whole_dialogue():
 
 def test_an_answer_that_was_cut_does_not_end(gpt2):
     network = random_network(gpt2=gpt2, max_words=3)
-    end = network.decoder.gpt2.config.eos_token_id if gpt2 else END
+    end = network.decoder.model.config.eos_token_id if gpt2 else END
     turns = [Turn(["wa"], ["wb"] * 4), Turn(["wa"], ["wb"] * 3)]
     (row,) = network.rows(Dialogue("D", [], [], turns), [1, 2])
     assert (row.next_words == end).tolist() == [False] * 6 + [True]

@@ -21,7 +21,7 @@ def plain_beam_search(network, row, config, gpt2):
 
 
 def end_of_text(network):
-    return network.decoder.gpt2.config.eos_token_id
+    return network.decoder.model.config.eos_token_id
 
 
 def last_turns(seed, network):
@@ -32,7 +32,7 @@ def last_turns(seed, network):
 def apt_to_end(network, gpt2):
     with torch.no_grad():
         if gpt2:
-            model = network.decoder.gpt2
+            model = network.decoder.model.body
             model.ln_f.bias += 4 * model.wte.weight[end_of_text(network)]
         else:
             network.decoder.word_bias[END] += 2
@@ -99,6 +99,8 @@ def test_true_paths_are_followed_only_when_asked():
     batch = collate(network.rows(dialogue, [5]))
     assert decode(network, batch, SearchConfig())[0].path == [5]
     assert decode(network, batch, SearchConfig(), oracle=True)[0].path == [5, 1]
+    wrong = decode(network, batch, SearchConfig(wrong_paths=True), oracle=True)[0].path
+    assert wrong in ([5, 2], [5, 3], [5, 4])
 
 
 @settings(max_examples=10)

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pdc.data.batching import MAX_TARGETS, collate, collate_by_length, training_rows
+from pdc.data.dialogues import Dialogue, Turn
 from pdc.data.rows import with_sampled_paths
 from pdc.model.decoders.mtn import MtnDecoder
 from pdc.model.decoders.protocol import Decoder
@@ -23,6 +24,8 @@ VARIANTS = [
     {"graph_propagation": False, "path_propagation": False},
     {"paths": "random"},
     {"paths": "last"},
+    {"paths": "latest_link", "copy_history": True, "turn_vectors": "words"},
+    {"paths": "relevance", "copy_history": True, "history": "path"},
 ]
 
 
@@ -116,8 +119,9 @@ def test_gradients_reach_every_parameter(gpt2, variant):
     losses = network(whole(network, *map(random_dialogue, range(4))), true_paths=True)
     (losses.answer + losses.path + losses.question).sum().backward()
     for name, parameter in network.named_parameters():
-        # GPT-2 reads the history itself, and without graphs nothing else does.
-        if gpt2 and not network.config.propagates and "history_norm" in name:
+        # GPT-2 reads the history itself, and only turn vectors and learned paths read its states.
+        is_unread = not network.config.propagates or variant.get("turn_vectors") == "words"
+        if gpt2 and is_unread and "history_norm" in name:
             continue
         assert parameter.grad.isfinite().all() and parameter.grad.any(), name
 
@@ -187,3 +191,60 @@ def test_tied_paths_are_drawn_evenly():
     dialogue.turns[2].paths = [[3, 2], [3, 1]]
     rows, rng = training_rows([dialogue], word_rows), random.Random(0)
     assert 80 < sum(with_sampled_paths(rows[0], rng).paths[2][1] == 1 for _ in range(200)) < 120
+
+
+def test_with_history_path_only_the_turns_of_the_path_bear_on_the_answer(gpt2):
+    network = random_network(gpt2=gpt2, history="path", graph_propagation=False, copy_history=True)
+    dialogue = random_dialogue(3, turns=4)
+    dialogue.turns[3].paths = [[4, 2]]
+
+    def loss_after_change(number):
+        turn = dialogue.turns[number - 1]
+        turn.answer = ["wb" if word == "wa" else "wa" for word in turn.answer]
+        return network(whole(network, dialogue), true_paths=True).answer[0, 3].item()
+
+    for turn in dialogue.turns:
+        turn.answer.append("wc")
+    before = loss_after_change(4)
+    assert [loss_after_change(1), loss_after_change(3)] == pytest.approx([before] * 2, abs=1e-5)
+    assert abs(loss_after_change(2) - before) > 1e-3
+
+
+@pytest.mark.parametrize("copy_history", [False, True])
+def test_a_word_of_the_history_alone_can_be_copied_if_asked(copy_history):
+    network = random_network(streams={}, copy_history=copy_history)
+    dialogue = Dialogue("D", [], [], [Turn(["wa"], ["wb"]), Turn(["wc"], ["wb"])])
+    with torch.no_grad():
+        network.decoder.copier.gate.bias += 50
+    batch = collate(network.rows(dialogue, [2]))
+    context = network.encode(batch)
+    log_p = network.decoder(batch, *network.follow(batch, context, batch.paths))
+    assert (log_p[0, batch.next_words[0, 0]] > -15) == copy_history
+
+
+def test_turn_vectors_of_words_ignore_where_a_turn_stands():
+    turn, other = Turn(["wa", "wb"], ["wc"]), Turn(["wd"] * 5, ["we"])
+    for kind in ("with_positions", "words"):
+        network = random_network(streams={}, turn_vectors=kind)
+        batch = whole(network, Dialogue("D", [], [], [turn, other, turn, other]))
+        past = network.encode(batch).past[0]
+        assert past[1].allclose(past[3], atol=1e-5) == (kind == "words")
+
+
+def test_paths_can_be_generated_without_dropout_in_training():
+    network = random_network(dropout=0).train()
+    batch = whole(network, *map(random_dialogue, range(4)))
+    noisy, clean = (network(batch, False, generate_with_dropout=on) for on in (True, False))
+    tested = network.eval()(batch, False)
+    assert clean.answer.allclose(tested.answer) and not noisy.answer.allclose(tested.answer)
+    assert not clean.path.allclose(tested.path)
+
+
+@pytest.mark.parametrize("variant", [{}, VARIANTS[-1]])
+def test_packing_changes_no_loss_or_gradient(variant):
+    network, found = random_network(**variant), []
+    batch = whole(network, *map(random_dialogue, range(4)))
+    for batch.pack in (True, False):
+        sums = network(batch, False, 0.1).sums()
+        found.append((sums, torch.autograd.grad(sums.sum(), [*network.parameters()])))
+    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-4)

@@ -1,0 +1,133 @@
+"""A Hugging Face causal language model, run on input embeddings with PDC's masks and positions."""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from dialogcore.errors import TurnpathError
+from dialogcore.runtime.devices import bfloat16_autocast, has_bfloat16
+from dialogcore.runtime.hugging_face import loading
+from pdc.model.dropout import Dropout
+
+# What models without a stated limit get. It is GPT-2's.
+_DEFAULT_POSITIONS = 1024
+
+
+def loading_pretrained(name: str | Path) -> AbstractContextManager[None]:
+    return loading(name, "pdc.model.pretrained", "a causal Transformer, such as GPT-2 or Llama,")
+
+
+def position_limit(config: Any) -> int:
+    """Give how many tokens a model may read. Within its sliding window, that window is no limit."""
+    limits = (getattr(config, key, None) for key in ("max_position_embeddings", "sliding_window"))
+    return min(filter(None, limits), default=_DEFAULT_POSITIONS)
+
+
+class LanguageModel(nn.Module):
+    """The output layer is held apart, so that it runs on the answers' tokens alone."""
+
+    def __init__(self, name: str | Path, config: Any, pretrained: bool) -> None:
+        from transformers import AutoModelForCausalLM
+
+        super().__init__()
+        # The same function in one kernel, and no dropout where it would rule out fused attention.
+        if getattr(config, "activation_function", None) == "gelu_new":
+            config.activation_function = "gelu_pytorch_tanh"
+        config.update({k: 0.0 for k in ("attn_pdrop", "attention_dropout") if hasattr(config, k)})
+        with loading_pretrained(name):
+            if pretrained:
+                whole = AutoModelForCausalLM.from_pretrained(name, config=config, dtype="float32")
+            else:
+                whole = AutoModelForCausalLM.from_config(config, dtype="float32")
+            self.config, self.body, head = config, whole.base_model, whole.get_output_embeddings()
+            self.output_weight = None if head.weight is self.embed.weight else head.weight
+            self.output_bias = head.bias
+            if pretrained and not self._can_branch(whole):
+                raise ValueError(
+                    f"it is a {config.model_type} model, which doesn't follow the attention masks "
+                    "and position ids that keep a dialogue's turns apart"
+                )
+        for path, module in list(self.body.named_modules()):
+            if isinstance(module, nn.Dropout):
+                self.body.set_submodule(path, Dropout(module.p))
+        self.train()
+
+    @property
+    def embed(self) -> nn.Embedding:
+        return self.body.get_input_embeddings()
+
+    def forward(self, x: Tensor, positions: Tensor, visible: Tensor, cache: Any = None) -> Tensor:
+        """Give states [B, L, d]. `visible` [B, 1, L, cached + L] says what each token may see."""
+        with bfloat16_autocast(x.device) if has_bfloat16(x.device) else nullcontext():
+            return self._states(x, positions, visible, cache)
+
+    def _states(self, x: Tensor, positions: Tensor, visible: Tensor, cache: Any) -> Tensor:
+        return self.body(
+            inputs_embeds=x,
+            position_ids=positions.clamp(max=position_limit(self.config) - 1),
+            # Every kind of attention takes an additive mask, and only some a boolean one.
+            attention_mask=torch.where(visible, 0.0, -torch.inf),
+            cache=cache,
+            use_cache=cache is not None,
+        ).last_hidden_state
+
+    def output_weights(self) -> Tensor:
+        """Give the output layer's matrix for `log_probabilities`, in the type to compute in."""
+        weights = self._exact_weights()
+        if not has_bfloat16(weights.device) or getattr(self.config, "final_logit_softcapping", 0):
+            return weights
+        # GPT-2's logits lie near -100, where bfloat16 is coarse. The softmax ignores this shift.
+        return (weights - weights.detach().mean(0)).bfloat16()
+
+    def _exact_weights(self) -> Tensor:
+        return self.embed.weight if self.output_weight is None else self.output_weight
+
+    def log_probabilities(self, states: Tensor, weights: Tensor) -> Tensor:
+        scale = getattr(self.config, "logit_scale", 1) / getattr(self.config, "logits_scaling", 1)
+        logits = nn.functional.linear((states * scale).to(weights.dtype), weights).float()
+        if self.output_bias is not None:
+            logits = logits + self.output_bias
+        if cap := getattr(self.config, "final_logit_softcapping", None):
+            logits = (logits / cap).tanh() * cap
+        return logits.log_softmax(-1)
+
+    def freeze(self, layers: int, embeddings: bool) -> None:
+        """Keep the lowest `layers` as they are and, if asked, the embeddings and output layer."""
+        count = self.config.num_hidden_layers
+        if layers > count:
+            raise TurnpathError(
+                f"pdc.training.frozen_layers is {layers}, but the pretrained model has only "
+                f"{count} layers. Lower it."
+            )
+        for module in self.body.modules():
+            if isinstance(module, nn.ModuleList) and len(module) == count:
+                module[:layers].requires_grad_(False)
+            if embeddings and isinstance(module, nn.Embedding):
+                module.requires_grad_(False)
+        self._exact_weights().requires_grad_(not embeddings)
+
+    @torch.no_grad()
+    def _can_branch(self, whole: Any) -> bool:
+        """Tell whether tokens that are masked out, in the input or the cache, have no effect.
+
+        Recurrent layers and ALiBi fail this, as does an output layer of an unknown kind.
+        """
+        from transformers import DynamicCache
+
+        # GPT-Neo counts its local window in places, which so short a probe can't show.
+        if "local" in getattr(self.config, "attention_layers", ()):
+            return False
+        tokens, shown = torch.arange(10, 22)[None], torch.tensor([1, 1, 1, *[0] * 6, 1, 1, 1]) > 0
+        positions, visible = shown.cumsum(0)[None] - 1, shown.expand(12, -1).tril()[None, None]
+        x, cache = self.embed(tokens), DynamicCache()
+        try:
+            expected = whole.eval()(tokens[:, shown]).logits[:, -1].log_softmax(-1)
+            self._states(x[:, :-1], positions[:, :-1], visible[..., :-1, :-1], cache)
+            last = self._states(x[:, -1:], positions[:, -1:], visible[..., -1:, :], cache)
+            found = self.log_probabilities(last[:, 0], self._exact_weights())
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+            return False
+        return torch.allclose(found, expected, rtol=5e-5, atol=1e-4)

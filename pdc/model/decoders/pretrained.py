@@ -1,0 +1,134 @@
+"""A causal language model as the decoder, with M̃ and G̃ among its input embeddings (section 3.4).
+
+A dialogue is one sequence: its text, then every target turn's graph tokens, then their answers.
+Masks and positions make each turn a branch off the text that it may see.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from dialogcore.text.vocabulary import Vocabulary
+from pdc.config import ModelConfig
+from pdc.data.dialogues import Dialogue
+from pdc.data.rows import Row
+from pdc.model.attention import Memory, mean_by_turn, module_list, own_turn_mask
+from pdc.model.context import Context
+from pdc.model.decoders.branching import Branches, BranchingSearch
+from pdc.model.decoders.language_model import LanguageModel
+from pdc.model.decoders.path_prompts import along_paths, path_rows, tokens_cut
+from pdc.model.decoders.prompts import PromptTokenizer
+from pdc.model.decoders.protocol import Decoder, SearchState
+from pdc.model.inputs import Batch, Text
+
+# About the size of GPT-2's word embeddings.
+_FORMAT_1_TOKEN_SCALE = 0.1
+
+
+class PretrainedDecoder(Decoder):
+    weight_settings = ("pretrained",)
+
+    def __init__(
+        self, config: ModelConfig, vocabulary: Vocabulary, extra_sources: int, saved: Path | None
+    ) -> None:
+        super().__init__(config, vocabulary, extra_sources, saved)
+        self.description, self.folder = config.pretrained, config.decoder
+        self.reads_path = config.history == "path"
+        # Strictly, or a lost folder would be looked for on Hugging Face.
+        source = (saved / self.folder).resolve(strict=True) if saved else config.pretrained
+        self.prompts = PromptTokenizer(source)
+        self.model = LanguageModel(source, self.prompts.config, pretrained=not saved)
+        embeddings = self.model.embed(torch.arange(self.model.embed.num_embeddings)[:1000])
+        if not saved:
+            # Brings states of unit variance to the size of the word embeddings.
+            self.model.config.graph_token_scale = round(embeddings.std().item(), 4)
+        self.token_scale = getattr(self.model.config, "graph_token_scale", _FORMAT_1_TOKEN_SCALE)
+        self.to_tokens = module_list(
+            nn.Linear(config.width, embeddings.size(-1)) for _ in range(extra_sources)
+        )
+        self.register_load_state_dict_pre_hook(_rename_format_1_weights)
+
+    def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
+        if self.reads_path:
+            return path_rows(self.prompts, dialogue, targets, self.vocabulary)
+        return self.prompts.rows(dialogue, targets, self.vocabulary)
+
+    def tokens_cut(self, row: Row, path: list[int]) -> int:
+        return tokens_cut(row, path, self.prompts.room) if self.reads_path else row.tokens_cut
+
+    def text(self, tokens: Sequence[int]) -> str:
+        return self.prompts.decode(tokens)
+
+    def pretrained_parameters(self) -> Iterable[nn.Parameter]:
+        return self.model.parameters()
+
+    def freeze(self, layers: int, embeddings: bool) -> None:
+        self.model.freeze(layers, embeddings)
+
+    def save_files(self, folder: Path) -> None:
+        self.prompts.save(folder / self.folder)
+
+    def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
+        assert batch.prompt is not None
+        answers, (prefix, positions) = batch.answers, self._prefix(batch, context, propagated)
+        turns = answers.turns
+        if not self.to_tokens:
+            # With no tokens of its own before it, an answer has the same states in the history.
+            turns = turns.masked_fill(_is_in_prompt(answers, batch.prompt), 0)
+        own = Branches.own_turn(self.model.embed(answers.words), turns, positions)
+        states = Branches.joined([*prefix, own]).states(self.model)
+        before = torch.cat([part.turns for part in prefix], 1).count_nonzero(1)[:, None]
+        places = torch.where(turns > 0, before + (turns > 0).cumsum(1) - 1, answers.positions)
+        states = answers.unpadded(states.take_along_dim(places[..., None], 1))
+        return self.model.log_probabilities(states, self.model.output_weights())
+
+    def start_search(
+        self, batch: Batch, context: Context, propagated: list[Memory], hypotheses: int, words: int
+    ) -> SearchState:
+        prefix, positions = self._prefix(batch, context, propagated)
+        firsts = (part[:, :1].expand(-1, hypotheses) for part in (batch.targets, positions))
+        return BranchingSearch(self.model, Branches.joined(prefix), *firsts)
+
+    def _prefix(
+        self, batch: Batch, context: Context, propagated: list[Memory]
+    ) -> tuple[list[Branches], Tensor]:
+        """Give the parts that precede the answers, and the answers' positions [B, L]."""
+        prompt, answers, targets = batch.prompt, batch.answers, batch.targets
+        assert prompt is not None
+        if context.paths is None:
+            text = Memory.from_turn(self.model.embed(prompt.words), prompt.turns, prompt.turns > 0)
+            parts, positions = [Branches(text, prompt.turns, prompt.positions)], answers.positions
+        else:
+            parts, positions = along_paths(
+                batch, context.paths, self.model.embed, self.prompts.room
+            )
+        video = [
+            Memory.for_own_turn(mean_by_turn(stream.states, stream.first, targets), targets)
+            for stream in context.video
+        ]
+        for to_tokens, memory in zip(self.to_tokens, [*video, *propagated], strict=True):
+            # Graph tokens take no room, so the answer follows its question as in pretraining.
+            first_token = (memory.first[..., None] == answers.turns[:, None]).byte().argmax(-1)
+            tokens = to_tokens(memory.states) * self.token_scale
+            parts.append(Branches.own_turn(tokens, memory.first, positions.gather(1, first_token)))
+        return parts, positions
+
+
+def _is_in_prompt(answers: Text, prompt: Text) -> Tensor:
+    """Tell [B, L] which tokens belong to an answer that the prompt holds, at the same positions."""
+    places = answers.positions.clamp(max=prompt.words.size(1) - 1)
+    is_past = prompt.turns.gather(1, places) > answers.turns
+    is_same = (prompt.words.gather(1, places) == answers.words) & (places == answers.positions)
+    differs = ~(is_past & is_same)
+    return ~(own_turn_mask(answers.turns, causal=False)[:, 0] & differs[:, None]).any(-1)
+
+
+def _rename_format_1_weights(
+    _: nn.Module, weights: dict[str, Tensor], prefix: str, *__: Any
+) -> None:
+    old = f"{prefix}gpt2."
+    for name in [name for name in weights if name.startswith(old)]:
+        weights[f"{prefix}model.body.{name.removeprefix(old)}"] = weights.pop(name)
