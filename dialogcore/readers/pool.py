@@ -46,8 +46,8 @@ def read_pool(path: Path) -> dict[str, str]:
             raise TurnpathError(
                 f"{path}: {place}: is past the limit of {MAX_POOL:,} candidates. Split the pool."
             )
-    if not pool:
-        raise TurnpathError(f"{path}: has no candidates. {_FORM}")
+    if not any(pool.values()):
+        raise TurnpathError(f"{path}: has no candidates with a text. {_FORM}")
     return pool
 
 
@@ -68,7 +68,10 @@ def _from_table(path: Path) -> _Entries:
         if cells == header:
             continue
         if len(cells) <= max(id_column, text_column) or not cells[id_column].strip():
-            raise TurnpathError(f"{path}: {place}: has no candidate id and text. {_FORM}")
+            raise TurnpathError(
+                f"{path}: {place}: has no candidate id and text. {_FORM} For texts with line "
+                "breaks, save the pool as CSV or JSON."
+            )
         if "".join(cells[width:]).strip():
             raise TurnpathError(
                 f"{path}: {place}: has more than {width} cells. Put quotes around a text that "

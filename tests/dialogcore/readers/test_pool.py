@@ -37,6 +37,7 @@ def test_pools_as_users_save_them(tmp_path, name, saved):
     ("saved", "message"),
     [
         ("\n", "has no candidates"),
+        ("A\t\nB\t\n", "has no candidates with a text"),
         ("A\tone\nA\ttwo\n", "line 2: candidate id A stands for two texts"),
         ("A\tone\nNone\ttwo\n", "line 2: a candidate has the id None"),
         ("A\tone\nB\ttwo\nand more\n", "line 3: has no candidate id and text"),
@@ -46,7 +47,7 @@ def test_pools_as_users_save_them(tmp_path, name, saved):
         ("A\t" + "a" * 20_001, "line 1: is past the limit of .* 20,000 for a text"),
         ("A\ta\nB\tb\nC\tc\n", "line 3: is past the limit of 2 candidates"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_faults_name_the_line(tmp_path, monkeypatch, saved, message):
     monkeypatch.setattr(pool, "MAX_POOL", 2)
