@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +57,17 @@ def rank_in_pool(
     shard: Mapping[str, pa.Table],
 ) -> Ranked:
     """Rank a shard's examples against the pool, whose candidates have these `ids`."""
-    return blaming_dialogue(partial(_rank, members, index, ids, shortlist), shard)
+
+    def rank(tables: Mapping[str, pa.Table]) -> Ranked:
+        bare = {**tables, "options": from_rows("options", [])}
+        contexts = to_corpus([bare], from_rows("candidates", []))
+        scores, counts = pool_scores(members, index, contexts, shortlist)
+        own = tables["options"].filter(~pc.field("correct") | pc.field("correct").is_null())
+        counts["own_candidates_replaced_by_the_pool"] = len(own)
+        named = ({ids[place]: score for place, score in row.items()} for row in scores)
+        return to_rankings(tables, named, counts)
+
+    return blaming_dialogue(rank, shard)
 
 
 def load_and_rank_in_pool(
@@ -69,20 +78,3 @@ def load_and_rank_in_pool(
     candidates = read_pool(pool)
     index = PoolIndex(members, list(candidates.values()), cache)
     return rank_in_pool(members, index, list(candidates), shortlist, shard)
-
-
-def _rank(
-    members: Sequence[Model],
-    index: PoolIndex,
-    ids: Sequence[str],
-    shortlist: int,
-    shard: Mapping[str, pa.Table],
-) -> Ranked:
-    contexts = to_corpus(
-        [{**shard, "options": from_rows("options", [])}], from_rows("candidates", [])
-    )
-    scores, counts = pool_scores(members, index, contexts, shortlist)
-    own = shard["options"].filter(~pc.field("correct") | pc.field("correct").is_null())
-    counts["own_candidates_replaced_by_the_pool"] = len(own)
-    named = ({ids[place]: score for place, score in row.items()} for row in scores)
-    return to_rankings(shard, named, counts)

@@ -1,6 +1,8 @@
 import json
 from collections import Counter
+from contextlib import nullcontext
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -140,3 +142,37 @@ def test_right_answers_must_be_in_the_pool():
         TurnpathError, match="line 1: the right answer P2 of example 1 is not among"
     ):
         require_in_pool({"1": Answer("line 1", ["P2"])}, ["P1"], "pool.tsv")
+
+
+def test_a_workspaces_stages_check_rank_and_score_against_its_pool(tmp_path, monkeypatch):
+    from turnpath.flows.stages import check_answers, rank, score_ranking
+
+    files = {"test": write_json(tmp_path / "test.json", [bare(1, ["w5"]), bare(2, ["w9"])])}
+    (tmp_path / "answers.tsv").write_text("1\tP4\n2\tP30\n")
+    corpus = Noesis(
+        files=files | {"train": files["test"]},
+        train="train",
+        valid=None,
+        tests=["test"],
+        answers={"test": tmp_path / "answers.tsv"},
+        pool=write_pool(tmp_path / "pool.tsv"),
+        shortlist=2,
+    )
+    write_split(corpus.read("test", Counter()), "test", tmp_path / "test")
+    paths = SimpleNamespace(
+        tables=tmp_path / "test",
+        model=STORED / "models/stm",
+        result=lambda split: tmp_path / "result.json",
+        scores=lambda split: tmp_path / "scores.json",
+        checked_answers=str,
+    )
+    job = SimpleNamespace(
+        item="test", corpus=corpus, corpus_as=lambda kind: corpus, stm=paths, inputs=tmp_path
+    )
+    monkeypatch.setattr(rank, "work_folder", lambda *_: nullcontext(tmp_path))
+    monkeypatch.setattr(rank, "run_shards", lambda work, *_: [work("part-test-00000")])
+    for stage in (check_answers, rank, score_ranking):
+        for name in vars(stage).keys() & {"report_counts", "report_figures", "tell"}:
+            monkeypatch.setattr(stage, name, lambda *_: None)
+        stage.run(job)
+    assert json.loads((tmp_path / "scores.json").read_text())["R@2"] == 0.5
