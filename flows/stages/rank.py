@@ -31,15 +31,21 @@ def rank_split(job: Job, model: Path, split: str, out: Path) -> None:
     corpus = job.corpus if isinstance(job.corpus, WithCandidates) else None
     pool = corpus and corpus.pool and (source_identity(str(corpus.pool)), corpus.shortlist)
     with work_folder(job, (split, pool), inputs) as work:
-        paths = {"tables": tables, "model": model, "graphs": graphs}
         if corpus and corpus.pool:
             # Once here, so that every worker finds the vectors in the cache.
             PoolIndex(load_models(model), list(read_pool(corpus.pool).values()), work)
-            settings = {"pool": corpus.pool, "shortlist": corpus.shortlist, "cache": work}
-            rank = partial(load_and_rank_in_pool, **paths, **settings)
+            rank = partial(
+                load_and_rank_in_pool,
+                tables=tables,
+                model=model,
+                graphs=graphs,
+                pool=corpus.pool,
+                shortlist=corpus.shortlist,
+                cache=work,
+            )
         else:
             texts = work / "candidates.arrow"
             write_texts(candidate_texts(read_table(tables, "candidates", split)), texts)
-            rank = partial(load_and_rank, **paths, texts=texts)
+            rank = partial(load_and_rank, tables=tables, model=model, graphs=graphs, texts=texts)
         parts = run_shards(rank, tables, split, work, gpu_count())
         report_counts(write_submission(out, parts, bool(corpus and corpus.text_ids)))

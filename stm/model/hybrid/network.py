@@ -16,6 +16,7 @@ from stm.data.batching import Texts
 from stm.data.pretrained import PretrainedEncoder
 from stm.data.speakers import FIRST_PROFILE_ROLE
 from stm.model.cubes import Cubes, attention_cubes
+from stm.model.encoders import FrozenLayers
 from stm.model.hybrid.overlap import NgramOverlap
 from stm.model.hybrid.turns import STYLE_WIDTH, Contexts, ContextVector, TurnAttention, TurnMatching
 from stm.model.inputs import Pairs, Sequences, gather_rows, ragged_range, repad, unpad
@@ -32,6 +33,7 @@ _FASTER = 8
 class HybridSTM(STM):
     """An encoded text has the cube's layers [tokens, width], then its vector and its n-grams."""
 
+    embedding: FrozenLayers
     encodes_messages_alike = True
 
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
