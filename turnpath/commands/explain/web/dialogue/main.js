@@ -73,6 +73,7 @@ function stateAt(dialogue, graph, turn) {
 const dialogueView = new DialogueView();
 new App(dialogueView);
 addEventListener("resize", () => dialogueView.draw());
+addEventListener("keydown", ({ key }) => key === "Escape" && pointAt(null, dialogueView));
 // Not pointerover, which also fires when the page moves under a resting pointer.
 let pointed = null;
 for (const type of ["pointermove", "click", "focusin"]) {

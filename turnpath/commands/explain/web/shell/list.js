@@ -46,6 +46,7 @@ export class DialogueList {
       this.listed.map((entry) => html("li", entry.link)),
     );
     byId("list").scrollTop = 0;
+    byId("search").ariaInvalid = Boolean(wanted) && !this.listed.length;
     fill(byId("count"), this.listed.length.toLocaleString("en"));
   }
 
