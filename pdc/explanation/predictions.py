@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from dialogcore.runtime.progress import with_progress
 from pdc.config import SearchConfig
-from pdc.data.dialogues import ANSWERING_TABLES, Dialogue, Features, gather_dialogues
+from pdc.data.dialogues import Dialogue, Features, answering_tables, gather_dialogues
 from pdc.data.rows import Row
 from pdc.explanation.dialogues import Record
 from pdc.inference.answering import answer_rows
@@ -29,7 +29,7 @@ def add_predictions(
     In a very long dialogue, the questions nearest to the record's `turn` are answered.
     """
     config = model.network.config
-    given = {name: tables[name] for name in ANSWERING_TABLES}
+    given = {name: tables[name] for name in answering_tables(config)}
     targets, left_out = [], 0
     for dialogue in gather_dialogues(given, config.captions):
         dialogue.video, opened = videos[dialogue.dialogue_id], records[dialogue.dialogue_id]["turn"]
