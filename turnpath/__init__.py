@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pdc.graph.turn_graph import Edge, TurnGraph
     from turnpath.api.answering import Answer, Answerer, load_answerer
     from turnpath.api.conversation import Conversation, RelevantTurn
-    from turnpath.api.ranking import Candidate, Ranker, load_ranker
+    from turnpath.api.ranking import Candidate, Pool, Ranker, load_ranker
     from turnpath.api.tables import Tables, build_graphs, open_tables
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Conversation",
     "Edge",
     "GraphSettings",
+    "Pool",
     "Ranker",
     "RelevantTurn",
     "SearchConfig",
@@ -44,7 +45,7 @@ _MODULES = {
     **dict.fromkeys(("Edge", "TurnGraph"), "pdc.graph.turn_graph"),
     **dict.fromkeys(("Answer", "Answerer", "load_answerer"), "turnpath.api.answering"),
     **dict.fromkeys(("Conversation", "RelevantTurn"), "turnpath.api.conversation"),
-    **dict.fromkeys(("Candidate", "Ranker", "load_ranker"), "turnpath.api.ranking"),
+    **dict.fromkeys(("Candidate", "Pool", "Ranker", "load_ranker"), "turnpath.api.ranking"),
     **dict.fromkeys(("Tables", "build_graphs", "open_tables"), "turnpath.api.tables"),
 }
 

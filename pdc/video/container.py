@@ -4,6 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -64,33 +65,47 @@ def opened(path: Path) -> Iterator["InputContainer"]:
 
 def examine(path: Path) -> VideoFile:
     """Read a file's packets without decoding them, and refuse it if it is cut or too large."""
+    cut = BadVideo(f"{path}: is cut short. Copy or download it again.")
     with _error_log() as log, opened(path) as container:
+        if container.format.name.startswith("mov") and _ends_inside_a_box(path):
+            raise cut
         pictures, sounds = _tracks(container, "video"), _tracks(container, "audio")
         chosen = pictures[:1] + sounds[:1]
         if not chosen:
             raise BadVideo(f"{path}: has no picture or sound that can be decoded. Convert it.")
         if pictures:
             check_frame_size(path, pictures[0].width, pictures[0].height)  # type: ignore[attr-defined]
-        start, seconds, is_cut = (container.start_time or 0) / 1e6, None, False
-        for packet in container.demux():
-            if not packet.size:
-                continue
-            is_cut = packet.is_corrupt and container.format.name not in _UNSIZED_FORMATS
-            stamp = packet.dts if packet.pts is None else packet.pts
-            if stamp is not None and packet.stream in chosen and not packet.is_discard:
-                end = float((stamp + (packet.duration or 0)) * packet.time_base) - start
-                seconds = max(seconds or 0.0, end)
-                if seconds > MAX_SECONDS + 1:
-                    raise BadVideo(
-                        f"{path}: is longer than the limit of {MAX_SECONDS // 3600} hours. Split "
-                        "it into shorter videos."
-                    )
-        is_cut |= any(sign in text for *_, text in log for sign in _SIGNS_OF_A_CUT)
-        is_cut |= container.format.name.startswith("mov") and _ends_inside_a_box(path)
-        if is_cut or seconds is None:
-            raise BadVideo(f"{path}: is cut short. Copy or download it again.")
+        span = _time_span(path, container, chosen)
+        if not span or any(sign in text for *_, text in log for sign in _SIGNS_OF_A_CUT):
+            raise cut
         picture, sound = (own[0].index if own else None for own in (pictures, sounds))
-        return VideoFile(path, start, seconds, picture, sound, len(pictures + sounds) - len(chosen))
+        return VideoFile(path, *span, picture, sound, len(pictures + sounds) - len(chosen))
+
+
+def _time_span(
+    path: Path, container: "InputContainer", tracks: list["Stream"]
+) -> tuple[float, float] | None:
+    """Give the tracks' start and length in seconds, or None if they are empty or end midway."""
+    start = inf if container.start_time is None else container.start_time / 1e6
+    last, end, is_partial = -inf, -inf, False
+    for packet in filter(lambda packet: packet.size, container.demux()):
+        is_partial = packet.is_corrupt and container.format.name not in _UNSIZED_FORMATS
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is None or packet.is_discard or packet.stream not in tracks:
+            continue
+        at, duration = (float(ticks * packet.time_base) for ticks in (stamp, packet.duration or 0))
+        # Before 0 there is only an audio encoder's lead-in.
+        start, last, end = min(start, max(at, 0)), max(last, at), max(end, at + duration)
+        if last - start > MAX_SECONDS + 1:
+            raise BadVideo(
+                f"{path}: is longer than the limit of {MAX_SECONDS // 3600} hours. Split it into "
+                "shorter videos."
+            )
+    if is_partial or end == -inf:
+        return None
+    # At a variable frame rate, a packet may carry another frame's duration.
+    declared = container.duration / 1e6 if container.duration else inf
+    return start, min(end - start, max(declared, last - start), MAX_SECONDS + 1)
 
 
 def check_frame_size(path: Path, width: int, height: int) -> None:

@@ -39,7 +39,6 @@ class FeatureFolder:
 
     root: Path
     settings: FeatureSettings
-    streams: tuple[str, ...] = STREAMS
 
     def conflict(self) -> str | None:
         """Say which features here were made another way than the settings would, if any."""
@@ -56,8 +55,7 @@ class FeatureFolder:
 
     def record_settings(self) -> None:
         for stream, record in self.settings.stored().items():
-            if stream in self.streams:
-                write_json(self.root / stream / SETTINGS_FILE, record)
+            write_json(self.root / stream / SETTINGS_FILE, record)
 
     def has(self, name: str, source: str) -> bool:
         """Tell whether a video is finished, and from the same `source`, such as a checksum."""
@@ -66,17 +64,19 @@ class FeatureFolder:
             return json.loads(mark.read_bytes()) == source and all(map(Path.exists, arrays))
         return False
 
-    def names(self) -> set[str]:
-        """Give the videos of which any file is here."""
-        patterns = (f"{_SOURCES}/*.json", *(f"{stream}/*.npy" for stream in self.streams))
-        return {path.stem for pattern in patterns for path in self.root.glob(pattern)}
+    def array(self, name: str, stream: str) -> Path:
+        return self.root / stream / f"{name}.npy"
 
-    def remove(self, name: str) -> None:
+    def _remove(self, name: str) -> None:
         for path in self._files(name):
             path.unlink(missing_ok=True)
 
     def add(
-        self, name: str, video: VideoFile, source: str, advance: Callable[[float], None]
+        self,
+        name: str,
+        video: VideoFile,
+        source: str,
+        advance: Callable[[float], None] = lambda share: None,
     ) -> None:
         """Encode a video. `advance` is told each further share of it that is done."""
         # Not at the top, so that a run with nothing to do never loads torch.
@@ -87,20 +87,20 @@ class FeatureFolder:
                 yield part
                 advance(len(part) / total)
 
-        steps = {stream: stream_steps(video, stream, self.settings) for stream in self.streams}
+        steps = {stream: stream_steps(video, stream, self.settings) for stream in STREAMS}
         total, (mark, *arrays) = sum(steps.values()), self._files(name)
-        self.remove(name)
+        self._remove(name)
         try:
-            for stream, path in zip(self.streams, arrays, strict=True):
+            for stream, path in zip(STREAMS, arrays, strict=True):
                 parts = encode_stream(video, stream, self.settings)
                 _write_array(path, steps[stream], reported(parts))
         except BadVideo:
-            self.remove(name)
+            self._remove(name)
             raise
         write_json(mark, source)
 
     def _files(self, name: str) -> list[Path]:
-        arrays = (self.root / stream / f"{name}.npy" for stream in self.streams)
+        arrays = (self.array(name, stream) for stream in STREAMS)
         return [self.root / _SOURCES / f"{name}.json", *arrays]
 
 

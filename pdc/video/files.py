@@ -7,6 +7,8 @@ from pathlib import Path
 
 from dialogcore.errors import TurnpathError
 
+VIDEOS_FOLDER = "videos"
+"""Beside a dialogue file, the folder in which its videos are found without being named."""
 _SUFFIXES = frozenset(
     f".{suffix}"
     for suffixes in (
@@ -25,14 +27,13 @@ def require_video_extra() -> None:
         )
 
 
-def files_in(folder: Path) -> Iterator[Path]:
-    """Yield the files in a folder and below it, less hidden ones such as macOS's `._` twins."""
+def videos_in(folder: Path) -> Iterator[Path]:
+    """Yield the video and sound files in a folder and below it, less hidden ones."""
     for path in sorted(folder.glob("[!.]*")):
-        yield from files_in(path) if path.is_dir() else [path]
-
-
-def is_video_name(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES
+        if path.is_dir():
+            yield from videos_in(path)
+        elif path.suffix.lower() in _SUFFIXES:
+            yield path
 
 
 def videos_by_id(paths: Iterable[Path]) -> dict[str, Path]:
@@ -41,7 +42,7 @@ def videos_by_id(paths: Iterable[Path]) -> dict[str, Path]:
     for path in paths:
         if not path.exists():
             raise TurnpathError(f"{path}: not found. Name a video file, or a folder of them.")
-        files = list(filter(is_video_name, files_in(path))) if path.is_dir() else [path]
+        files = list(videos_in(path)) if path.is_dir() else [path]
         if not files:
             raise TurnpathError(
                 f"{path}: has no video file, such as an .mp4, .mov or .webm. Name another folder."

@@ -71,6 +71,12 @@ class FeatureSettings:
         return cls(**values)
 
 
+@dataclass(frozen=True)
+class DescriptionSettings:
+    vision_model: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+    speech_model: str = "openai/whisper-base"
+
+
 def _checksum(folder: Path) -> str:
     files = sorted(path for path in folder.glob("[!.]*.*") if path.suffix in _MODEL_SUFFIXES)
     return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()[:16]

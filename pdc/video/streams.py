@@ -9,7 +9,7 @@ import numpy as np
 
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from pdc.video.container import VideoFile
-from pdc.video.encoders import picture_encoder, sound_encoder
+from pdc.video.encoders import PictureEncoder, picture_encoder, sound_encoder
 from pdc.video.frames import square_frames, step_count
 from pdc.video.settings import PICTURE, FeatureSettings
 from pdc.video.sound import sound_windows
@@ -34,9 +34,12 @@ def encode_stream(video: VideoFile, stream: str, settings: FeatureSettings) -> I
 def _picture(video: VideoFile, settings: FeatureSettings) -> Iterator[np.ndarray]:
     encoder = picture_encoder(settings.picture_encoder, settings.frame_size, settings.grid)
     frames = square_frames(video, settings.picture_rate, encoder.side)
-    size = max(_BATCH_PIXELS[encoder.device.type] // encoder.side**2, 1)
-    for batch in _prefetched(iter(lambda: list(islice(frames, size)), [])):
+    for batch in _prefetched(iter(lambda: list(islice(frames, batch_size(encoder))), [])):
         yield encoder(np.stack(batch))
+
+
+def batch_size(encoder: PictureEncoder) -> int:
+    return max(_BATCH_PIXELS[encoder.device.type] // encoder.side**2, 1)
 
 
 def _sound(video: VideoFile, settings: FeatureSettings) -> Iterator[np.ndarray]:

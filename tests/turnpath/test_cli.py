@@ -11,9 +11,8 @@ from tests.support import STORED, entry, run, write_dialogues
 @pytest.mark.parametrize("module", ["turnpath.cli", "dialogcore.storage.tables"])
 def test_light_modules_load_no_heavy_package(module):
     loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").stdout.split()
-    assert not {"torch", "spacy", "gensim", "prefect", "dvc", "polars", "turnpath.flows"} & set(
-        loaded
-    )
+    heavy = {"torch", "spacy", "gensim", "prefect", "dvc", "polars", "av", "turnpath.flows"}
+    assert not heavy & set(loaded)
 
 
 def test_graphs_replaces_its_own_tables_but_not_while_another_run_writes_them(tmp_path):
@@ -43,6 +42,9 @@ def test_graphs_replaces_its_own_tables_but_not_while_another_run_writes_them(tm
         ("explain done --out done/README.md", "is part of done"),
         ("answer mine good.json --out r.json", "not a whole PDC model"),
         ("answer mine good.json --out good.json", "the input itself"),
+        ("features mine --out out", "mine: has no video file"),
+        ("features good.json --out out --picture-rate 0", "--picture-rate is 0.0"),
+        ("chat mine --video nowhere.mp4", "--video nowhere.mp4: is no file"),
         ("run", "turnpath init"),
     ],
 )

@@ -18,9 +18,11 @@ from pdc.graph.steps import UP_TO_EDGES, build_in_memory
 from pdc.inference.answering import DialogueAnswer, answer_tables
 from pdc.inference.reranking import Reranker
 from pdc.model.folder import SavedModel, load_model
+from pdc.video.settings import DescriptionSettings
 from stm.inference.reranking import score_texts
 from stm.model.folder import load_models
 from turnpath.api.given import SPLIT, Dialogues, read_given
+from turnpath.api.videos import Videos, VideoSource, watch
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,17 @@ class Answer:
     text: str
     path: list[int]
     """The predicted reasoning path, which starts with the turn that was answered."""
+    generated_caption: str | None = None
+    """The description of the video that the model read, if one was generated."""
 
 
 class Answerer:
     """From `load_answerer`."""
 
-    def __init__(self, model: SavedModel, reranker: Reranker | None) -> None:
-        self._model, self._reranker = model, reranker
+    def __init__(
+        self, model: SavedModel, reranker: Reranker | None, describing: DescriptionSettings
+    ) -> None:
+        self._model, self._reranker, self._describing = model, reranker, describing
 
     def answer(
         self,
@@ -43,47 +49,71 @@ class Answerer:
         *,
         features: str | Path | None = None,
         no_video: bool = False,
+        videos: Videos | None = None,
+        describe: bool = True,
     ) -> dict[str, Answer]:
-        """Answer each dialogue's last question, whether or not its answer is given."""
-        folder = feature_folder(self._model, features, no_video)
-        found = answer_dialogues(
-            self._model, read_given(dialogues), search or SearchConfig(), folder, self._reranker
+        """Answer each dialogue's last question, whether or not its answer is given.
+
+        `videos` are video files. With `describe`, each also gets a generated caption.
+        """
+        streams = self._model.network.video_widths
+        if streams and not (features or videos or no_video):
+            raise TurnpathError(
+                f"The model was trained with features ({', '.join(streams)}). Give `videos`, or "
+                "`features`, the folder of those folders, or answer from the text with `no_video`."
+            )
+        root = Path(features) if features else None
+        describing = self._describing if describe else None
+        source = VideoSource() if no_video else VideoSource(root, videos, describing)
+        found, captions = answer_dialogues(
+            self._model, read_given(dialogues), search or SearchConfig(), source, self._reranker
         )
-        return {answer.dialogue_id: Answer(answer.text, answer.path) for answer in found}
+        return {a.dialogue_id: Answer(a.text, a.path, captions.get(a.dialogue_id)) for a in found}
 
 
-def load_answerer(folder: str | Path, *, reranker: str | Path | None = None) -> Answerer:
-    """Load a PDC model such as `models/pdc`, and any STM model that reranks its answers."""
-    return Answerer(load_model(Path(folder)), load_reranker(reranker))
+def load_answerer(
+    folder: str | Path,
+    *,
+    reranker: str | Path | None = None,
+    vision_model: str | Path = DescriptionSettings.vision_model,
+    speech_model: str | Path = DescriptionSettings.speech_model,
+) -> Answerer:
+    """Load a PDC model such as `models/pdc`, and any STM model that reranks its answers.
+
+    The other two models describe video files, and are loaded only when they first do.
+    """
+    describing = DescriptionSettings(str(vision_model), str(speech_model))
+    return Answerer(load_model(Path(folder)), load_reranker(reranker), describing)
 
 
 def answer_dialogues(
     model: SavedModel,
     dialogues: Sequence[Transcript],
     search: SearchConfig,
-    features: Path | None,
+    source: VideoSource,
+    reranker: Reranker | None = None,
+) -> tuple[list[DialogueAnswer], dict[str, str]]:
+    """Answer each dialogue's last question, in order. Also give any generated captions, by id."""
+    seen = watch(model, dialogues, source)
+    answers = answer_with_features(model, seen.dialogues, search, seen.features, reranker)
+    return answers, {name: made.caption for name, made in seen.descriptions.items()}
+
+
+def answer_with_features(
+    model: SavedModel,
+    dialogues: Sequence[Transcript],
+    search: SearchConfig,
+    features: Mapping[str, Features],
     reranker: Reranker | None = None,
 ) -> list[DialogueAnswer]:
-    """Answer each dialogue's last question, in order. With no `features`, the video is blank."""
-    videos = find_features(
-        {dialogue.id for dialogue in dialogues}, model.network.video_widths, features
-    )
     shards = list(to_shards(list(map(up_to_last_question, dialogues)), SPLIT))
     settings = GraphSettings.from_stored(model.graph)
+    steps = (*UP_TO_EDGES, "relevance") if model.network.config.reads_relevance else UP_TO_EDGES
     answers = []
     for shard in with_progress(shards, len(shards), "answering"):
-        tables = build_in_memory(shard, settings, UP_TO_EDGES)
-        answers += answer_tables(model, tables, search, videos, reranker)
+        tables = build_in_memory(shard, settings, steps)
+        answers += answer_tables(model, tables, search, features, reranker)
     return sorted(answers, key=lambda answer: answer.position)
-
-
-def feature_folder(model: SavedModel, features: str | Path | None, no_video: bool) -> Path | None:
-    if model.network.video_widths and not features and not no_video:
-        raise TurnpathError(
-            f"The model was trained with features ({', '.join(model.network.video_widths)}). Give "
-            "`features`, the folder of those folders, or answer from the text with `no_video`."
-        )
-    return Path(features) if features and not no_video else None
 
 
 def load_reranker(folder: str | Path | None) -> Reranker | None:

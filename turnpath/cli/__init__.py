@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from dialogcore.errors import TurnpathError
-from turnpath.cli import answers, evaluation, explain, graphs, rankings, tables, workspace
+from turnpath.cli import answers, evaluation, explain, graphs, rankings, tables, videos, workspace
 
 app = typer.Typer(
     help="Dialogues to semantic graphs and reasoning paths in Parquet, and models trained on them.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (workspace, tables, graphs, evaluation, answers, rankings, explain):
+for commands in (workspace, tables, graphs, evaluation, videos, answers, rankings, explain):
     app.add_typer(commands.app)
 
 

@@ -11,7 +11,9 @@ from typer import Option
 
 from dialogcore.readers.options import ReadOptions
 from pdc.config import SearchConfig
+from pdc.video.settings import DescriptionSettings
 from turnpath.cli.options import AsJson, Features, NoVideo, checked, print_counts, with_read_flags
+from turnpath.cli.videos import NoDescription, SpeechModel, Videos, VisionModel
 
 app = typer.Typer()
 Protocol = StrEnum("Protocol", ["dstc7", "dstc8"])
@@ -32,8 +34,18 @@ def answer(
     ),
     reranker: Annotated[Path | None, Option(help="An STM model to choose the answer.")] = None,
     reranker_weight: float = SearchConfig.reranker_weight,
+    expected_cider: Annotated[
+        bool, Option("--expected-cider", help="Give the beam with the highest expected CIDEr.")
+    ] = False,
+    wrong_paths: Annotated[
+        bool, Option("--wrong-paths", help="As a test, follow other turns than the path's.")
+    ] = False,
     features: Features = None,
     no_video: NoVideo = False,
+    videos: Videos = None,
+    vision_model: VisionModel = DescriptionSettings.vision_model,
+    speech_model: SpeechModel = DescriptionSettings.speech_model,
+    no_description: NoDescription = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -46,11 +58,16 @@ def answer(
         path_beam_size=path_beam_size,
         consensus=consensus,
         reranker_weight=reranker_weight,
+        expected_cider=expected_cider,
+        wrong_paths=wrong_paths,
     )
+    from turnpath.api.videos import VideoSource
     from turnpath.commands.answer import answer_file
 
-    videos = None if no_video else features or file.parent
-    print_counts(answer_file(model, file, out, search, videos, reranker, reading))
+    describing = None if no_description else DescriptionSettings(vision_model, speech_model)
+    root = features or (None if videos else file.parent)
+    source = VideoSource() if no_video else VideoSource(root, videos, describing)
+    print_counts(answer_file(model, file, out, search, source, reranker, reading))
     print(f"Answers: {out.absolute()}")
 
 

@@ -10,6 +10,7 @@ from pdc.config import SearchConfig
 from pdc.inference.answering import result_entries, result_file
 from pdc.model.folder import load_model
 from turnpath.api.answering import answer_dialogues, load_reranker
+from turnpath.api.videos import VideoSource
 from turnpath.commands.out_file import check_out_file
 
 
@@ -18,17 +19,25 @@ def answer_file(
     file: Path,
     out: Path,
     search: SearchConfig,
-    features: Path | None,
+    source: VideoSource,
     reranker: Path | None,
     reading: ReadOptions,
 ) -> Counter[str]:
     check_out_file(out, file, folder, reranker)
     counts: Counter[str] = Counter()
     dialogues, model = read_dialogue_file(file, counts, reading), load_model(folder)
-    answers = answer_dialogues(model, dialogues, search, features, load_reranker(reranker))
-    blank = model.network.video_widths and not features
+    answers, captions = answer_dialogues(model, dialogues, search, source, load_reranker(reranker))
+    blank = model.network.video_widths and not (source.features or source.files)
     remarks = {"video": "blank, though trained with video"} if blank else {}
     remarks |= {"reranker": "stm"} if reranker else {}
-    write_json(out, result_file(model, search, result_entries(answers), **remarks))
+    entries = result_entries(answers)
+    for entry in entries.values():
+        if entry["image_id"] in captions:
+            entry["generated_caption"] = captions[entry["image_id"]]
+    write_json(out, result_file(model, search, entries, **remarks))
     partly_read = sum(bool(answer.cut) for answer in answers)
-    return counts + Counter(answers_out=len(answers), dialogues_read_only_in_part=partly_read)
+    return counts + Counter(
+        answers_out=len(answers),
+        captions_generated=len(captions),
+        dialogues_read_only_in_part=partly_read,
+    )

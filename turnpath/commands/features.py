@@ -1,0 +1,33 @@
+"""`turnpath features`: from video files to a folder of features."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from rich.console import Console
+from rich.progress import Progress
+
+from dialogcore.errors import TurnpathError
+from dialogcore.storage.files import remove_drafts
+from pdc.video.extraction import FeatureFolder, Outcome, extract
+from pdc.video.files import file_digest, require_video_extra, videos_by_id
+from pdc.video.settings import FeatureSettings
+
+
+def write_features(paths: Sequence[Path], out: Path, settings: FeatureSettings) -> Outcome:
+    """Encode the videos that `out` lacks, or that have changed, and give the counts and faults."""
+    require_video_extra()
+    videos, folder = videos_by_id(paths), FeatureFolder(out, settings)
+    console = Console(stderr=True)
+    try:
+        lock = FileLock(out / ".turnpath.lock").acquire(blocking=False)
+    except Timeout:
+        raise TurnpathError(f"--out {out}: another run is writing there. Wait for it.") from None
+    with lock, Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        if conflict := folder.conflict():
+            raise TurnpathError(f"{conflict} Use the same settings, or another --out.")
+        remove_drafts(out, "*/")
+        folder.record_settings()
+        task = bar.add_task(f"encoding {len(videos):,} videos", total=len(videos))
+        return extract(folder, videos, file_digest, partial(bar.advance, task))
