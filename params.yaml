@@ -27,9 +27,9 @@ avsd:
       file: data/sample/avsd/test_set4DSTC7-AVSD_multiref.json
       protocol: dstc7
   # Folders of <video>.npy files, by stream. <stream>_testset adds a folder to that stream.
-  features:
-    sound: data/sample/avsd/sound
-    sound_testset: data/sample/avsd/sound_testset
+  features: {}
+  # A folder of video files, each named as its dialogue is. `turnpath upgrade` adds their stage.
+  videos: data/sample/avsd/videos
   # For analysis only: test splits to answer once more, along paths found from this references file.
   oracle: {}
 
@@ -79,10 +79,20 @@ graph:
   # 1 builds the sub-nodes, links and paths of table format 1.
   rules_version: 2
 
+video:
+  # Encoders are names on Hugging Face, or folders. Rates are steps for each second of video.
+  picture_encoder: facebook/dinov2-small
+  picture_rate: 2.0
+  frame_size: 56
+  # Beside the whole frame, a step holds each cell of a grid of this many rows and columns.
+  grid: 0
+  sound_encoder: openai/whisper-tiny
+  sound_rate: 2.0
+
 pdc:
   model:
     # none, caption or caption_and_summary.
-    captions: caption_and_summary
+    captions: caption
     min_word_count: 1
     width: 64
     heads: 4

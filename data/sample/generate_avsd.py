@@ -1,7 +1,7 @@
-"""Write the bundled AVSD sample: `python data/sample/generate_avsd.py`.
+"""Write the bundled AVSD sample: `python -m data.sample.generate_avsd`.
 
-The sentence patterns are model-written and the scenes are drawn at random. No video exists:
-its features are noise, with a mark for the scene's sound in one frame.
+The sentence patterns are model-written and the scenes are drawn at random. Each video is a second
+of one moving shape in the shirt's colour, over a synthetic imitation of the scene's sound.
 """
 
 import json
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from data.sample.clips import DIRECTIONS, draw_frames, make_sound, write_clip
 
 PEOPLE = [
     ("man", "he", "his"),
@@ -78,8 +80,8 @@ LATER = [
 ]
 
 
-def scene(video: str, draw: random.Random) -> tuple[dict[str, Any], list[list[str]]]:
-    """A dialogue, and every good answer to each of its questions."""
+def scene(number: int, draw: random.Random) -> tuple[dict[str, Any], list[list[str]]]:
+    """Write a scene's video, and give its dialogue and every good answer to each question."""
     facts = dict(
         zip(
             ("who", "he", "his", "thing", "use", "uses", "room", "place", "colour", "sound"),
@@ -91,6 +93,8 @@ def scene(video: str, draw: random.Random) -> tuple[dict[str, Any], list[list[st
             strict=True,
         )
     )
+    video = f"S{number:04d}"
+    write_video(number, video, facts)
     topics = OPENING + draw.sample(LATER, 4)
     answers = [[answer.format_map(facts) for answer in ways] for _, ways in topics]
     dialogue = {
@@ -114,21 +118,16 @@ def write(name: str, **lists: list[dict[str, Any]]) -> None:
     (Path(__file__).parent / "avsd" / f"{name}.json").write_text("{" + ",\n".join(parts) + "}\n")
 
 
-def write_features(number: int, video: str, answers: list[list[str]]) -> None:
-    noise = np.random.default_rng(number)
-    frames = noise.normal(scale=0.1, size=(noise.integers(2, 5), 8))
-    heard = [any(sound in ways[0] for ways in answers) for sound in SOUNDS]
-    frames[noise.integers(len(frames)), : len(SOUNDS)] += heard
-    folder = Path(__file__).parent / "avsd" / ("sound" if number < 180 else "sound_testset")
-    folder.mkdir(exist_ok=True)
-    np.save(folder / f"{video}.npy", frames.astype(np.float16))
+def write_video(number: int, video: str, facts: dict[str, str]) -> None:
+    rng = np.random.default_rng(number)
+    frames = draw_frames(rng, facts["colour"], 1, rng.choice(list(DIRECTIONS)), side=56, length=2)
+    path = Path(__file__).parent / "avsd/videos" / f"{video}.webm"
+    write_clip(path, frames, make_sound(rng, facts["sound"], seconds=1), rate=2)
 
 
 def main() -> None:
     draw = random.Random(0)
-    scenes = [scene(f"S{number:04d}", draw) for number in range(210)]
-    for number, (dialogue, answers) in enumerate(scenes):
-        write_features(number, dialogue["image_id"], answers)
+    scenes = [scene(number, draw) for number in range(210)]
     write("train_set4DSTC7-AVSD", dialogs=[dialogue for dialogue, _ in scenes[:160]])
     write("valid_set4DSTC7-AVSD", dialogs=[dialogue for dialogue, _ in scenes[160:180]])
     images, annotations = [], []

@@ -91,6 +91,8 @@ class WithFeatures(Corpus):
     features: Annotated[dict[SafeName, Path], BeforeValidator(lambda given: given or {})] = Field(
         default_factory=dict
     )
+    videos: Path | None = None
+    """A folder of video files, from which the `features` stage makes two more streams."""
 
 
 class References(Section):

@@ -79,6 +79,10 @@ def _pools(params: Params) -> list[Any]:
     return [[source_identity(str(c.pool)), c.shortlist] for c in corpora if c.pool]
 
 
+def _video_encoders(params: Params) -> list[Any]:
+    return [stream.get("checksum") for stream in params.video.stored().values()]
+
+
 def _java(params: Params) -> list[Any]:
     return ["java" if shutil.which("java") else "no java"]
 
@@ -93,6 +97,7 @@ _SCORING = ("pycocoevalcap",)
 
 STAGES = {
     "read": Stage("read", installed=_pools),
+    "features": Stage("features", ("av", *_INFERENCE), _video_encoders),
     "read-features": Stage("read_features"),
     "check-references": Stage("check_references"),
     "check-answers": Stage("check_answers", installed=_pools),

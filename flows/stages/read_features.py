@@ -5,14 +5,13 @@ from dataclasses import asdict
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import write_json
 from pdc.data.features import FeatureFile, list_folder
-from turnpath.flows.corpora.description import WithFeatures
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
 
 
 def run(job: Job) -> None:
     """List the folder that the job's item names or, without one, all of them."""
-    folders, files = job.corpus_as(WithFeatures).features, list[FeatureFile]()
+    folders, files = job.params.feature_folders(job.corpus_name), list[FeatureFile]()
     if not job.item:
         # DVC warns of an empty folder.
         write_json(job.pdc.features / "_keys.json", sorted(folders))

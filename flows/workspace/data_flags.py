@@ -12,6 +12,7 @@ from dialogcore.readers.options import ReadOptions
 from dialogcore.reports.counts import describe_counts
 from dialogcore.splitting import split_dialogues
 from pdc.data.features import feature_folders, stream_of
+from pdc.video.files import VIDEOS_FOLDER, require_video_extra, videos_by_id, videos_in
 from turnpath.flows.corpora import corpus_kinds
 from turnpath.flows.corpora.avsd import find_avsd
 from turnpath.flows.corpora.dialogues import describe_files, find_dialogues
@@ -29,6 +30,7 @@ class DataFlags:
     features: Path | None = None
     dialogues: Sequence[Path] = ()
     reading: ReadOptions = field(default_factory=ReadOptions)
+    videos: Path | None = None
 
     def __post_init__(self) -> None:
         if self.noesis_task and not self.noesis:
@@ -36,6 +38,10 @@ class DataFlags:
         if self.features and not (self.avsd or self.dialogues):
             raise TurnpathError(
                 "--features are those of the dialogues' videos. Add --avsd FOLDER or --dialogues."
+            )
+        if self.videos and not (self.avsd or self.dialogues):
+            raise TurnpathError(
+                "--videos are those that dialogues are about. Add --avsd FOLDER or --dialogues."
             )
         if self.reading != ReadOptions() and not self.dialogues:
             raise TurnpathError("The flags that name fields and roles need --dialogues FILE.")
@@ -77,13 +83,25 @@ def find_corpora(flags: DataFlags, workspace: Path) -> FoundData:
         data.training_sizes[name] = sizes["train"]
         listed = ", ".join(f"{size:,} in {split}" for split, size in sizes.items())
         notes += [f"Corpus {name} has these dialogues: {listed}.", *describe_counts(counts), *more]
-    beside_avsd = flags.avsd if flags.avsd and feature_folders(flags.avsd) else None
-    if folder := flags.features or beside_avsd:
+    features, videos = flags.features, flags.videos
+    if flags.avsd and not features and not videos:
+        features = flags.avsd if feature_folders(flags.avsd) else None
+        has_videos = not features and any(videos_in(flags.avsd / VIDEOS_FOLDER))
+        videos = flags.avsd / VIDEOS_FOLDER if has_videos else None
+    owners = [name for name in sections if name != "noesis"]
+    only = f", for {owners[0]} alone" if len(owners) > 1 else ""
+    if videos:
+        if not videos.is_dir():
+            raise TurnpathError(f"--videos {videos}: is no folder. Give the folder of the videos.")
+        if flags.videos:
+            require_video_extra()
+        count = len(videos_by_id([videos]))
+        sections[owners[0]]["videos"] = str(_as_written(videos, workspace))
+        notes.append(f"PDC will read the picture and sound of {count:,} videos in {videos}{only}.")
+    if folder := features:
         found = _find_features(folder, _as_written(folder, workspace))
-        owners = [name for name in sections if name != "noesis"]
         sections[owners[0]]["features"] = found
         streams = ", ".join(sorted(set(map(stream_of, found))))
-        only = f", for {owners[0]} alone" if len(owners) > 1 else ""
         notes.append(f"PDC will read these streams of features{only}: {streams}.")
     return data
 

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from dialogcore.runtime.sources import package_version
 from dialogcore.storage.files import write_json
+from pdc.video.files import file_digest, videos_in
 from turnpath.flows.corpora.description import WithFeatures
 from turnpath.flows.stages import LOADED_ON_DEMAND, STAGES
 from turnpath.flows.workspace import format1, layout
@@ -21,7 +21,7 @@ def write_fingerprints(params: Params) -> None:
     for name, corpus in params.sections.items():
         contents[f"read-{name}"] = fingerprint("read", params, type(corpus).__module__)
         if isinstance(corpus, WithFeatures):
-            write_json(layout.feature_digests(name), _folder_digests(name, corpus.features))
+            _write_file_digests(name, corpus)
     for name in (*params.sections, layout.CONVERSATIONS.name):
         contents[f"stop-words-{name}"] = params.graph_settings(name).stop_words
     for name, content in contents.items():
@@ -44,20 +44,27 @@ def fingerprint(stage: str, params: Params, *further_modules: str) -> dict[str, 
     }
 
 
-def _folder_digests(corpus: str, folders: Mapping[str, Path]) -> dict[str, str]:
+def _write_file_digests(name: str, corpus: WithFeatures) -> None:
     """DVC can't depend on a list of folders. A file is hashed again only if it has changed."""
-    record, known, seen = layout.local_folder() / f"features-{corpus}.json", {}, {}
+    record, known, seen = layout.local_folder() / f"features-{name}.json", {}, {}
     with suppress(OSError, ValueError):
         known = json.loads(record.read_bytes())
+
+    def checksum(path: Path) -> str:
+        status = path.stat()
+        identity = f"{path.absolute()} {status.st_size} {status.st_mtime_ns}"
+        seen[identity] = known.get(identity) or file_digest(path)
+        return seen[identity]
+
     digests = {}
-    for key, folder in folders.items():
+    for key, folder in corpus.features.items():
         whole = hashlib.sha256()
         for path in sorted(filter(Path.is_file, folder.glob("[!.]*"))):
-            status = path.stat()
-            identity = f"{path.absolute()} {status.st_size} {status.st_mtime_ns}"
-            seen[identity] = known.get(identity) or hashlib.sha256(path.read_bytes()).hexdigest()
-            whole.update(repr((path.name, seen[identity])).encode())
+            whole.update(repr((path.name, checksum(path))).encode())
         digests[key] = whole.hexdigest()[:16]
+    write_json(layout.feature_digests(name), digests)
+    if root := corpus.videos:
+        videos = {path.relative_to(root).as_posix(): checksum(path) for path in videos_in(root)}
+        write_json(layout.video_digests(name), videos)
     if seen != known:
         write_json(record, seen)
-    return digests

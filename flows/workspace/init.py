@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import subprocess
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -107,8 +109,8 @@ def render_params(preset: str, sections: Sections, is_small: bool = False) -> st
         for key in ("turns", *(["graphs"] if "pdc" in feeds else []), *feeds):
             lists[key].append(name)
             lists[key].fa.set_flow_style()
-    for (branch, name), changes in (FOR_SMALL_CORPORA if is_small else PRESETS[preset]).items():
-        params[branch][name].update(changes)
+    for keys, changes in (FOR_SMALL_CORPORA if is_small else PRESETS[preset]).items():
+        reduce(getitem, keys, params).update(changes)
     # A section's last comment carries the blank line after it, and an edit may lose that.
     return re.sub(r"\n+(?=\w+:\n)(?<!\.\n)", "\n\n", dump_yaml(params))
 

@@ -29,6 +29,15 @@ def feature_digests(corpus: str) -> Path:
     return FINGERPRINTS / f"features-{corpus}.json"
 
 
+def video_digests(corpus: str) -> Path:
+    return FINGERPRINTS / f"videos-{corpus}.json"
+
+
+def video_features(corpus: str) -> Path:
+    """The streams that the `features` stage makes from a corpus's video files."""
+    return INPUTS / "_video_features" / corpus
+
+
 @dataclass(frozen=True)
 class ModelPaths:
     """The files of one model on one corpus."""

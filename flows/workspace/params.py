@@ -9,16 +9,18 @@ from pydantic import Field, PrivateAttr
 from dialogcore.errors import TurnpathError, suggest
 from pdc.config import ModelConfig, SearchConfig, TrainingConfig
 from pdc.graph.settings import GraphSettings
+from pdc.video.settings import STREAMS, FeatureSettings
 from stm import config as stm_config
 from turnpath.flows.corpora.description import (
     Corpus,
     ModelKind,
     Section,
     WithCandidates,
+    WithFeatures,
     WithMinedExamples,
     WithReferences,
 )
-from turnpath.flows.workspace.layout import CONVERSATIONS, ModelPaths
+from turnpath.flows.workspace.layout import CONVERSATIONS, ModelPaths, video_features
 
 FORMAT_VERSION = 2
 """Of a workspace: its params.yaml, and the dvc.yaml that came with that."""
@@ -50,6 +52,7 @@ class Params(Section):
     format_version: int = 1
     corpora: Corpora
     graph: GraphSettings
+    video: FeatureSettings = FeatureSettings()
     pdc: PdcParams
     stm: StmParams
     _sections: dict[str, Corpus] = PrivateAttr(default_factory=dict)
@@ -82,6 +85,17 @@ class Params(Section):
             shares_corpus=len(corpus.feeds) > 1,
             is_mined=model == "stm" and isinstance(corpus, WithMinedExamples),
         )
+
+    def with_videos(self) -> list[str]:
+        """Give the corpora that name a folder of video files."""
+        sections = self.sections.items()
+        return [name for name, own in sections if isinstance(own, WithFeatures) and own.videos]
+
+    def feature_folders(self, name: str) -> dict[str, Path]:
+        """Give a corpus's folders of features by key: those named, and those made from videos."""
+        corpus = self.corpus(name, WithFeatures)
+        made = {stream: video_features(name) / stream for stream in STREAMS if corpus.videos}
+        return corpus.features | made
 
     def scored_splits(self, paths: ModelPaths) -> list[str]:
         """Give the test splits on which a model is scored: all, unless files hold the answers."""

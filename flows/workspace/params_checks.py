@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from dialogcore.errors import suggest
+from pdc.video.settings import STREAMS
+from turnpath.flows.corpora.description import WithFeatures
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 
@@ -23,6 +25,11 @@ def conflicts(params: Params) -> Iterator[tuple[str, str]]:
                 f"{name}.tests",
                 f"{name} has tests, but is not in corpora.{corpus.feeds[0]}. Add it there.",
             )
+    for name in params.with_videos():
+        for key in params.corpus(name, WithFeatures).features:
+            if key.lower().removesuffix("_testset") in STREAMS:
+                cause = f"is also a stream that is made from {name}.videos. Rename or remove it."
+                yield f"{name}.features.{key}", cause
     if params.stm.model.linked_turns and _CONVERSATIONS not in lists.graphs:
         yield "stm.model.linked_turns", "is set, so corpora.graphs needs conversations."
     if params.stm.model.linked_turns and len(lists.stm) > 1:

@@ -56,7 +56,8 @@ def _structure(params: Params) -> dict[str, Any]:
     lists: dict[str, Any] = {
         m: sorted(getattr(params.corpora, m)) for m in models if _is_fixed(params, m)
     }
-    return {"corpora": kinds, **lists}
+    videos = {"videos": params.with_videos()} if params.with_videos() else {}
+    return {"corpora": kinds, **lists, **videos}
 
 
 def require_current_pipeline(params: Params) -> None:
@@ -65,10 +66,11 @@ def require_current_pipeline(params: Params) -> None:
     written_for = pipeline["stages"]["fingerprints"].get("meta")
     if params.format_version == 1:
         is_current = written_for is None and params.sections.keys() == format1.CORPORA
+        is_current &= not params.with_videos()
     else:
         is_current = written_for == _structure(params)
     if not is_current:
         raise TurnpathError(
-            "dvc.yaml: was written for other corpora, or another format, than params.yaml now has. "
-            "Run `turnpath upgrade`, and then `dvc repro` again."
+            "dvc.yaml: was written for other corpora or videos, or another format, than "
+            "params.yaml now has. Run `turnpath upgrade`, and then `dvc repro` again."
         )

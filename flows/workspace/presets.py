@@ -2,7 +2,7 @@
 
 from typing import Any
 
-Changes = dict[tuple[str, str], dict[str, Any]]
+Changes = dict[tuple[str, ...], dict[str, Any]]
 
 SMALL_CORPUS = 1000
 """A user's corpus of fewer training dialogues would get too few steps from the presets' batches."""
@@ -13,7 +13,9 @@ FOR_SMALL_CORPORA: Changes = {
 
 PRESETS: dict[str, Changes] = {
     "sample": {
-        ("pdc", "model"): {"min_word_count": 1, "width": 64},
+        ("video",): {"frame_size": 56, "grid": 0, "sound_encoder": "openai/whisper-tiny"},
+        # The sample's summaries would give away the colour that only its picture should show.
+        ("pdc", "model"): {"captions": "caption", "min_word_count": 1, "width": 64},
         ("pdc", "training"): {"epochs": 12, "learning_rate": 0.004},
         ("stm", "model"): {"hidden": 16, "min_word_count": 2},
         ("stm", "training"): {"epochs": 4, "examples_per_batch": 8},

@@ -31,6 +31,7 @@ def init(
     dialogues: Annotated[
         list[Path] | None, Option(help="A file of your own dialogues. Repeat it for more.")
     ] = None,
+    videos: Annotated[Path | None, Option(help="A folder of the dialogues' video files.")] = None,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -38,7 +39,7 @@ def init(
     from turnpath.flows.workspace.data_flags import DataFlags
     from turnpath.flows.workspace.init import init_workspace
 
-    flags = DataFlags(avsd, noesis, noesis_task, features, dialogues or (), reading)
+    flags = DataFlags(avsd, noesis, noesis_task, features, dialogues or (), reading, videos)
     for note in init_workspace(folder, preset.value, flags):
         print(note)
     print(f"Made a workspace with the {preset.value} preset in {folder}. Run `dvc repro` there.")

@@ -16,7 +16,6 @@ from pdc.data.features import (
     require_settings,
     stream_of,
 )
-from turnpath.flows.corpora.description import WithFeatures
 from turnpath.flows.runtime.job import Job
 
 
@@ -24,7 +23,7 @@ def read_listings(job: Job) -> dict[str, Listing]:
     """Give the files of each folder, by the folder's key in params.yaml."""
     listed = {
         key: json.loads((job.pdc.features / f"{key}.json").read_bytes())
-        for key in job.corpus_as(WithFeatures).features
+        for key in job.params.feature_folders(job.corpus_name)
     }
     return {
         key: {video: FeatureFile(**file) for video, file in files.items()}
@@ -37,7 +36,7 @@ def feature_settings(job: Job) -> dict[str, dict[str, Any]]:
 
     A stream's folders must agree with each other, and with any model that is fine-tuned.
     """
-    folders = job.corpus_as(WithFeatures).features
+    folders = job.params.feature_folders(job.corpus_name)
     made = {stream_of(key): own for key, at in folders.items() if (own := read_settings(at))}
     require_settings(folders, made, "the stream's others")
     start = Path(job.params.pdc.training.start_from or "", "config.json")
@@ -63,6 +62,6 @@ def split_videos(
     job: Job, splits: Iterable[str], widths: Mapping[str, int] | None = None
 ) -> dict[str, Video]:
     """Give the features of the splits' videos. `widths` are those of a trained model's streams."""
-    given = job.corpus_as(WithFeatures).features
+    given = job.params.feature_folders(job.corpus_name)
     folders = {key: (given[key], listing) for key, listing in read_listings(job).items()}
     return find_videos(folders, video_ids(job, splits), widths)

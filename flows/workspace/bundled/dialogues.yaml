@@ -14,5 +14,7 @@ section:
   candidates: 10
   # Folders of <dialogue id>.npy files, by stream.
   features: {}
+  # A folder of video files, each named as its dialogue is. `turnpath upgrade` adds their stage.
+  videos: null
   # For files whose field names or roles Turnpath doesn't know.
   reading: {}

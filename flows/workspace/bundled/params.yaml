@@ -21,6 +21,8 @@ avsd:
   references: {}
   # Folders of <video>.npy files, by stream. <stream>_testset adds a folder to that stream.
   features: {}
+  # A folder of video files, each named as its dialogue is. `turnpath upgrade` adds their stage.
+  videos: null
   # For analysis only: test splits to answer once more, along paths found from this references file.
   oracle: {}
 
@@ -64,6 +66,16 @@ graph:
   relevance_encoder: null
   # 1 builds the sub-nodes, links and paths of table format 1.
   rules_version: 2
+
+video:
+  # Encoders are names on Hugging Face, or folders. Rates are steps for each second of video.
+  picture_encoder: facebook/dinov2-small
+  picture_rate: 2.0
+  frame_size: 224
+  # Beside the whole frame, a step holds each cell of a grid of this many rows and columns.
+  grid: 2
+  sound_encoder: openai/whisper-base
+  sound_rate: 2.0
 
 pdc:
   model:

@@ -1,5 +1,6 @@
 import shutil
 
+import numpy as np
 import pytest
 
 from dialogcore.errors import TurnpathError
@@ -37,7 +38,8 @@ def test_without_a_training_file_it_trains_on_validation_and_says_so(tmp_path):
 
 def test_features_may_lie_apart_from_the_dialogues(tmp_path):
     for name in ("I3D rgb", "I3D rgb_testset"):
-        shutil.copytree(SAMPLE / "sound_testset", tmp_path / "features" / name)
+        (tmp_path / "features" / name).mkdir(parents=True)
+        np.save(tmp_path / "features" / name / "S0180.npy", np.zeros((2, 8)))
     with pytest.raises(TurnpathError, match="Give the folder that holds the streams' folders"):
         init_workspace(
             tmp_path / "w", "cpu", DataFlags(SAMPLE, features=tmp_path / "features/I3D rgb")
@@ -46,6 +48,23 @@ def test_features_may_lie_apart_from_the_dialogues(tmp_path):
     assert notes == ["PDC will read these streams of features: i3d_rgb."]
     found = load_params(tmp_path / "w/params.yaml").sections["avsd"].features
     assert found["i3d_rgb_testset"] == tmp_path / "features/I3D rgb_testset"
+
+
+def test_videos_add_a_stage_for_a_users_own_corpus(tmp_path):
+    chats = [write_chats(tmp_path / "shop.jsonl", range(10))]
+    flags = DataFlags(dialogues=chats, videos=SAMPLE / "videos")
+    assert "picture and sound of 210 videos" in " ".join(
+        init_workspace(tmp_path / "w", "cpu", flags)
+    )
+    assert "turnpath stage features shop" in (tmp_path / "w/dvc.yaml").read_text()
+    assert list(load_params(tmp_path / "w/params.yaml").feature_folders("shop")) == [
+        "picture",
+        "sound",
+    ]
+    with pytest.raises(TurnpathError, match="has no video file"):
+        init_workspace(tmp_path / "x", "cpu", DataFlags(dialogues=chats, videos=tmp_path / "w"))
+    with pytest.raises(TurnpathError, match="Add --avsd FOLDER or --dialogues"):
+        DataFlags(videos=SAMPLE / "videos")
 
 
 @pytest.mark.parametrize(

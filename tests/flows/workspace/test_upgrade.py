@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 
+import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
@@ -31,6 +32,11 @@ def released(tmp_path, monkeypatch):
     init_workspace(tmp_path, "sample", DataFlags())
     shutil.copy(STORED / "workspace/params.yaml", tmp_path)
     shutil.copy(STORED / "workspace/pipeline.yaml", tmp_path / "dvc.yaml")
+    # That release's sample had ready-made features.
+    for number in range(210):
+        folder = tmp_path / "data/sample/avsd" / ("sound" if number < 180 else "sound_testset")
+        folder.mkdir(exist_ok=True)
+        np.save(folder / f"S{number:04d}.npy", np.random.default_rng(number).normal(size=(3, 8)))
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -71,6 +77,12 @@ def test_upgrade_keeps_settings_comments_and_own_stages(released):
     assert "# From the pilot study." in (released / "params.yaml").read_text()
     assert "own stages: count." in notes and "stm.training.patience" in notes
     assert (released / ".turnpath/before-upgrade/dvc.yaml.1").read_text() == old_pipeline
+    # With today's videos in place of its features, it has the checkout's stages and keys.
+    edit(released / "params.yaml", r"features:\n(    sound.*\n)+", "features: {}\n")
+    edit(released / "params.yaml", r"videos:.*", "videos: data/sample/avsd/videos")
+    with pytest.raises(TurnpathError, match="Run `turnpath upgrade`"):
+        require_current_pipeline(load_params())
+    upgrade_workspace()
     stages = YAML(typ="safe").load(released / "dvc.yaml")["stages"]
     assert stages.pop("count")["deps"] == ["tables/avsd/paths"]
     assert stages == YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
