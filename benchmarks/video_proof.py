@@ -1,0 +1,120 @@
+"""python -m benchmarks.video_proof FOLDER [valid|test]: does PDC look and listen?
+
+It renders clips, and asks of each four questions whose answers lie only in its picture or its
+sound. A workspace in FOLDER encodes them and trains PDC, and then one split is scored. A second
+call builds only what is stale. The settings below were chosen on `valid`.
+"""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from ruamel.yaml import YAML
+
+import turnpath
+from data.sample.clips import COLOURS, DIRECTIONS, SOUNDS, draw_frames, make_sound, write_clip
+from dialogcore.reports.bootstrap import against_baselines, group_sums
+from dialogcore.reports.markdown import markdown_table
+
+SIZES = {"train": 600, "valid": 100, "test": 200}
+SIDE, SECONDS, FRAME_RATE = 112, 2, 8
+COUNTS = ("one", "two", "three")
+TOPICS = {
+    "colour": ("what colour are the shapes ?", "they are {}", list(COLOURS)),
+    "count": ("how many shapes are there ?", "i count {}", COUNTS),
+    "direction": ("which way do the shapes move ?", "they move {}", list(DIRECTIONS)),
+    "sound": ("what can you hear ?", "i hear {}", SOUNDS),
+}
+SETTINGS = {
+    "video": {"frame_size": SIDE},
+    "pdc.model": {"captions": "none", "width": 64, "dropout": 0.1},
+    "pdc.training": {"epochs": 12, "dialogues_per_batch": 8, "learning_rate": 0.002},
+}
+
+
+def render(folder: Path) -> None:
+    """The four facts of a clip are drawn independently, so no answer hints at another."""
+    rng = np.random.default_rng(0)
+    for split, size in SIZES.items():
+        dialogs = []
+        for name in (f"{split}{number:03d}" for number in range(size)):
+            facts = {topic: str(rng.choice(values)) for topic, (*_, values) in TOPICS.items()}
+            count, length = COUNTS.index(facts["count"]) + 1, SECONDS * FRAME_RATE
+            frames = draw_frames(rng, facts["colour"], count, facts["direction"], SIDE, length)
+            samples = make_sound(rng, facts["sound"], SECONDS)
+            write_clip(folder / f"videos/{name}.mp4", frames, samples, FRAME_RATE)
+            turns = [
+                {"question": TOPICS[topic][0], "answer": TOPICS[topic][1].format(facts[topic])}
+                for topic in rng.permutation(list(TOPICS))
+            ]
+            dialogs.append({"image_id": name, "dialog": turns})
+        (folder / f"clips_{split}.json").write_text(json.dumps({"dialogs": dialogs}))
+
+
+def train(folder: Path) -> None:
+    command = [sys.executable, "-c", "from turnpath.cli import main; main()"]
+    if not (folder / "dvc.yaml").exists():
+        files = [f"--dialogues=clips_{split}.json" for split in SIZES]
+        init = ["init", ".", "--preset=cpu", "--videos=videos", *files]
+        subprocess.run([*command, *init], cwd=folder, check=True)
+    params = YAML().load(folder / "params.yaml")
+    for section, changes in SETTINGS.items():
+        params.mlget(section.split(".")).update(changes)
+    YAML().dump(params, folder / "params.yaml")
+    subprocess.run([*command, "run", "train-pdc"], cwd=folder, check=True)
+
+
+def turns_of(folder: Path, split: str) -> dict[str, list[tuple[str, str]]]:
+    dialogs = json.loads((folder / f"clips_{split}.json").read_bytes())["dialogs"]
+    return {d["image_id"]: [(t["question"], t["answer"]) for t in d["dialog"]] for d in dialogs}
+
+
+def score(folder: Path, split: str) -> None:
+    """Ask each question after the turns before it. An answer is right only word for word."""
+    answerer, clips = turnpath.load_answerer(folder / "models/pdc"), turns_of(folder, split)
+    usual = Counter(turn for turns in turns_of(folder, "train").values() for turn in turns)
+    features, right = folder / "inputs/_video_features/clips", dict[str, list]()
+    for question, *_ in TOPICS.values():
+        truth = {name: dict(turns)[question] for name, turns in clips.items()}
+        asked = {
+            name: turns[: turns.index((question, truth[name])) + 1] for name, turns in clips.items()
+        }
+        asked = {name: [*turns[:-1], (question, None)] for name, turns in asked.items()}
+        for system, no_video in {"PDC": False, "no video": True}.items():
+            found = answerer.answer(asked, features=features, no_video=no_video)
+            right.setdefault(system, []).append([found[n].text == truth[n] for n in clips])
+        majority = next(a for (q, a), _ in usual.most_common() if q == question)
+        right.setdefault("majority", []).append([majority == truth[name] for name in clips])
+    names = [*TOPICS, "all"]
+    sums = {
+        system: group_sums(np.column_stack([*own, np.mean(own, 0)]), list(clips))
+        for system, own in right.items()
+    }
+    majority_sums = {"majority": sums["majority"]}
+    rows = [["answers", *names], ["chance", *(f"{1 / len(t[2]):.1%}" for t in TOPICS.values()), ""]]
+    for system, own in sums.items():
+        figures = against_baselines(names, own, majority_sums)
+        gaps = figures["baselines"]["majority"]
+        rows.append([system, *_cells(figures["scores"], figures["intervals"])])
+        if system != "majority":
+            rows.append([f"{system}, less majority", *_cells(gaps["gaps"], gaps["gap_intervals"])])
+    print(f"\n{len(clips)} clips of {split}, with 95% intervals:\n\n{markdown_table(rows)}")
+
+
+def _cells(values: dict[str, float], intervals: dict[str, list[float]]) -> list[str]:
+    spans = {name: " to ".join(f"{100 * x:.1f}" for x in own) for name, own in intervals.items()}
+    return [f"{value:.1%} ({spans[name]})" for name, value in values.items()]
+
+
+def main(folder: Path, split: str) -> None:
+    if not (folder / "clips_test.json").exists():
+        render(folder)
+    train(folder)
+    score(folder, split)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "test")
