@@ -148,6 +148,11 @@ def extract(
         except BadVideo as fault:
             outcome.faults.append(str(fault))
             continue
+        except OSError as error:
+            if error.filename != str(path):
+                raise
+            outcome.faults.append(f"{path}: {error.strerror}. Name a readable video file.")
+            continue
         outcome.counts += Counter(
             videos_encoded=1,
             videos_without_sound=int(video.sound is None),

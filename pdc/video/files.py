@@ -27,13 +27,15 @@ def require_video_extra() -> None:
         )
 
 
-def videos_in(folder: Path) -> Iterator[Path]:
-    """Yield the video and sound files in a folder and below it, less hidden ones."""
+def videos_in(folder: Path) -> list[Path]:
+    """Give the video and sound files in a folder and below it, by their extensions."""
+    return [path for path in files_in(folder) if path.suffix.lower() in _SUFFIXES]
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """Yield the files in a folder and below it, less hidden ones such as macOS's `._` twins."""
     for path in sorted(folder.glob("[!.]*")):
-        if path.is_dir():
-            yield from videos_in(path)
-        elif path.suffix.lower() in _SUFFIXES:
-            yield path
+        yield from files_in(path) if path.is_dir() else [path]
 
 
 def videos_by_id(paths: Iterable[Path]) -> dict[str, Path]:
@@ -42,13 +44,13 @@ def videos_by_id(paths: Iterable[Path]) -> dict[str, Path]:
     for path in paths:
         if not path.exists():
             raise TurnpathError(f"{path}: not found. Name a video file, or a folder of them.")
-        files = list(videos_in(path)) if path.is_dir() else [path]
+        files = videos_in(path) if path.is_dir() else [path]
         if not files:
             raise TurnpathError(
                 f"{path}: has no video file, such as an .mp4, .mov or .webm. Name another folder."
             )
         for file in files:
-            if not found.setdefault(file.stem, file).samefile(file):
+            if found.setdefault(file.stem, file).resolve() != file.resolve():
                 raise TurnpathError(
                     f"{found[file.stem]} and {file} would both be the video '{file.stem}'. "
                     "Rename or move one."

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pdc.video.container import BadVideo, VideoFile, check_frame_size, examine, opened
 
 if TYPE_CHECKING:
-    from av import VideoFrame, VideoStream
+    from av import Packet, VideoFrame, VideoStream
 
 # Matroska rounds time stamps to milliseconds.
 _ROUNDING = 0.001
@@ -27,7 +27,7 @@ def square_frames(video: VideoFile, rate: float, side: int) -> Iterator[np.ndarr
     """
     if video.picture is None:
         return iter([np.zeros((side, side, 3), np.uint8)])
-    times = ((step + 0.5) / rate for step in range(step_count(video.seconds, rate)))
+    times = (np.arange(step_count(video.seconds, rate)) + 0.5) / rate
     return _frames_at(video, times, lambda width, height: (side, side))
 
 
@@ -46,14 +46,11 @@ def spaced_frames(video: VideoFile, count: int, side: int) -> list[tuple[float, 
     if video.picture is None:
         return []
     times = [(number + 0.5) * video.seconds / count for number in range(count)]
-    return [(at, frame) for at in times for frame in _frames_at(video, [at], fitted, seek=at)]
+    return [(at, frame) for at in times for frame in _frames_at(video, np.array([at]), fitted)]
 
 
 def _frames_at(
-    video: VideoFile,
-    times: Iterable[float],
-    size: Callable[[float, float], tuple[int, int]],
-    seek: float = 0,
+    video: VideoFile, times: np.ndarray, size: Callable[[float, float], tuple[int, int]]
 ) -> Iterator[np.ndarray]:
     """Yield a frame for each of the rising `times`. `size` maps a width and height to new ones."""
     from av.video.reformatter import VideoReformatter
@@ -62,10 +59,15 @@ def _frames_at(
     with opened(video.path) as container:
         stream: VideoStream = container.streams[video.picture]  # type: ignore[assignment,index]
         stream.thread_type = "AUTO"
-        # These two formats index their key frames. In others, a seek may land past its target.
-        if seek and container.format.name.startswith(("mov", "matroska")):
-            container.seek(int((video.start + seek) / (stream.time_base or 1)), stream=stream)
-        frames = _timed(container.decode(stream), video, float(stream.guessed_rate or 25))
+        decoded = container.decode(stream)
+        # These two formats index their key frames, and give each packet its frame's time stamp.
+        if container.format.name.startswith(("mov", "matroska")):
+            stamps = (video.start + times + _ROUNDING) / float(stream.time_base or 1)
+            if len(times) == 1:
+                container.seek(int(stamps[0]), stream=stream)
+            elif stream.codec_context.name == "h264":
+                decoded = _sparsely(container.demux(stream), _shown_stamps(video, stamps))
+        frames = _timed(decoded, video, float(stream.guessed_rate or 25))
         _, shown = next(frames, (0, None))
         if shown is None:
             raise BadVideo(f"{video.path}: has no frame that can be decoded. Convert it to MP4.")
@@ -76,6 +78,25 @@ def _frames_at(
             width, height = size(shown.width * float(stream.sample_aspect_ratio or 1), shown.height)
             scaled = scaler.reformat(shown, width, height, "rgb24", interpolation="AREA", threads=1)
             yield np.ascontiguousarray(np.rot90(scaled.to_ndarray(), turns))
+
+
+def _shown_stamps(video: VideoFile, moments: np.ndarray) -> set[int]:
+    """Give the time stamps of the frames that are on show at these moments, without decoding."""
+    with opened(video.path) as container:
+        packets = container.demux(container.streams[video.picture])  # type: ignore[index]
+        shown = (p.pts for p in packets if p.pts is not None and not p.is_discard)
+        stamps = np.sort(np.fromiter(shown, np.int64))
+    if not len(stamps):
+        return set()
+    return set(stamps[np.maximum(np.searchsorted(stamps, moments, "right") - 1, 0)].tolist())
+
+
+def _sparsely(packets: Iterable["Packet"], wanted: set[int]) -> Iterator["VideoFrame"]:
+    """Decode the wanted frames and those that others refer to. In H.264, that changes no pixel."""
+    for packet in packets:
+        decoder: Any = packet.stream.codec_context
+        decoder.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
+        yield from decoder.decode(packet)
 
 
 def _timed(

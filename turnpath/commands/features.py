@@ -8,10 +8,10 @@ from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import Progress
 
-from dialogcore.errors import TurnpathError
+from dialogcore.errors import TurnpathError, first_few
 from dialogcore.storage.files import remove_drafts
 from pdc.video.extraction import FeatureFolder, Outcome, extract
-from pdc.video.files import file_digest, require_video_extra, videos_by_id
+from pdc.video.files import file_digest, files_in, require_video_extra, videos_by_id, videos_in
 from pdc.video.settings import FeatureSettings
 
 
@@ -30,4 +30,14 @@ def write_features(paths: Sequence[Path], out: Path, settings: FeatureSettings) 
         remove_drafts(out, "*/")
         folder.record_settings()
         task = bar.add_task(f"encoding {len(videos):,} videos", total=len(videos))
-        return extract(folder, videos, file_digest, partial(bar.advance, task))
+        outcome = extract(folder, videos, file_digest, partial(bar.advance, task))
+    if others := _other_files(paths):
+        outcome.counts[f"files_left_out_for_their_extensions: {first_few(others)}"] = len(others)
+    return outcome
+
+
+def _other_files(paths: Sequence[Path]) -> list[str]:
+    """Give the names of the folders' files that are neither videos nor features."""
+    folders = list(filter(Path.is_dir, paths))
+    others = {file for at in folders for file in {*files_in(at)} - {*videos_in(at)}}
+    return sorted(file.name for file in others if file.suffix not in (".npy", ".json"))

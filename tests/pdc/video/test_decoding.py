@@ -49,6 +49,18 @@ def test_a_variable_frame_rate_is_sampled_by_time(tmp_path, suffix):
     assert levels(path) == pytest.approx([40, 40, 40, 40, 200, 200], abs=3)
 
 
+def test_skipping_frames_changes_no_pixel(tmp_path):
+    texture = (
+        np.random.default_rng(0).integers(0, 255, (8, 20, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+    )
+    path = write_video(tmp_path / "a.mp4", {n / 10: texture[:, n : n + 64] for n in range(60)})
+    with av.open(path) as file:
+        every = list(file.decode(video=0))
+    assert av.video.frame.PictureType.B in {frame.pict_type for frame in every}
+    plain = [frame.to_ndarray(format="rgb24", interpolation="AREA") for frame in every[2::5]]
+    np.testing.assert_equal(list(square_frames(examine(path), 2, 64)), plain)
+
+
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_a_rotation_flag_gives_the_upright_frames(tmp_path, turns):
     upright = grey(0, 64, 48)

@@ -31,9 +31,13 @@ def test_every_kind_of_file_gets_both_streams(tiny, tmp_path):
     write_video(tmp_path / "in/sound.wav", sounds=[{0: tone(2)}])
     write_video(tmp_path / "in/blink.webm", {0: grey(9)}, sounds=[{0: tone(0.02)}])
     write_video(tmp_path / "in/long.mkv", {0: grey(0), 64.9: grey(9)})
+    (tmp_path / "in/notes.txt").touch()
+    (tmp_path / "in/gone.mp4").symlink_to(tmp_path / "nowhere.mp4")
     outcome = write_features([tmp_path / "in"], tmp_path, replace(tiny, sound_rate=4))
     counts = {"videos_encoded": 6, "videos_without_sound": 2, "videos_without_a_picture": 1}
-    assert (outcome.counts, outcome.faults) == (counts, [])
+    assert outcome.counts == counts | {"files_left_out_for_their_extensions: notes.txt": 1}
+    (fault,) = outcome.faults
+    assert "gone.mp4: No such file" in fault
     steps = {"both": (4, 8), "mute": (4, 8), "sound": (1, 8), "blink": (1, 1), "long": (130, 260)}
     for name, (seen, heard) in steps.items():
         picture, sound = arrays(tmp_path, name)
