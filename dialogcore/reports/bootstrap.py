@@ -9,7 +9,7 @@ from scipy import stats
 RESAMPLES = 2000
 
 Score = Callable[[np.ndarray], np.ndarray]
-"""From summed sufficient statistics [statistics] to scores [scores]."""
+"""From summed sufficient statistics [..., statistics] to scores [..., scores]."""
 
 
 def group_sums(values: ArrayLike, groups: Sequence[Hashable]) -> np.ndarray:
@@ -23,7 +23,7 @@ def group_sums(values: ArrayLike, groups: Sequence[Hashable]) -> np.ndarray:
 
 def means(sums: np.ndarray) -> np.ndarray:
     """The `Score` that gives the mean of each value of `group_sums`."""
-    return sums[:-1] / sums[-1]
+    return sums[..., :-1] / sums[..., -1:]
 
 
 def bootstrap(

@@ -13,7 +13,9 @@ def markdown_table(lines: Sequence[Sequence[str]]) -> str:
 
 def literal(text: str) -> str:
     """A user's text, such that Markdown shows it as it is."""
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+    # An underscore between two letters or digits is never emphasis.
+    special = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])"
+    return re.sub(special, r"\\\g<0>", " ".join(text.split()))
 
 
 def with_interval(value: float, interval: Sequence[float], sign: str = "") -> str:

@@ -4,91 +4,116 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from dialogcore.errors import TurnpathError
+from dialogcore.reports.markdown import literal
 from pdc.evaluation.display import SCORE_NAMES, figure
-from pdc.evaluation.held_out import HeldOutTurns
-from pdc.evaluation.matching import Pair, read_pairs
-from pdc.evaluation.scores import VALIDATION_PROTOCOL
 from pdc.evaluation.statistics import NAMES, scores_of, sufficient_statistics
-from turnpath.flows.corpora.description import References, WithReferences
-from turnpath.flows.experiments.dvc_experiments import copy_json
-from turnpath.flows.experiments.measure import Figures, Measured, Request
-from turnpath.flows.experiments.rendering import render_rows
+from turnpath.flows.experiments.answer_parts import VALIDATION, copy_answers, references
+from turnpath.flows.experiments.dvc_experiments import Outputs
+from turnpath.flows.experiments.measure import Figures, Measured, Request, Run
+from turnpath.flows.experiments.rendering import Column, describe_seeds, render_rows
 
-# No split's name has a space.
-VALIDATION = "validation data"
-_FOOTNOTE = (
-    "Gaps are from the first row, with paired 95% intervals over dialogues. They don't cover the "
-    "spread between training seeds."
-)
+GAPS = ("Bleu_4", "CIDEr")
 
 
-def plan(request: Request, row: str, changes: dict[str, Any]) -> list[str]:
-    corpus, references = request.paths.corpus, _references(request)
-    if not request.table.rows[row].oracle:
-        splits = request.params.scored_splits(request.paths)
-        return [f"validate-pdc@{corpus}", *(f"score-answers@{split}" for split in splits)]
-    if not references:
+def plan(request: Request, run: Run) -> list[str]:
+    corpus, scored = request.paths.corpus, references(request)
+    if not request.table.rows[run.row].oracle:
+        return plan_answers(request, run, "score-answers")
+    if not scored or not request.paths.is_main:
         raise TurnpathError(
-            f"params.yaml: {corpus} has no references file, and oracle paths come from one. Name "
-            "one, or list the other rows."
+            "params.yaml: oracle paths come from the references file of the first corpus that "
+            f"feeds PDC, and {corpus} has none or is not the first. List the other rows."
         )
-    for split, given in references.items():
-        moved = changes.get(f"{corpus}.references.{split}.file")
-        changes[f"{corpus}.oracle.{split}"] = moved or str(given.file)
-    return [f"answer-oracle@{split}" for split in references]
+    for split, given in scored.items():
+        moved = run.changes.get(f"{corpus}.references.{split}.file")
+        run.changes[f"{corpus}.oracle.{split}"] = moved or str(given.file)
+    return [f"answer-oracle@{split}" for split in scored]
 
 
-def collect(request: Request, row: str) -> dict[str, Measured]:
-    paths, folder, oracle = request.paths, request.results(row), request.table.rows[row].oracle
-    fetch, parts = partial(copy_json, request.experiment(row)), {}
-    if not oracle:
-        records = fetch(paths.validation_result, folder / "validation.json")
-        pairs = [Pair(record["answer"], [record["reference"]]) for record in records]
-        sums = sufficient_statistics(
-            pairs, VALIDATION_PROTOCOL, [r["dialogue_id"] for r in records]
+def plan_answers(request: Request, run: Run, last_stage: str) -> list[str]:
+    """Give the validation stage, and `last_stage` of each scored test split."""
+    paths = request.paths
+    if run.params.pdc.model.reads_relevance and run.params.format_version == 1:
+        raise TurnpathError(
+            f"dvc.yaml: row {run.row} needs the relevance table, which a workspace of format 1 "
+            "doesn't build. Run `turnpath upgrade`, or list the other rows."
         )
-        parts[VALIDATION] = _measured(
-            fetch(paths.validation_scores, folder / "validation-scores.json"), sums
-        )
-    for split in request.params.scored_splits(paths):
-        copy = folder / "answers" / f"{split}.json"
-        result = fetch(paths.result(split, oracle), copy)
-        scores = fetch(paths.scores(split, oracle), folder / "scores" / f"{split}.json")
-        if references := _references(request).get(split):
-            pairs, _ = read_pairs(copy, references.file)
-            sums = sufficient_statistics(pairs, references.protocol, range(len(pairs)))
-            parts[split] = _measured(scores, sums)
-        elif (turns := HeldOutTurns.of(result)).answers:
-            parts[split] = _measured(scores, turns.statistics(turns.answers))
-    return parts
+    tests = (f"{paths.stage(last_stage)}@{s}" for s in request.params.scored_splits(paths))
+    return [f"{paths.stage('validate-pdc')}@{paths.corpus}", *tests]
+
+
+def collect(request: Request, run: Run) -> dict[str, Measured]:
+    paths, folder, measured = request.paths, request.results(run), {}
+    oracle = request.table.rows[run.row].oracle
+    with Outputs(request.experiment(run)) as outputs:
+        for name, part in copy_answers(request, run, outputs).items():
+            source, copy = (
+                (paths.validation_scores, folder / "validation-scores.json")
+                if name == VALIDATION
+                else (paths.scores(name, oracle), folder / "scores" / f"{name}.json")
+            )
+            sums = sufficient_statistics(part.pairs, part.protocol, part.groups)
+            measured[name] = Measured(outputs.copy_json(source, copy), sums, NAMES, scores_of)
+    return measured
 
 
 def render(request: Request, figures: Figures) -> str:
     parts = []
     for part, rows in figures.items():
         first = next(iter(rows.values()))["scores"]
-        columns = {n: partial(_cell, ["scores", n]) for n in SCORE_NAMES if first[n] is not None}
-        columns |= {n: partial(_cell, ["scores", "paths", n]) for n in first.get("paths", ())}
-        notes = first.get("model", {}) | {k: v for k, v in first.items() if k == "unofficial"}
-        about = "".join(f"; {key.replace('_', ' ')}: {note}" for key, note in notes.items())
-        lines = render_rows(request.table, rows, columns, ("Bleu_4", "CIDEr"))
-        parts.append(f"On {part}{about}\n\n{lines}")
-    return "\n\n".join([*parts, _FOOTNOTE])
+        columns = {n: score_column(n) for n in SCORE_NAMES if first[n] is not None}
+        columns |= {n: score_column("paths", n) for n in first.get("paths", ())}
+        parts.append(render_part(request, part, rows, columns))
+    return "\n\n".join([*parts, footnote(request)])
 
 
-def _references(request: Request) -> Mapping[str, References]:
-    corpus = request.params.sections[request.paths.corpus]
-    return corpus.references if isinstance(corpus, WithReferences) else {}
+def render_part(
+    request: Request, heading: str, rows: Mapping[str, Any], columns: Mapping[str, Column]
+) -> str:
+    """What all rows say of their models goes in the heading, and what differs in a column."""
+    notes = [_notes(own) for row, own in rows.items() if row in request.table.rows]
+    differing: dict[str, Column] = {}
+    for key, note in notes[0].items():
+        if all(other.get(key, note) == note for other in notes):
+            heading += f"; {key}: {note}"
+        else:
+            differing[key] = partial(_note, key)
+    return f"On {heading}\n\n{render_rows(request.table, rows, {**differing, **columns}, GAPS)}"
 
 
-def _measured(scores: dict[str, Any], statistics: np.ndarray) -> Measured:
-    return Measured(scores, statistics, NAMES, scores_of)
+def footnote(request: Request) -> str:
+    table = request.table
+    is_first = table.against in (None, next(iter(table.rows)))
+    row = (
+        "the first row" if is_first else f"the row {literal(table.rows[str(table.against)].title)}"
+    )
+    if about := describe_seeds(request.seeds, "dialogues"):
+        return f"Gaps are from {row}, paired by dialogue. Figures are {about}."
+    return (
+        f"Gaps are from {row}, with paired 95% intervals over dialogues. They don't cover the "
+        "spread between training seeds."
+    )
+
+
+def score_column(*keys: str) -> Column:
+    """Give the column of a figure that is nested under `keys`. A baseline may lack it."""
+    return partial(_cell, ["scores", *keys])
 
 
 def _cell(keys: Sequence[str], figures: Any) -> str:
     for key in keys:
+        if key not in figures:
+            return ""
         figures = figures[key]
     return figure(figures)
+
+
+def _notes(figures: Mapping[str, Any]) -> dict[str, str]:
+    scores = figures["scores"]
+    notes = scores.get("model", {}) | {k: v for k, v in scores.items() if k == "unofficial"}
+    return {key.replace("_", " "): literal(str(note)) for key, note in notes.items()}
+
+
+def _note(key: str, figures: Mapping[str, Any]) -> str:
+    return _notes(figures).get(key, "")

@@ -1,48 +1,113 @@
 """Running a DVC experiment beside the workspace, which stays as it is, and reading its outputs."""
 
+import hashlib
 import json
+import os
 import subprocess
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from ruamel.yaml import YAML
 
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import publish_folder, scratch_folder, write_json
+from turnpath.flows.experiments.overrides import set_param_arguments
+from turnpath.flows.experiments.row_params import dotted_values
 from turnpath.flows.runtime.dvc_command import DVC
+from turnpath.flows.runtime.work_times import LOG_VARIABLE, Times, read_times
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
+
+_TIMES = layout.LOCAL / "times"
+_NAMES_OR_PATHS = (
+    *("graph.spacy_model", "graph.vectors", "graph.encoder", "graph.relevance_encoder"),
+    *("pdc.model.pretrained", "stm.model.pretrained", "stm.vectors"),
+    *("video.picture_encoder", "video.sound_encoder"),
+)
 
 
 def run_experiment(name: str, changes: Mapping[str, Any], targets: Sequence[str]) -> bool:
     """Stages that any earlier run has built come from DVC's run cache. Needs a Prefect server."""
     from turnpath.flows.runtime.parent import run_dvc
 
-    settings = (
-        f"--set-param=params.yaml:++{key}={json.dumps(value, ensure_ascii=False)}"
-        for key, value in changes.items()
-    )
-    arguments = ["exp", "run", "--temp", f"--name={name}", *settings, *targets]
     # With --force it would also rebuild every stage.
-    subprocess.run([*DVC, "exp", "remove", name], capture_output=True)
-    return run_dvc(f"experiment {name}", arguments)
+    if _git("for-each-ref", f"refs/exps/*/*/{name}").stdout:
+        subprocess.run([*DVC, "exp", "remove", name], capture_output=True)
+    # An interrupted experiment leaves its log, for the next one with the same params.
+    log = _TIMES / f"{_digest([layout.PARAMS.read_bytes().hex(), changes])}.jsonl"
+    log.parent.mkdir(parents=True, exist_ok=True)
+    os.environ[LOG_VARIABLE] = str(log.absolute())
+    try:
+        arguments = ["exp", "run", "--temp", f"--name={name}", *set_param_arguments(changes)]
+        if not run_dvc(f"experiment {name}", [*arguments, *targets]):
+            return False
+    finally:
+        del os.environ[LOG_VARIABLE]
+    if logged := read_times(log):
+        with Outputs(name) as outputs:
+            outputs.keep_times(logged)
+        log.unlink(missing_ok=True)
+    return True
 
 
-def copy_json(name: str, path: Path, to: Path) -> Any:
-    """Copy one of an experiment's JSON outputs, and return its content."""
-    from dvc.api import read
+class Outputs:
+    """The files of a finished experiment. Opening it reads the whole pipeline, so do that once."""
 
-    content = json.loads(read(path.as_posix(), rev=name, mode="rb"))
-    write_json(to, content)
-    return content
+    def __init__(self, name: str) -> None:
+        from dvc.api import DVCFileSystem
+
+        self._files = DVCFileSystem(rev=name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    def copy_json(self, path: Path, to: Path) -> Any:
+        """Copy a JSON output, and return its content."""
+        content = json.loads(self._files.read_bytes(path.as_posix()))
+        write_json(to, content)
+        return content
+
+    def copy_folder(self, path: Path, to: Path) -> None:
+        with scratch_folder(layout.LOCAL) as scratch:
+            self._files.get(path.as_posix(), str(scratch / "copy"), recursive=True)
+            publish_folder(scratch / "copy", to)
+
+    def times(self, stage: str) -> Times | None:
+        """Give what a stage took in the experiment that built it, if it ran there in one go."""
+        file = self._times_file(stage)
+        return json.loads(file.read_bytes()) if file.exists() else None
+
+    def keep_times(self, by_stage: Mapping[str, Times | None]) -> None:
+        for stage in by_stage.keys() & self._locked.keys():
+            write_json(self._times_file(stage), by_stage[stage])
+
+    def _times_file(self, stage: str) -> Path:
+        """It is named for the stage's inputs, like the entry of the run cache that it describes."""
+        locked = self._locked[stage]
+        hashes = [(dependency["path"], dependency.get("md5")) for dependency in locked["deps"]]
+        return _TIMES / f"{_digest([locked['cmd'], hashes, locked.get('params')])}.json"
+
+    @cached_property
+    def _locked(self) -> dict[str, Any]:
+        return YAML(typ="safe").load(self._files.read_bytes("dvc.lock"))["stages"]
 
 
-def copy_model(name: str, path: Path, to: Path) -> None:
-    """Copy an experiment's model folder."""
-    from dvc.api import DVCFileSystem
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
-    with scratch_folder(layout.LOCAL) as scratch:
-        DVCFileSystem(rev=name).get(path.as_posix(), str(scratch / "model"), recursive=True)
-        publish_folder(scratch / "model", to)
+
+def params_paths(params: Params) -> dict[str, Path]:
+    """Give the value of each key that can only name a file or a folder."""
+    return params.start_models() | {
+        f"{name}.{key}": path
+        for name, corpus in params.sections.items()
+        for key, path in corpus.input_paths().items()
+    }
 
 
 def paths_from_anywhere(params: Params) -> dict[str, str]:
@@ -53,21 +118,8 @@ def paths_from_anywhere(params: Params) -> dict[str, str]:
                 f"{name}: is unknown to git, and DVC experiments see only what git tracks. Run "
                 "`git add dvc.yaml params.yaml .dvc .dvcignore .gitignore`."
             )
-    named: dict[str, Path | str | None] = {
-        **{
-            f"{name}.{key}": path
-            for name, corpus in params.sections.items()
-            for key, path in corpus.input_paths().items()
-        },
-        **params.start_models(),
-        "graph.spacy_model": params.graph.spacy_model,
-        "graph.vectors": params.graph.vectors,
-        "graph.relevance_encoder": params.graph.relevance_encoder,
-        "pdc.model.pretrained": params.pdc.model.pretrained,
-        "stm.model.pretrained": params.stm.model.pretrained,
-        "stm.vectors": params.stm.vectors,
-    }
-    paths = {key: Path(name) for key, name in named.items() if name}
+    values = dotted_values(params)
+    paths = params_paths(params) | {k: Path(values[k]) for k in _NAMES_OR_PATHS if values.get(k)}
     return {
         key: str(path.resolve())
         for key, path in paths.items()
@@ -76,5 +128,8 @@ def paths_from_anywhere(params: Params) -> dict[str, str]:
 
 
 def _is_tracked(path: str | Path) -> bool:
-    command = ["git", "--literal-pathspecs", "ls-files", "--error-unmatch", "--", path]
-    return subprocess.run(command, capture_output=True).returncode == 0
+    return _git("--literal-pathspecs", "ls-files", "--error-unmatch", "--", path).returncode == 0
+
+
+def _git(*arguments: str | Path) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(["git", *arguments], capture_output=True)

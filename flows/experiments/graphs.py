@@ -1,10 +1,8 @@
 """Tables of graph statistics. Nothing is trained, and counts have no intervals."""
 
-from typing import Any
-
 from dialogcore.reports.markdown import markdown_table
-from turnpath.flows.experiments.dvc_experiments import copy_json
-from turnpath.flows.experiments.measure import Figures, Measured, Request
+from turnpath.flows.experiments.dvc_experiments import Outputs
+from turnpath.flows.experiments.measure import Figures, Measured, Request, Run
 from turnpath.flows.workspace import layout
 
 _TITLES = {
@@ -18,15 +16,16 @@ _TITLES = {
 }
 
 
-def plan(request: Request, row: str, changes: dict[str, Any]) -> list[str]:
+def plan(request: Request, run: Run) -> list[str]:
     return [f"statistics@{request.paths.corpus}"]
 
 
-def collect(request: Request, row: str) -> dict[str, Measured]:
+def collect(request: Request, run: Run) -> dict[str, Measured]:
     """The one part has no name, and its scores are by split."""
     statistics = layout.METRICS / request.paths.corpus / "graphs.json"
-    copy = request.results(row).with_suffix(".json")
-    return {"": Measured(copy_json(request.experiment(row), statistics, copy))}
+    copy = request.results(run).with_suffix(".json")
+    with Outputs(request.experiment(run)) as outputs:
+        return {"": Measured(outputs.copy_json(statistics, copy))}
 
 
 def render(request: Request, figures: Figures) -> str:

@@ -11,9 +11,9 @@ from stm.data.examples import read_corpus
 from stm.evaluation.metrics import SCORE_NAMES, mean_scores
 from stm.evaluation.submissions import scores_by_example
 from turnpath.flows.corpora.description import WithCandidates
-from turnpath.flows.experiments.dvc_experiments import copy_json, copy_model
-from turnpath.flows.experiments.measure import Figures, Measured, Request
-from turnpath.flows.experiments.rendering import render_rows
+from turnpath.flows.experiments.dvc_experiments import Outputs
+from turnpath.flows.experiments.measure import Figures, Measured, Request, Run
+from turnpath.flows.experiments.rendering import describe_seeds, render_rows
 from turnpath.flows.workspace import layout
 
 _COLUMNS = ("R@1", "R@10", "MRR")
@@ -21,37 +21,31 @@ _COLUMNS = ("R@1", "R@10", "MRR")
 _MINED_COLUMNS = ("R@1", "R@2", "R@5", "MRR")
 
 
-def plan(request: Request, row: str, changes: dict[str, Any]) -> list[str]:
+def plan(request: Request, run: Run) -> list[str]:
     splits = request.params.scored_splits(request.paths)
     if not splits:
         raise TurnpathError(
             f"params.yaml: {request.paths.corpus} has no test split with answers, so there is "
             "nothing to score the rows on. Name one."
         )
-    if (
-        changes["stm.model.linked_turns"]
-        and layout.CONVERSATIONS.name not in request.params.corpora.graphs
-    ):
-        raise TurnpathError(
-            f"params.yaml: row {row} needs graphs. Add conversations to corpora.graphs."
-        )
-    return [] if request.table.rows[row].members else [f"score-ranking@{s}" for s in splits]
+    stages = [f"{request.paths.stage('score-ranking')}@{split}" for split in splits]
+    return [] if request.table.rows[run.row].members else stages
 
 
-def collect(request: Request, row: str) -> dict[str, Measured] | None:
+def collect(request: Request, run: Run) -> dict[str, Measured] | None:
     paths, corpus = request.paths, request.params.sections[request.paths.corpus]
     splits = request.params.scored_splits(paths)
     # Scores are grouped, and an ensemble ranks, by the workspace's own tables of examples.
-    if not _build_examples(paths.corpus):
+    if not _build_examples(f"{paths.stage('candidates')}@{paths.corpus}"):
         return None
-    if request.table.rows[row].members:
-        if not _build_ensemble(request, row):
+    if request.table.rows[run.row].members:
+        if not _build_ensemble(request, run):
             return None
     else:
-        copy_model(request.experiment(row), paths.model, layout.MODELS / request.name / row)
-        for split in splits:
-            copy = request.results(row) / f"{split}.json"
-            copy_json(request.experiment(row), paths.result(split), copy)
+        with Outputs(request.experiment(run)) as outputs:
+            outputs.copy_folder(paths.model, layout.MODELS / request.name / run.name)
+            for split in splits:
+                outputs.copy_json(paths.result(split), request.results(run) / f"{split}.json")
     parts = {}
     for split in splits:
         answers = (
@@ -59,8 +53,11 @@ def collect(request: Request, row: str) -> dict[str, Measured] | None:
             if isinstance(corpus, WithCandidates)
             else paths.mined_answers(split)
         )
-        scores = scores_by_example(request.results(row) / f"{split}.json", answers)
-        chosen = {split: read_corpus(paths.tables, split).examples}
+        is_shortlist = isinstance(corpus, WithCandidates) and bool(corpus.pool)
+        scores = scores_by_example(request.results(run) / f"{split}.json", answers, is_shortlist)
+        if split not in request.shared:
+            request.shared[split] = read_corpus(paths.tables, split).examples
+        chosen = {split: request.shared[split]}
         if most := request.table.long_contexts:
             long = [example for example in chosen[split] if len(example.context) > most]
             chosen |= {f"{split}, contexts of over {most} turns": long} if long else {}
@@ -71,25 +68,29 @@ def collect(request: Request, row: str) -> dict[str, Measured] | None:
 
 
 # Prefect reads its server's address on import, so these two import it only when they run.
-def _build_ensemble(request: Request, row: str) -> bool:
+def _build_ensemble(request: Request, run: Run) -> bool:
     from turnpath.flows.runtime.parent import run_turnpath
 
-    return run_turnpath(request.experiment(row), ["stage", "stm-row", f"{request.name}/{row}"])
+    members = (member + run.suffix for member in request.table.rows[run.row].members)
+    row = "+".join([f"{request.name}/{run.name}", *members])
+    return run_turnpath(request.experiment(run), ["stage", "stm-row", row])
 
 
 @cache
-def _build_examples(corpus: str) -> bool:
+def _build_examples(stage: str) -> bool:
     from turnpath.flows.runtime.parent import run_dvc
 
-    return run_dvc("dvc repro", ["repro", f"candidates@{corpus}"])
+    return run_dvc("dvc repro", ["repro", stage])
 
 
 def render(request: Request, figures: Figures) -> str:
     names = _MINED_COLUMNS if request.paths.is_mined else _COLUMNS
     columns = {name: partial(_cell, name) for name in names}
+    about = (
+        describe_seeds(request.seeds, "conversations") or "with 95% intervals over conversations"
+    )
     return "\n\n".join(
-        f"Split {part}, with 95% intervals over conversations:\n\n"
-        + render_rows(request.table, rows, columns, names)
+        f"Split {part}, {about}:\n\n" + render_rows(request.table, rows, columns, names)
         for part, rows in figures.items()
     )
 

@@ -1,61 +1,58 @@
-"""The comparison tables. A row is a set of changes to the workspace's params."""
+"""The built-in comparison tables."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-CORPUS = "<corpus>"
-"""In a list of corpora, stands for the one that the table is built on."""
+from turnpath.flows.experiments.description import CORPUS, Row, Table
 
-
-@dataclass(frozen=True)
-class Row:
-    title: str
-    changes: dict[str, Any] = field(default_factory=dict)
-    against: str | None = None
-    """The row that its gaps are measured from, unless the table has one for all."""
-    oracle: bool = False
-    """Whether PDC follows oracle paths on the test sets."""
-    members: tuple[str, ...] = ()
-    """The rows whose trained STM models it joins into an ensemble."""
-
-
-@dataclass(frozen=True)
-class Table:
-    measures: Literal["answers", "rankings", "graphs"]
-    method: dict[str, Any]
-    """What every row starts from, whatever the workspace has in these keys."""
-    rows: dict[str, Row]
-    against: str | None = None
-    """A row that is always built, and that the others' gaps are measured from."""
-    long_contexts: int | None = None
-    """Contexts of more turns than this are also scored apart."""
-
-    def changes(self, row: str, corpus: str) -> dict[str, Any]:
-        changes = self.method | self.rows[row].changes
-        return {key: [corpus] if value == [CORPUS] else value for key, value in changes.items()}
-
-    def baseline(self, row: str) -> str | None:
-        return self.rows[row].against or self.against
-
-
-_PDC: dict[str, Any] = {
+# PDC as its paper has it: paths and graphs, the decoder, and the choice of an answer.
+_STRUCTURE: dict[str, Any] = {
     "corpora.reranker": [],
     "graph.semantics": "compositional",
     "graph.encoder": None,
+    "pdc.model.decoder": "mtn",
+    "pdc.model.history": "all",
     "pdc.model.edges": "two_way",
     "pdc.model.graph_propagation": True,
     "pdc.model.path_propagation": True,
     "pdc.model.paths": "learned",
     "pdc.search.path_beam_size": 1,
     "pdc.search.consensus": 0,
+    "pdc.search.expected_cider": False,
+    "pdc.search.wrong_paths": False,
 }
-_STM = {"stm.model.name": "stm", "stm.model.encoder": "gru", "stm.model.linked_turns": 0}
+_PDC = _STRUCTURE | {
+    "pdc.model.copy_history": False,
+    "pdc.model.turn_vectors": "with_positions",
+    "pdc.training.generate_with_dropout": True,
+    "pdc.training.ema_decay": 0,
+}
+_STM = {
+    "stm.model.name": "stm",
+    "stm.model.encoder": "gru",
+    "stm.model.max_turns": 9,
+    "stm.model.linked_turns": 0,
+}
+_HYBRID = _STM | {
+    "stm.model.name": "hybrid",
+    "stm.model.encoder": "pretrained",
+    "stm.model.shared_encoder": True,
+    "stm.model.max_turns": 30,
+    "stm.model.dropout": 0.1,
+    "stm.training.examples_per_batch": 96,
+    "stm.training.negatives": 64,
+}
 _NO_GRAPH = {"pdc.model.graph_propagation": False}
 _NO_PATH = {"pdc.model.path_propagation": False}
 _TEMPORAL = {"pdc.model.edges": "temporal", **_NO_PATH}
 _GLOBAL, _FULL = ({"graph.semantics": semantics} for semantics in ("global", "full"))
+_RANDOM = Row("random", {"pdc.model.paths": "random"})
+_LATEST_LINK = Row("the latest turn that the question links to", {"pdc.model.paths": "latest_link"})
 # The STM paper trains DAM on one wrong response for each right one.
 _ONE_TO_ONE = {"stm.training.negatives": 1}
+
+
+def _last(turns: int) -> Row:
+    return Row(f"last {turns}", {"pdc.model.paths": "last", "pdc.model.last_turns": turns})
 
 
 def _stm(**keys: Any) -> dict[str, Any]:
@@ -93,13 +90,29 @@ TABLES = {
                 {"pdc.training.decoder_path": "ground_truth"},
                 oracle=True,
             ),
-            "random": Row("random", {"pdc.model.paths": "random"}),
-            **{
-                f"last_{n}": Row(
-                    f"last {n}", {"pdc.model.paths": "last", "pdc.model.last_turns": n}
-                )
-                for n in range(10, 0, -1)
-            },
+            "random": _RANDOM,
+            "latest_link": _LATEST_LINK,
+            **{f"last_{turns}": _last(turns) for turns in range(10, 0, -1)},
+        },
+    ),
+    "pdc-paths": Table(
+        "answers_by_history",
+        _STRUCTURE | {"pdc.model.captions": "none"},
+        against="pdc",
+        rows={
+            "pdc": Row("PDC, learned paths"),
+            "wrong_paths": Row("the same model, wrong paths", {"pdc.search.wrong_paths": True}),
+            "mtn": Row("the decoder alone", _NO_GRAPH | _NO_PATH),
+            "random": _RANDOM,
+            "last_2": _last(2),
+            "latest_link": _LATEST_LINK,
+            "relevance": Row(
+                "the 2 most relevant turns",
+                {"pdc.model.paths": "relevance", "pdc.model.last_turns": 2},
+            ),
+            "path_only": Row(
+                "learned, and no other turn is read", {"pdc.model.history": "path"} | _NO_GRAPH
+            ),
         },
     ),
     "pdc-6": Table(
@@ -119,6 +132,21 @@ TABLES = {
             "contextual": Row(
                 "contextual sub-nodes", {"graph.encoder": "sentence-transformers/all-MiniLM-L6-v2"}
             ),
+            "expected_cider": Row(
+                "beam of best expected CIDEr", {"pdc.search.expected_cider": True}
+            ),
+            "copy_history": Row(
+                "copying from history",
+                {"pdc.model.copy_words": True, "pdc.model.copy_history": True},
+            ),
+            "no_positions": Row(
+                "turn vectors without positions", {"pdc.model.turn_vectors": "words"}
+            ),
+            "no_dropout": Row(
+                "training paths without dropout", {"pdc.training.generate_with_dropout": False}
+            ),
+            "averaged": Row("averaged weights", {"pdc.training.ema_decay": 0.99}),
+            "pretrained": Row("pretrained decoder", {"pdc.model.decoder": "pretrained"}),
         },
     ),
     "stm-1": Table(
@@ -138,6 +166,22 @@ TABLES = {
                 "STM(Ensemble)", members=("stm_gru", "stm_lstm", "stm_transformer")
             ),
             "stm_pretrained": Row("STM(pretrained)", _stm(encoder="pretrained")),
+        },
+    ),
+    "stm-extras": Table(
+        "rankings",
+        _HYBRID,
+        against="hybrid",
+        rows={
+            "hybrid": Row("hybrid"),
+            "frozen": Row("frozen encoder", {"stm.training.encoder_learning_rate": 0}),
+            "last_9": Row("last 9 turns", _stm(max_turns=9)),
+            "few_negatives": Row("7 negatives", {"stm.training.negatives": 7}),
+            "stm_pretrained": Row(
+                "STM(pretrained)",
+                _stm(name="stm", max_turns=9, dropout=0.2)
+                | {"stm.training.examples_per_batch": 32, "stm.training.negatives": 7},
+            ),
         },
     ),
     "stm-turns": Table(

@@ -14,14 +14,15 @@ from turnpath.flows.workspace.params import Params
 
 
 def run(job: Job) -> None:
-    """The job's one argument is TABLE/ROW.
+    """The job's one argument is TABLE[.CORPUS]/ROW, and then +MEMBER for each of an ensemble's.
 
-    An ensemble's row runs so. The others do only in the comparisons/ pipelines of format 1.
+    The comparisons/ pipelines of format 1 list no members, and run their other rows here too.
     """
-    name, job = job.corpus_name, replace(job, corpus_name=job.params.feeding("stm")[0])
+    name, *members = job.corpus_name.split("+")
     table, row = name.split("/")
+    job = replace(job, corpus_name=table.partition(".")[2] or job.params.feeding("stm")[0])
     model, results = layout.MODELS / name, layout.RESULTS / name
-    if members := TABLES[table].rows[row].members:
+    if members := members or list(TABLES[table].rows[row].members):
         folders = (layout.MODELS / table / member for member in members)
         save_models([member for folder in folders for member in load_models(folder)], model)
     else:

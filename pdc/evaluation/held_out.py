@@ -27,16 +27,18 @@ class HeldOutTurns:
     answers: list[str]
     references: list[str]
     groups: list[str]
+    ids: list[tuple[str, int]]
+    """Each one's dialogue and turn number."""
 
     @classmethod
     def of(cls, result: Mapping[str, Any]) -> "HeldOutTurns":
         turns = [
-            (turn["question"], turn["answer"], turn["reference"], entry["group"])
-            for entry in result["dialogs"]
-            for turn in entry["dialog"]
-            if re.search(r"\w", turn["reference"] or "")
+            (t["question"], t["answer"], t["reference"], e["group"], (e["image_id"], t["turn"]))
+            for e in result["dialogs"]
+            for t in e["dialog"]
+            if re.search(r"\w", t["reference"] or "")
         ]
-        return cls(*([turn[column] for turn in turns] for column in range(4)))
+        return cls(*([turn[column] for turn in turns] for column in range(5)))
 
     def pairs(self, answers: Sequence[str]) -> list[Pair]:
         """Both sides are lower-cased and split as the model's answers are."""

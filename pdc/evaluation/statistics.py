@@ -18,14 +18,19 @@ def sufficient_statistics(
     pairs: Sequence[Pair], protocol: str, dialogues: Sequence[Hashable]
 ) -> np.ndarray:
     """A row of sums for each dialogue, from which any set of dialogues can be scored."""
-    answers, references, _ = tokenise(pairs, protocol)
+    return group_sums(answer_statistics(pairs, protocol)[0], dialogues)
+
+
+def answer_statistics(pairs: Sequence[Pair], protocol: str) -> tuple[np.ndarray, dict[str, str]]:
+    """Give each answer's statistics [answers, 12] for `group_sums`, and a note if Java failed."""
+    answers, references, notes = tokenise(pairs, protocol)
     rouge, cider = (scorer.compute_score(references, answers)[1] for scorer in (Rouge(), Cider()))
     rows = []
     for index in range(len(pairs)):
         grams = cook_test(answers[index][0], cook_refs(references[index]), eff="closest")
         bleu = [*grams["correct"], *grams["guess"], grams["testlen"], grams["reflen"]]
         rows.append([*bleu, rouge[index], cider[index]])
-    return group_sums(rows, dialogues)
+    return np.array(rows, float), notes
 
 
 def scores_of(sums: np.ndarray) -> np.ndarray:

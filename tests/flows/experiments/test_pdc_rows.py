@@ -10,6 +10,7 @@ from pdc.data.dialogues import gather_dialogues
 from pdc.inference.answering import answer_rows
 from pdc.model.folder import SavedModel
 from pdc.training import train
+from tests.pdc.support import write_gpt2
 from tests.support import ROOT, SAMPLE, tables_of
 from turnpath.flows.experiments import tables
 from turnpath.flows.workspace.params_file import load_params
@@ -20,6 +21,12 @@ PARAMS = load_params(ROOT / "params.yaml")
 TABLES = {name: t.rows for name, t in tables.TABLES.items() if t.measures != "rankings"}
 PAPER_METHOD = tables.TABLES["pdc-4"].method
 ROWS = {f"{table}-{name}": row for table, rows in TABLES.items() for name, row in rows.items()}
+# pdc-paths repeats some rows of the other tables.
+ROWS = {
+    name: row
+    for name, row in ROWS.items()
+    if not name.startswith("pdc-paths") or sum(o.changes == row.changes for o in ROWS.values()) == 1
+}
 
 
 @cache
@@ -49,6 +56,9 @@ def test_a_table_starts_with_the_default_and_no_two_rows_are_alike(table):
 def test_row_trains_and_answers(tmp_path, name):
     graph, config, training, search = settings_of(ROWS[name])
     dialogues = dialogues_under(graph)
+    if config.decoder == "pretrained":
+        write_gpt2(tmp_path / "decoder", positions=2048)
+        config = replace(config, pretrained=str(tmp_path / "decoder"))
     trained = train([dialogues[1:]], [dialogues[:1]], config, replace(training, epochs=1), tmp_path)
     assert ("valid_path_loss" in trained.best) == config.learns_paths
     model = SavedModel(trained.network, trained.vocabulary, {}, {})
@@ -59,5 +69,9 @@ def test_row_trains_and_answers(tmp_path, name):
         assert answered.path in dialogues[0].turns[6].paths
     elif config.paths == "last":
         assert answered.path == [7, 6, 5, 4, 3, 2, 1][: config.last_turns + 1]
+    elif config.paths == "latest_link":
+        assert answered.path == [7, *sorted(dialogues[0].turns[6].question_edges)[-1:]]
+    elif config.paths == "relevance":
+        assert len(answered.path) == 1 + config.last_turns
     elif not config.path_propagation:
         assert answered.path == [7]

@@ -18,7 +18,10 @@ def result(*references):
     turns = (
         {"question": "Why?", "answer": "it isn 't very late .", "reference": r} for r in references
     )
-    entries = [{"group": str(number), "dialog": [turn]} for number, turn in enumerate(turns)]
+    entries = [
+        {"image_id": str(number), "group": str(number), "dialog": [{"turn": 1, **turn}]}
+        for number, turn in enumerate(turns)
+    ]
     return {"model": {}, "search": {"max_words": 3}, "dialogs": entries}
 
 

@@ -1,0 +1,61 @@
+"""From the measurements of each run to a table's figures: scores, gaps and their intervals."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from dialogcore.reports.bootstrap import bootstrap
+from dialogcore.reports.seeds import over_seeds
+from turnpath.flows.experiments.measure import Figures, Measured, Request
+
+# Intervals that a stage has put among its scores hold for one seed only.
+_OF_ONE_SEED = ("intervals", "baselines")
+
+
+def compare(request: Request, measured: Mapping[str, Sequence[Mapping[str, Measured]]]) -> Figures:
+    """`measured` has for each row, and then for each seed, the outcome on each part of the data."""
+    parts: dict[str, dict[str, list[Measured]]] = {}
+    for row, runs in measured.items():
+        for part in runs[0]:
+            parts.setdefault(part, {})[row] = [run[part] for run in runs]
+    table, figures = request.table, Figures()
+    for part, rows in parts.items():
+        figures[part] = {}
+        for row, own in rows.items():
+            against = table.baseline(row) or ""
+            is_paired = bool(against) and table.share_models(row, against)
+            figures[part][row] = _figures(request.seeds, own, rows.get(against), is_paired)
+        for title, rule in next(iter(rows.values()))[0].baselines.items():
+            figures[part][title] = _figures((), [rule], rows.get(table.against or ""), False)
+    return figures
+
+
+def _figures(
+    seeds: Sequence[int], runs: list[Measured], others: list[Measured] | None, is_paired: bool
+) -> dict[str, Any]:
+    first = runs[0]
+    if first.statistics is None:
+        return first.scores
+    own = np.array([run.statistics for run in runs])
+    theirs = np.array([run.statistics for run in others]) if others else None
+    if len(runs) == 1 and len(others or ()) < 2:
+        found = bootstrap(first.names, own[0], None if theirs is None else theirs[0], first.score)
+    else:
+        found = over_seeds(first.names, own, theirs, first.score, is_paired)
+    if len(runs) == 1:
+        return found | {"scores": first.scores}
+    by_seed = {str(seed): run.scores for seed, run in zip(seeds, runs, strict=True)}
+    return found | {"scores": _mean(list(by_seed.values())), "seeds": by_seed}
+
+
+def _mean(values: Sequence[Any]) -> Any:
+    """Average nested figures. One that a seed lacks is unknown, and a note is the first seed's."""
+    first = values[0]
+    if any(value is None for value in values):
+        return None
+    if isinstance(first, dict):
+        keys = (key for key in first if key not in _OF_ONE_SEED)
+        return {key: _mean([value.get(key) for value in values]) for key in keys}
+    return fmean(values) if isinstance(first, int | float) and len(set(values)) > 1 else first

@@ -1,0 +1,57 @@
+"""An ensemble's row, from the engine's call to the stage's model, without a pipeline."""
+
+from pathlib import Path
+
+import pytest
+
+from stm.model.folder import load_models, save_models
+from tests.stm.support import small_config, untrained
+from turnpath.flows.experiments import rankings
+from turnpath.flows.experiments.planning import make_request, plan_runs
+from turnpath.flows.runtime import parent
+from turnpath.flows.runtime.job import Job
+from turnpath.flows.stages import stm_row
+from turnpath.flows.workspace.params_file import load_params
+
+ENCODERS = ["gru", "lstm", "transformer"]
+
+
+@pytest.fixture
+def ranked(unbuilt, monkeypatch):
+    """Gets the arguments of each ranking that the stage asks for."""
+    calls = []
+    monkeypatch.setattr(stm_row, "rank_split", lambda job, *rest: calls.append(rest))
+    return calls
+
+
+def save_members(suffix):
+    for encoder in ENCODERS:
+        model = untrained(small_config("", encoder=encoder))
+        save_models([model], Path(f"models/stm-1/stm_{encoder}{suffix}"))
+
+
+def run_stage(argument):
+    stm_row.run(Job("stm-row", argument, "", load_params()))
+
+
+def encoders(folder):
+    return [member.network.config.encoder for member in load_models(folder)]
+
+
+def test_an_ensemble_joins_the_models_of_its_own_seed_and_trains_none(ranked, monkeypatch):
+    monkeypatch.setattr(parent, "run_turnpath", lambda title, arguments: run_stage(arguments[-1]))
+    request = make_request("stm-1", seeds="4,")
+    *members, ensemble = plan_runs(request, ["stm_ensemble"])
+    assert sorted(run.params.stm.model.encoder for run in members) == ENCODERS
+    assert rankings.plan(request, ensemble) == []
+    save_members(".seed4")
+    rankings._build_ensemble(request, ensemble)
+    ((model, split, out),) = ranked
+    assert encoders(model) == ENCODERS
+    assert out == request.results(ensemble) / f"{split}.json"
+
+
+def test_a_released_pipeline_names_only_the_row(ranked):
+    save_members("")
+    run_stage("stm-1/stm_ensemble")
+    assert encoders(Path("models/stm-1/stm_ensemble")) == ENCODERS
