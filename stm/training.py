@@ -13,7 +13,7 @@ from lightning.pytorch.callbacks import EarlyStopping
 from torch import Tensor
 
 from dialogcore.errors import TurnpathError
-from dialogcore.runtime.devices import mixed_precision, send
+from dialogcore.runtime.devices import large_matrix_precision, mixed_precision, send
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.training.batches import Batches
 from dialogcore.training.loop import Epoch, EpochTraining, OnStep
@@ -166,7 +166,7 @@ class _Training(EpochTraining):
     def _losses(self, batch: Batch) -> Tensor:
         if not isinstance(self.network, HybridSTM):
             return ranking_loss(self.network, batch)
-        with mixed_precision(batch.right.device):
+        with large_matrix_precision(batch.right.device):
             return hybrid_loss(self.network, batch, self.config.hard_negatives)
 
     def training_step(self, share: tuple[list[Batch], int]) -> Tensor:

@@ -45,7 +45,7 @@ def answer_losses(network, dialogues):
 
 @pytest.mark.parametrize("decoder", ["mtn", "gpt2"])
 def test_pdc_scores_as_its_start_model_before_any_step(decoder, tmp_path, monkeypatch):
-    monkeypatch.setattr("pdc.model.decoders.language_model.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("dialogcore.runtime.devices.has_bfloat16", lambda device: False)
     start = random_network(gpt2=write_gpt2(tmp_path / "gpt2") if decoder == "gpt2" else None)
     dialogues = [random_dialogue(seed, turns=3) for seed in range(2)]
     dialogues[0].turns[0].question += NEW_WORDS

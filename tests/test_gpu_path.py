@@ -137,7 +137,7 @@ def test_gpu_trains_as_the_cpu_does_and_is_not_waited_for(step):
 @needs_gpu
 @pytest.mark.parametrize("decoder", ["mtn", "gpt2"])
 def test_gpu_decodes_as_the_cpu_does(decoder, tiny_gpt2, monkeypatch):
-    monkeypatch.setattr("pdc.model.decoders.language_model.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("dialogcore.runtime.devices.has_bfloat16", lambda device: False)
     dialogues = [random_dialogue(seed, turns=1) for seed in range(3)]
     network = random_network(gpt2=tiny_gpt2 if decoder == "gpt2" else None)
     batch = collate(training_rows(dialogues, network.rows))

@@ -23,7 +23,7 @@ PDC, STM = (json.loads((STORED / f"models/kinds/{n}.json").read_text()) for n in
 
 @pytest.mark.parametrize("kind", ["mtn_video", "gpt2"])
 def test_pdc_answers_as_it_did(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr("pdc.model.decoders.language_model.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("dialogcore.runtime.devices.has_bfloat16", lambda device: False)
     stored = PDC["models"][kind]
     model = load_model(write_folder(stored["files"], tmp_path))
     video = {name: seeded_array(name, [3, n]) for name, n in model.network.video_widths.items()}

@@ -57,6 +57,11 @@ def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     return nullcontext()
 
 
+def large_matrix_precision(device: torch.device) -> AbstractContextManager[object]:
+    """Autocast on a CPU too. There, only a pretrained model's matrices repay their conversion."""
+    return bfloat16_autocast(device) if has_bfloat16(device) else nullcontext()
+
+
 @contextmanager
 def bfloat16_autocast(device: torch.device) -> Iterator[None]:
     """Autocast without cuDNN's attention, which takes 16-bit inputs and plans each shape anew."""

@@ -12,5 +12,5 @@ def tiny_gpt2(tmp_path_factory):
 def gpt2(request):
     """Runs a test for each decoder: None for MTN, or a checkpoint that computes in float32."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pdc.model.decoders.language_model.has_bfloat16", lambda device: False)
+        patch.setattr("dialogcore.runtime.devices.has_bfloat16", lambda device: False)
         yield request.getfixturevalue("tiny_gpt2") if request.param == "gpt2" else None

@@ -14,9 +14,7 @@ from turnpath.flows.runtime.reporting import report_table, tell
 
 
 @contextmanager
-def epoch_logger(
-    folder: Path, printed: dict[str, str], most_epochs: int | None = None
-) -> Iterator[Callable[[Epoch], None]]:
+def epoch_logger(folder: Path, printed: dict[str, str]) -> Iterator[Callable[[Epoch], None]]:
     """Every figure is plotted. `printed` gives the words for those that are also printed."""
     quiet_lightning()
     logging.getLogger("dvclive").setLevel(logging.ERROR)

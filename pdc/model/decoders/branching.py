@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from dialogcore.runtime.devices import large_matrix_precision
 from pdc.model.attention import Memory
 from pdc.model.decoders.language_model import LanguageModel
 
@@ -47,7 +48,9 @@ class Branches:
         if not x.is_cpu or x.size(1) < _LONG_ROW:
             return model(x, positions, visible)
         rows = zip(x, positions, visible, self.turns.count_nonzero(1).tolist(), strict=True)
-        states = [model(e[None, :n], p[None, :n], v[None, :, :n, :n])[0] for e, p, v, n in rows]
+        # Within one autocast, the weights are converted once for all rows.
+        with large_matrix_precision(x.device):
+            states = [model(e[None, :n], p[None, :n], v[None, :, :n, :n])[0] for e, p, v, n in rows]
         return pad_sequence(states, batch_first=True)
 
 

@@ -1,6 +1,6 @@
 """A Hugging Face causal language model, run on input embeddings with PDC's masks and positions."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from dialogcore.errors import TurnpathError
-from dialogcore.runtime.devices import bfloat16_autocast, has_bfloat16
+from dialogcore.runtime import devices
 from dialogcore.runtime.hugging_face import loading
 from pdc.model.dropout import Dropout
 
@@ -50,6 +50,9 @@ class LanguageModel(nn.Module):
                     f"it is a {config.model_type} model, which doesn't follow the attention masks "
                     "and position ids that keep a dialogue's turns apart"
                 )
+        # On a CPU, fused attention is slower in bfloat16 than plain matrix products.
+        if (device := devices.choose_device()).type == "cpu" and devices.has_bfloat16(device):
+            self.body.set_attn_implementation("eager")
         for path, module in list(self.body.named_modules()):
             if isinstance(module, nn.Dropout):
                 self.body.set_submodule(path, Dropout(module.p))
@@ -61,7 +64,7 @@ class LanguageModel(nn.Module):
 
     def forward(self, x: Tensor, positions: Tensor, visible: Tensor, cache: Any = None) -> Tensor:
         """Give states [B, L, d]. `visible` [B, 1, L, cached + L] says what each token may see."""
-        with bfloat16_autocast(x.device) if has_bfloat16(x.device) else nullcontext():
+        with devices.large_matrix_precision(x.device):
             return self._states(x, positions, visible, cache)
 
     def _states(self, x: Tensor, positions: Tensor, visible: Tensor, cache: Any) -> Tensor:
@@ -77,7 +80,8 @@ class LanguageModel(nn.Module):
     def output_weights(self) -> Tensor:
         """Give the output layer's matrix for `log_probabilities`, in the type to compute in."""
         weights = self._exact_weights()
-        if not has_bfloat16(weights.device) or getattr(self.config, "final_logit_softcapping", 0):
+        is_capped = getattr(self.config, "final_logit_softcapping", 0)
+        if is_capped or not devices.has_bfloat16(weights.device):
             return weights
         # GPT-2's logits lie near -100, where bfloat16 is coarse. The softmax ignores this shift.
         return (weights - weights.detach().mean(0)).bfloat16()

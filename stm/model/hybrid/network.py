@@ -49,6 +49,8 @@ class HybridSTM(STM):
     def attach(self, encoder: PretrainedEncoder) -> None:
         """Make the encoder a part of this network, so that it is trained with it."""
         self.transformer, self.chosen_layers = encoder.model, encoder.chosen.tolist()
+        # Texts are short, and on a CPU fused attention is slow in bfloat16.
+        self.transformer.set_attn_implementation("eager")
         # Most subwords are too rare to learn from, and their table is half of a small encoder.
         self.transformer.get_input_embeddings().requires_grad_(False)
         if pooler := getattr(self.transformer, "pooler", None):

@@ -64,18 +64,18 @@ def largest_error(network, published, answer_shift=0):
 def test_without_graph_tokens_it_is_the_published_model_on_plain_text(
     monkeypatch, distil, published, bfloat16
 ):
-    monkeypatch.setattr("pdc.model.decoders.language_model.has_bfloat16", lambda device: bfloat16)
+    monkeypatch.setattr("dialogcore.runtime.devices.has_bfloat16", lambda device: bfloat16)
     assert largest_error(distil, published) < TOLERANCE[bfloat16]
     assert distil.decoder.text(published[0][:-1]) == "he isn 't moving ."
 
 
 def test_answers_one_position_off_exceed_the_tolerance(monkeypatch, distil, published):
-    monkeypatch.setattr("pdc.model.decoders.language_model.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("dialogcore.runtime.devices.has_bfloat16", lambda device: False)
     assert largest_error(distil, published, answer_shift=1) > TOLERANCE[False]
 
 
 def test_uncentred_bfloat16_logits_exceed_the_tolerance(monkeypatch, distil, published):
-    monkeypatch.setattr("pdc.model.decoders.language_model.has_bfloat16", lambda device: True)
+    monkeypatch.setattr("dialogcore.runtime.devices.has_bfloat16", lambda device: True)
     monkeypatch.setattr(
         distil.decoder.model, "output_weights", distil.decoder.model.embed.weight.bfloat16
     )
@@ -112,7 +112,7 @@ ARCHITECTURES = {
 
 @pytest.fixture
 def float32(monkeypatch):
-    monkeypatch.setattr("pdc.model.decoders.language_model.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("dialogcore.runtime.devices.has_bfloat16", lambda device: False)
 
 
 @pytest.mark.parametrize("kind", ARCHITECTURES)
