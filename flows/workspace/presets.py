@@ -1,4 +1,4 @@
-"""The three presets, as changes to bundled/params.yaml, which is the `cpu` preset."""
+"""The presets, as changes to bundled/params.yaml, which is the `cpu` preset."""
 
 from typing import Any
 
@@ -21,6 +21,16 @@ PRESETS: dict[str, Changes] = {
         ("stm", "training"): {"epochs": 4, "examples_per_batch": 8},
     },
     "cpu": {},
+    "cpu-best": {
+        ("pdc", "model"): {"decoder": "pretrained"},
+        ("stm", "model"): {
+            "name": "hybrid",
+            "encoder": "pretrained",
+            "max_turns": 30,
+            "dropout": 0.1,
+        },
+        ("stm", "training"): {"examples_per_batch": 96, "negatives": 64},
+    },
     # docs/settings.md says which of these the papers give.
     "paper": {
         ("pdc", "model"): {

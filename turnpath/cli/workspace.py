@@ -11,7 +11,7 @@ from dialogcore.readers.options import ReadOptions
 from turnpath.cli.options import Workers, with_read_flags
 
 app = typer.Typer()
-Preset = StrEnum("Preset", ["sample", "cpu", "paper"])
+Preset = StrEnum("Preset", ["sample", "cpu", "cpu-best", "paper"])
 Corpus = StrEnum("Corpus", ["avsd"])
 
 
