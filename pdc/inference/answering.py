@@ -20,7 +20,7 @@ from pdc.data.batching import collate
 from pdc.data.dialogues import Features, answering_tables, gather_dialogues
 from pdc.data.rows import Row
 from pdc.inference.batches import search_batches
-from pdc.inference.consensus import consensus
+from pdc.inference.choice import choose_answer
 from pdc.inference.reranking import Reranker, context_at, rerank
 from pdc.inference.search import decode
 from pdc.model.folder import SavedModel, load_model
@@ -146,10 +146,7 @@ def _search_rows(
     for group in search_batches(rows, search):
         decoded = decode(network, collate(group).to(device), search, oracle)
         for row, found in zip(group, decoded, strict=True):
-            beams, samples = (list(map(model.text, part)) for part in (found.beams, found.samples))
-            # Two beams of subword tokens may spell one text. The first, which is better, counts.
-            scores = {text: found.scores[beams.index(text)] for text in beams}
-            text = consensus(beams, samples) if samples else beams[0]
+            text, scores = choose_answer(model, found, search)
             path = [number + row.skipped_turns for number in found.path]
             yield Answered(row, path, text, scores, network.decoder.tokens_cut(row, found.path))
 
