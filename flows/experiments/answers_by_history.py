@@ -28,6 +28,7 @@ from turnpath.flows.experiments.measure import Figures, Measured, Request, Run
 from turnpath.flows.workspace import layout
 
 _NEEDING = "{}, turns that need history"
+_LOSS = "answer loss"
 _TIMES = ("training", "answering")
 _FOOTNOTE = (
     "A turn needs history if its reference has a rare word that an earlier turn has and its "
@@ -61,7 +62,12 @@ def collect(request: Request, run: Run) -> dict[str, Measured]:
             for name in parts.keys() - {VALIDATION}
         }
         accuracy = outputs.copy_json(paths.validation_scores, copy)["paths"]
+        losses = outputs.copy_json(
+            paths.training_metrics / "metrics.json", request.results(run) / "losses.json"
+        )
         about[VALIDATION] = {"paths": accuracy, "training": training}
+        if not run.params.pdc.search.wrong_paths:
+            about[VALIDATION][_LOSS] = losses["valid_answer_loss"]
     for name, part in parts.items():
         statistics, notes = answer_statistics(part.pairs, part.protocol)
         reference = request.shared[name]
@@ -134,6 +140,7 @@ def render(request: Request, figures: Figures) -> str:
     for part, rows in figures.items():
         first = next(iter(rows.values()))["scores"]
         columns = {name: answers.score_column(name) for name in ("Bleu_4", "ROUGE_L", "CIDEr")}
+        columns |= {_LOSS: answers.score_column(_LOSS)} if _LOSS in first else {}
         columns |= {name: answers.score_column("paths", name) for name in first.get("paths", ())}
         columns |= {f"{work}, s (CPU s)": partial(_time, work) for work in _TIMES if work in first}
         size = f"{first['turns']:,} turns ({first['share']:.0%}) of {first['groups']:,} dialogues"

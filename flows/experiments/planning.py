@@ -97,7 +97,8 @@ def plan_runs(request: Request, rows: Sequence[str]) -> list[Run]:
     table, content, runs = request.table, read_yaml(layout.PARAMS), []
     needed = {*rows, *(member for row in rows for member in table.rows[row].members)}
     before = dotted_values(request.params)
-    for seed in request.seeds or [None]:
+    seeds: Sequence[int | None] = request.seeds or (None,)
+    for seed in seeds:
         for row in filter(needed.__contains__, table.rows):
             changes = table.changes(row, request.paths.corpus)
             changes |= {} if seed is None else {table.seed_key: seed}

@@ -154,9 +154,10 @@ class TableFile:
         """Give a mapping's entries. One that is left empty has none."""
         if not isinstance(parent.value, dict | None):
             self._refuse(parent, "must hold lines of `key: value`, with a space after each colon.")
-        for key, value in (parent.value or {}).items():
+        mapping: Any = parent.value or {}
+        for key, value in mapping.items():
             # A key that `<<` merged in has no line here.
-            line = (parent.value.lc.data or {}).get(key, [parent.line - 1])[0] + 1
+            line = (mapping.lc.data or {}).get(key, [parent.line - 1])[0] + 1
             yield _Entry(str(key), value, line)
 
     def _choice(self, entry: _Entry, choices: Collection[str]) -> str:

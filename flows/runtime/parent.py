@@ -31,14 +31,13 @@ def run_turnpath(title: str, arguments: list[str]) -> bool:
 
 
 def _succeeds(title: str, command: list[str]) -> bool:
-    state = flow(_repro, name="repro", flow_run_name="{title}", persist_result=False)(
-        title, command, return_state=True
-    )
+    state = _repro(title, command, return_state=True)
     if state.is_cancelled():
         raise KeyboardInterrupt
     return state.is_completed()
 
 
+@flow(name="repro", flow_run_name="{title}", persist_result=False)
 def _repro(title: str, command: list[str]) -> State:
     environment = os.environ | {
         _PARENT_VARIABLE: str(flow_run.id),

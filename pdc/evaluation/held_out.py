@@ -32,7 +32,7 @@ class HeldOutTurns:
 
     @classmethod
     def of(cls, result: Mapping[str, Any]) -> "HeldOutTurns":
-        turns = [
+        turns: list[tuple[Any, ...]] = [
             (t["question"], t["answer"], t["reference"], e["group"], (e["image_id"], t["turn"]))
             for e in result["dialogs"]
             for t in e["dialog"]

@@ -51,8 +51,8 @@ def start_chat(folder: Path, caption: str | None, source: VideoSource) -> Chat:
         print(f"  Seen by {describing.vision_model}: {seen or '(no picture)'}")
         print(f"  Heard by {describing.speech_model}: {heard or '(no speech)'}")
     if video and not streams:
-        source = "the caption" if reads_captions and dialogue.caption else "the questions"
-        print(f"This model was trained without video features, so it reads only {source}.")
+        read = "the caption" if reads_captions and dialogue.caption else "the questions"
+        print(f"This model was trained without video features, so it reads only {read}.")
     if streams and not video:
         print("This model was trained with video features. Without --video, they are blank.")
     if caption and not reads_captions:
