@@ -1,8 +1,9 @@
-"""Every link between the pages leads to a file, and to a heading in it."""
+"""The pages name only files, headings and settings that exist."""
 
 import re
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.support import ROOT
 
@@ -24,3 +25,21 @@ def test_links(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_that_a_page_names_exist(page):
+    folders = "benchmarks|dialogcore|flows|pdc|scripts|stm|tests|turnpath"
+    for path in re.findall(rf"`((?:{folders})/[a-z0-9_/]+(?:\.py|\.yaml|/))`", prose(page)):
+        assert (ROOT / path).exists(), path
+
+
+def test_the_settings_page_names_every_key_of_the_models():
+    params = YAML(typ="safe").load(ROOT / "flows/workspace/bundled/params.yaml")
+    page = (ROOT / "docs/settings.md").read_text()
+    for section in (
+        params["pdc"],
+        {"model": params["stm"]["model"], "training": params["stm"]["training"]},
+    ):
+        keys = (f"`{part}.{key}`" for part, own in section.items() for key in own)
+        assert [key for key in keys if key not in page] == []

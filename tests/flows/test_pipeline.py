@@ -22,7 +22,7 @@ from turnpath.flows.workspace.code_digest import is_covered
 RUN_BY_DEFAULT = {
     *("read-avsd", "read-noesis", "read-features", "check-references", "check-answers", "turns"),
     *("tokens", "mentions", "subnodes", "links", "paths", "relevance", "statistics"),
-    *("train-pdc", "validate-pdc", "answer", "score-answers"),
+    *("features", "train-pdc", "validate-pdc", "answer", "score-answers"),
     *("candidates", "conversations", "train-stm", "rank", "score-ranking"),
 }
 NOESIS = "data/sample/noesis"
@@ -43,7 +43,7 @@ def test_run_ends_with_scores_and_leaves_no_process(built, workspace):
     assert stages_run(built.output) == RUN_BY_DEFAULT
     assert f"Tables: {built.folder / 'tables/avsd'}" in built.output
     assert re.search(
-        r"CIDEr \d.*\n(  .*\n)+  captions: caption_and_summary\n  video: sound", built.output
+        r"CIDEr \d.*\n(  .*\n)+  captions: caption\n  video: picture, sound", built.output
     )
     assert not (built.folder / "tables/oracle").exists()
     assert built.left == []
@@ -124,7 +124,7 @@ def test_answer_command_equals_the_stage_whether_or_not_answers_are_given(built,
     assert re.search(r"(?s)video S0180, .*--no-video", run(*answer, fails=True).stderr)
     run(*answer, "--no-video")
     assert "blank" in json.loads((tmp_path / "r.json").read_text())["model"]["video"]
-    run(*answer, "--features", built.folder / "data/sample/avsd")
+    run(*answer, "--features", built.folder / "inputs/_video_features/avsd")
     answered = json.loads((tmp_path / "r.json").read_text())["dialogs"]
     staged = json.loads((built.folder / "results/avsd/dstc7.json").read_text())["dialogs"]
     assert answered == staged[::-1]
@@ -148,7 +148,9 @@ def ranked_ids(submission):
 
 
 def test_a_missing_feature_file_of_a_test_video_stops_training_before_it_starts(workspace):
-    (workspace / "data/sample/avsd/sound_testset/S0185.npy").unlink()
+    shutil.copytree(workspace / "inputs/_video_features/avsd/sound", workspace / "own")
+    (workspace / "own/S0185.npy").unlink()
+    edit(workspace / "params.yaml", "features: {}", "features: {own: own}")
     done = run("dvc", "repro", "train-pdc", cwd=workspace, fails=True)
     assert "video S0185: there is no <video>.npy" in done.stderr
     assert "epoch 1" not in done.stdout
@@ -247,5 +249,7 @@ def test_mistakes_get_one_message(workspace, file, old, new, message):
 
 
 def test_an_empty_features_key_is_no_features(workspace):
-    edit(workspace / "params.yaml", r"features:\n(    .*\n)+", "features:\n")
+    edit(workspace / "params.yaml", "features: {}", "features:")
+    edit(workspace / "params.yaml", "videos: .*", "videos: null")
+    run("turnpath", "upgrade", cwd=workspace)
     assert "feature files 0" in run("dvc", "repro", "read-features", cwd=workspace).stdout
