@@ -101,17 +101,23 @@ pdc:
     dropout: 0.2
     path_dropout: 0.5
     copy_words: true
-    # mtn or gpt2.
+    # Whether it may copy from earlier turns too, and not only from the caption and the question.
+    copy_history: false
+    # with_positions or words: what a turn's vector is the mean of.
+    turn_vectors: with_positions
+    # mtn, or pretrained for a causal language model.
     decoder: mtn
-    # For gpt2: a name on Hugging Face, or a folder.
+    # That model: a name on Hugging Face, or a folder.
     pretrained: distilbert/distilgpt2
     # two_way or temporal.
     edges: two_way
     graph_propagation: true
     path_propagation: true
-    # learned, random or last.
+    # learned, random, last, latest_link or relevance.
     paths: learned
     last_turns: 2
+    # all or path: which earlier turns the decoder reads.
+    history: all
     # The most that is read to answer a turn: turns, words in them, and words of one text.
     max_turns: 128
     max_history_words: 2048
@@ -125,6 +131,12 @@ pdc:
     label_smoothing: 0.1
     # ground_truth or generated: the path that the decoder follows in training.
     decoder_path: generated
+    generate_with_dropout: true
+    # Above 0, a moving average of the weights is validated and saved.
+    ema_decay: 0.0
+    # What a pretrained decoder leaves untrained.
+    frozen_layers: 0
+    freeze_embeddings: false
     held_out_share: 0.08
     seed: 0
     # The folder of a trained model to fine-tune.
@@ -138,12 +150,16 @@ pdc:
     consensus: 0
     # How much that STM model's score counts, if corpora.reranker asks for one.
     reranker_weight: 0.05
+    # Whether to give the beam with the highest expected CIDEr, and not the likeliest.
+    expected_cider: false
+    # A test of whether the decoder uses its path: it follows other turns.
+    wrong_paths: false
 
 stm:
   # What embeddings start from: a spaCy model, or a word2vec or GloVe file.
   vectors: en_core_web_lg
   model:
-    # stm, dual_lstm, dme, dme_smn, dam, dam_finetuned or tfidf.
+    # stm, hybrid, dual_lstm, dme, dme_smn, dam, dam_finetuned or tfidf.
     name: stm
     # For stm: gru, lstm, transformer or pretrained.
     encoder: gru
@@ -158,10 +174,15 @@ stm:
     linked_turns: 0
     max_words: 50
     min_word_count: 2
+    # For hybrid: how many of the latest turns its cube holds.
+    cube_turns: 3
   training:
     epochs: 4
     patience: 2
     learning_rate: 0.001
+    # For hybrid: its pretrained encoder's rate, and the negatives that its cube is trained on.
+    encoder_learning_rate: 0.0001
+    hard_negatives: 3
     examples_per_batch: 8
     # Drawn afresh each epoch. With null, the file's own candidates are used.
     negatives: 7
