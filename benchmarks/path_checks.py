@@ -55,9 +55,8 @@ def main(folder: Path, tables: Path, split: str) -> None:
     _, shards = training_data(tables, split, None, share, captions, {})
     dialogues = [dialogue for shard in shards for dialogue in shard]
     vectors = (turn_vectors(model, own) for own in (dialogues, with_words_moved(dialogues)))
-    print(
-        f"A turn's vector, with another turn's words: cosine {cosine_similarity(*vectors).mean():.2f}"
-    )
+    cosine = cosine_similarity(*vectors).mean()
+    print(f"A turn's vector, with another turn's words: cosine {cosine:.2f}")
     for name, dropout in {"without": False, "with": True}.items():
         print(f"Exact paths {name} dropout: {exact_match(model, dialogues, dropout):.1%}")
 
