@@ -62,7 +62,8 @@ def _write_file_digests(name: str, corpus: WithFeatures) -> None:
         for path in sorted(filter(Path.is_file, folder.glob("[!.]*"))):
             whole.update(repr((path.name, checksum(path))).encode())
         digests[key] = whole.hexdigest()[:16]
-    write_json(layout.feature_digests(name), digests)
+    # DVC doesn't rerun a stage for losing a dependency, as when the videos are taken away.
+    write_json(layout.feature_digests(name), digests | ({"": "videos"} if corpus.videos else {}))
     if root := corpus.videos:
         videos = {path.relative_to(root).as_posix(): checksum(path) for path in videos_in(root)}
         write_json(layout.video_digests(name), videos)

@@ -15,7 +15,8 @@ from pdc.video.frames import spaced_frames, step_count
 from pdc.video.settings import DescriptionSettings
 from pdc.video.speech import heard_speech
 
-_PROMPT = "Describe what happens in this video in one or two sentences."
+# Asked "what happens in this video", SmolVLM2 invents a person where it sees none.
+_PROMPT = "Describe what you see in one or two sentences."
 _MOST_FRAMES, _FRAME_SIDE, _MOST_TOKENS = 3, 512, 60
 
 

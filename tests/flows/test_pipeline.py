@@ -83,7 +83,8 @@ def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(workspac
     with started("turnpath", "ui", cwd=workspace) as ui:
         url = ui.stdout.readline().split()[-1]
         assert url.startswith("http://127.0.0.1:")
-        assert "<html" in httpx.get(url, follow_redirects=True).text
+        page = httpx.get(url, headers={"Accept": "text/html"}, follow_redirects=True)
+        assert "<html" in page.text
         flows = {r["name"]: r for r in httpx.post(f"{url}/api/flow_runs/filter").json()}
         tasks = {r["id"]: r for r in httpx.post(f"{url}/api/task_runs/filter").json()}
         artifacts = httpx.post(f"{url}/api/artifacts/filter").json()

@@ -5,6 +5,7 @@ Sizes are odd, so that shares differ and some are empty. Dropout would differ, s
 
 import multiprocessing
 import os
+import os
 import socket
 from dataclasses import replace
 
@@ -54,6 +55,19 @@ def adam_moments(folder):
     return torch.stack([mean, square.sqrt()])
 
 
+@pytest.fixture
+def in_float64(tmp_path, monkeypatch):
+    """Here and in spawned replicas. In float32, Adam makes full steps of rounding noise."""
+    code = "import torch as t; t.set_default_dtype(t.double); t.Tensor.float = t.Tensor.double"
+    (tmp_path / "sitecustomize.py").write_text(code)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(torch.Tensor, "float", torch.Tensor.double, raising=False)
+    torch.set_default_dtype(torch.double)
+    yield
+    torch.set_default_dtype(torch.float)
+
+
+@pytest.mark.usefixtures("in_float64")
 @pytest.mark.parametrize("train", [train_pdc, train_stm])
 def test_two_replicas_give_the_losses_and_scores_of_one(train, tmp_path, monkeypatch):
     """An example that was scored twice, or not at all, would shift these means."""
@@ -71,14 +85,12 @@ def test_two_replicas_give_the_losses_and_scores_of_one(train, tmp_path, monkeyp
     together = train(tmp_path / "two", callback).network.state_dict()
     assert children[0] == 2
     assert len(one) == 2
-    assert two == [pytest.approx(epoch, rel=3e-5) for epoch in one]
+    assert two == [pytest.approx(epoch, rel=1e-9) for epoch in one]
     # Adam's steps hide a wrong scale of the gradients, but its moments show it for every weight.
     moments = adam_moments(tmp_path / "one")
-    tolerance = 3e-4 * moments.abs().max().item()
+    tolerance = 1e-8 * moments.abs().max().item()
     torch.testing.assert_close(adam_moments(tmp_path / "two"), moments, rtol=0, atol=tolerance)
-    # Adam makes full steps of rounding noise where a weight has little say in the loss.
-    close = [torch.allclose(alone[name], together[name], atol=3e-4) for name in alone]
-    assert sum(close) > 0.7 * len(close)
+    torch.testing.assert_close(together, alone, rtol=0, atol=1e-7)
 
 
 @pytest.mark.parametrize("asked", ["0", "two", "100000"])

@@ -71,6 +71,7 @@ def build(unbuilt, monkeypatch):
 
 def write_validation(folder, paths, turns):
     write_json(folder / paths.validation_result, turns)
+    write_json(folder / paths.training_metrics / "metrics.json", {"valid_answer_loss": 2.5})
     scores = dict.fromkeys(answers.SCORE_NAMES, 0.5) | {"METEOR": None}
     write_json(folder / paths.validation_scores, scores | {"paths": {"coverage": 0.25}})
 
@@ -150,5 +151,5 @@ def test_turns_that_need_history_are_scored_apart_beside_baselines_and_times(bui
     nearest = needing["baseline: answer of the nearest training question"]
     assert nearest["scores"]["ROUGE_L"] == pytest.approx(4 / 5)
     assert nearest["gaps"]["ROUGE_L"] == pytest.approx(4 / 5 - 3.5 / 7)
-    assert re.search(r"\| weak .*\| 0.250 +\| 90 \(70\) +\|", text)
+    assert re.search(r"\| weak .*\| 2.500 +\| 0.250 +\| 90 \(70\) +\|", text)
     assert Path("results/mine.chats/strong.seed1/answers/test.json").exists()

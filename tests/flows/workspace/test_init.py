@@ -22,6 +22,8 @@ def test_init_copies_the_one_pipeline_and_keeps_users_files(tmp_path):
         init_workspace(tmp_path, "sample", DataFlags())
 
     (tmp_path / "params.yaml").write_text(render_params("sample", {}))
+    assert "turnpath upgrade" in run("dvc", "repro", cwd=tmp_path, fails=True).stderr
+    run("turnpath", "upgrade", cwd=tmp_path)
     assert run("dvc", "repro", cwd=tmp_path).stdout.count("Running stage") == 1
 
 

@@ -33,7 +33,7 @@ def test_the_cpu_preset_is_the_codes_defaults(tmp_path):
 
 def test_presets_are_valid_and_differ(tmp_path):
     presets = [load(tmp_path, render_params(name, DATA)) for name in PRESETS]
-    assert len({p.pdc.model for p in presets}) == len({p.stm.model for p in presets}) == 3
+    assert len({p.pdc.model for p in presets}) == len({p.stm.model for p in presets}) == 4
 
 
 def test_params_as_typed_on_windows(tmp_path):

@@ -1,5 +1,7 @@
 """With the default models from Hugging Face."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,7 @@ def test_a_silent_clip_is_seen_and_no_speech_is_heard(tmp_path):
     frames = draw_frames(np.random.default_rng(0), "red", 1, "left", side=128, length=2)
     write_clip(tmp_path / "a.mp4", frames, np.zeros(16_000, np.float32), rate=2)
     described = describe(examine(tmp_path / "a.mp4"), SETTINGS)
-    assert "red" in described.seen.split()
+    assert re.search(r"\bred\b", described.seen)
     assert (described.heard, described.caption) == ("", described.seen)
 
 
