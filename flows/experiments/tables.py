@@ -133,7 +133,8 @@ TABLES = {
                 "contextual sub-nodes", {"graph.encoder": "sentence-transformers/all-MiniLM-L6-v2"}
             ),
             "expected_cider": Row(
-                "beam of best expected CIDEr", {"pdc.search.expected_cider": True}
+                "best of 20 beams by expected CIDEr",
+                {"pdc.search.expected_cider": True, "pdc.search.beam_size": 20},
             ),
             "copy_history": Row(
                 "copying from history",

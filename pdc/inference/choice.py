@@ -1,6 +1,5 @@
 """Choosing one answer among those that the search ended with."""
 
-import math
 from collections import Counter
 
 from pdc.config import SearchConfig
@@ -8,9 +7,6 @@ from pdc.inference.consensus import consensus
 from pdc.inference.expected_cider import expected_cider
 from pdc.inference.search import Decoded
 from pdc.model.folder import SavedModel
-
-# Beams hold too little of the model's probability, and too much of that in the shortest ones.
-TEMPERATURE = 3
 
 
 def choose_answer(
@@ -22,9 +18,6 @@ def choose_answer(
     scores = {text: found.scores[beams.index(text)] for text in beams}
     if not search.expected_cider:
         return consensus(beams, samples) if samples else beams[0], scores
-    log_p = found.log_probabilities(search)
-    weights = {
-        text: math.exp((log_p[beams.index(text)] - max(log_p)) / TEMPERATURE) for text in beams
-    }
-    scores = expected_cider(scores, Counter(samples) or weights, model.frequencies)
+    # Beams count alike. Weighted by probability, the shortest would decide.
+    scores = expected_cider(scores, Counter(samples or beams), model.frequencies)
     return max(scores, key=scores.__getitem__), scores

@@ -27,11 +27,6 @@ class Decoded:
     """What those were ranked by. Their last bits vary with the batch."""
     samples: list[list[int]]
 
-    def log_probabilities(self, config: SearchConfig) -> list[float]:
-        """Give each beam's, which is its score without the length penalty."""
-        lengths = (min(len(beam) + 1, config.max_words) for beam in self.beams)
-        return [s * n**config.length_penalty for s, n in zip(self.scores, lengths, strict=True)]
-
 
 @torch.inference_mode()
 def decode(model: PDC, batch: Batch, config: SearchConfig, oracle: bool = False) -> list[Decoded]:

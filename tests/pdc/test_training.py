@@ -113,3 +113,13 @@ def test_model_folder(tmp_path, gpt2):
     (folder / "config.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(TurnpathError, match="model format 99"):
         load_model(folder)
+
+
+def test_a_saved_model_keeps_the_frequencies_of_its_training_answers_alone(tmp_path):
+    trained = train([DIALOGUES[:4]], [DIALOGUES[4:]], SMALL, replace(SHORT, epochs=1), tmp_path)
+    save_model(trained.as_saved({}, {}), tmp_path / "model")
+    frequencies = load_model(tmp_path / "model").frequencies
+    answers = [turn.answer for d in DIALOGUES[:4] for turn in d.turns if turn.answer]
+    word = max(frequencies.counts, key=frequencies.counts.get)
+    assert frequencies.texts == len(answers)
+    assert frequencies.counts[word] == sum(word in answer for answer in answers)

@@ -5,7 +5,6 @@ Sizes are odd, so that shares differ and some are empty. Dropout would differ, s
 
 import multiprocessing
 import os
-import os
 import socket
 from dataclasses import replace
 
