@@ -105,8 +105,11 @@ class TrainingConfig:
     """How many of a pretrained decoder's lowest layers are not trained."""
     freeze_embeddings: bool = False
     """Whether its embeddings and output layer are not trained."""
+    question_loss_weight: float = 1.0
+    """Of MTN's auto-encoding loss, which only a model with video has."""
 
     def __post_init__(self) -> None:
+        require_between("question_loss_weight", self.question_loss_weight, 0, 100)
         require_between("epochs", self.epochs, 0.001)
         require_between("frozen_layers", self.frozen_layers, 0)
         require_between("ema_decay", self.ema_decay, 0, 0.99999)

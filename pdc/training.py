@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ from pdc.model.fine_tuning import from_trained
 from pdc.model.folder import SavedModel
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC
+
+_VIDEOS_FOR_THE_MEAN = 200
 
 
 @dataclass
@@ -73,6 +75,8 @@ def train(
         network, vocabulary = from_trained(Path(config.start_from), model, vocabulary, video_widths)
     else:
         network = PDC(model, vocabulary, video_widths)
+        first = islice(chain.from_iterable(training), _VIDEOS_FOR_THE_MEAN)
+        network.encoder.centre_features(dialogue.video for dialogue in first)
     network.decoder.freeze(config.frozen_layers, config.freeze_embeddings)
     rows, held_out = (RowStream(part, network.rows) for part in (training, validation))
     module = _JointTraining(network, config, rows, held_out, on_epoch)
@@ -90,9 +94,10 @@ def loss_sums(network: PDC, batch: Batch, config: TrainingConfig) -> Tensor:
         ).sums()
 
 
-def joint_loss(own: Tensor, whole: Tensor) -> Tensor:
+def joint_loss(own: Tensor, whole: Tensor, question_weight: float = 1) -> Tensor:
     """Divide each loss of this replica by its count in the whole batch, and add them up."""
-    return (own[0::2] / whole[1::2].clamp(min=1)).sum()
+    answer, path, question = own[0::2] / whole[1::2].clamp(min=1)
+    return answer + path + question_weight * question
 
 
 class _JointTraining(EpochTraining):
@@ -132,8 +137,9 @@ class _JointTraining(EpochTraining):
         batches, weight = share
         sums = [loss_sums(self.network, batch, self.config) for batch in batches]
         own = torch.stack(sums).sum(0) * weight
+        loss = joint_loss(own, self.record("train", own), self.config.question_loss_weight)
         # DDP takes the mean of the replicas' gradients, where their sum is wanted.
-        return joint_loss(own, self.record("train", own)) * self.trainer.world_size
+        return loss * self.trainer.world_size
 
     def validation_step(self, share: tuple[list[Batch], int]) -> None:
         batches, weight = share

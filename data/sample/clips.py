@@ -23,7 +23,13 @@ _CODECS = {
 
 
 def draw_frames(
-    rng: np.random.Generator, colour: str, count: int, direction: str, side: int, length: int
+    rng: np.random.Generator,
+    colour: str,
+    count: int,
+    direction: str,
+    side: int,
+    length: int,
+    size: float = 1,
 ) -> np.ndarray:
     """Give [length, side, side, 3]: `count` discs or squares that cross a grey ground.
 
@@ -39,7 +45,7 @@ def draw_frames(
     for lane in rng.choice([-0.32, 0, 0.32], count, replace=False):
         middle = across * (lane + rng.uniform(-0.03, 0.03)) + along * rng.uniform(-0.06, 0.06)
         for frame, shift in zip(frames, np.linspace(-reach, reach, length), strict=True):
-            frame[np.linalg.norm(places - middle - along * shift, norm, -1) < radius] = paint
+            frame[np.linalg.norm(places - middle - along * shift, norm, -1) < size * radius] = paint
     return frames
 
 

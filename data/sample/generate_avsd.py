@@ -120,7 +120,10 @@ def write(name: str, **lists: list[dict[str, Any]]) -> None:
 
 def write_video(number: int, video: str, facts: dict[str, str]) -> None:
     rng = np.random.default_rng(number)
-    frames = draw_frames(rng, facts["colour"], 1, rng.choice(list(DIRECTIONS)), side=56, length=2)
+    # The shape fills most of the picture, because 160 clips are too few to learn a small one from.
+    frames = draw_frames(
+        rng, facts["colour"], 1, rng.choice(list(DIRECTIONS)), side=56, length=2, size=6
+    )
     path = Path(__file__).parent / "avsd/videos" / f"{video}.webm"
     write_clip(path, frames, make_sound(rng, facts["sound"], seconds=1), rate=2)
 

@@ -16,7 +16,7 @@ PRESETS: dict[str, Changes] = {
         ("video",): {"frame_size": 56, "grid": 0, "sound_encoder": "openai/whisper-tiny"},
         # The sample's summaries would give away the colour that only its picture should show.
         ("pdc", "model"): {"captions": "caption", "min_word_count": 1, "width": 64},
-        ("pdc", "training"): {"epochs": 12, "learning_rate": 0.004},
+        ("pdc", "training"): {"epochs": 12, "learning_rate": 0.004, "question_loss_weight": 0},
         ("stm", "model"): {"hidden": 16, "min_word_count": 2},
         ("stm", "training"): {"epochs": 4, "examples_per_batch": 8},
     },

@@ -1,13 +1,15 @@
 """Equations 4, 5 and 11: a dialogue's text and video, encoded once for all its turns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dialogcore.text.vocabulary import PAD
 from pdc.config import ModelConfig
+from pdc.data.dialogues import Features
 from pdc.model.attention import EncoderLayer, Memory, mean_by_turn, position_code
 from pdc.model.dropout import Dropout
 from pdc.model.inputs import Batch, Text
@@ -70,6 +72,12 @@ class ContextEncoder(nn.Module):
         self.from_words = config.turn_vectors == "words"
         self.streams = sorted(video_widths)
         self.video = nn.ModuleList(VideoStream(config, video_widths[s]) for s in self.streams)
+
+    def centre_features(self, videos: Iterable[Features]) -> None:
+        """Set each stream's mean from some training videos."""
+        means = [[video[name].mean(0, dtype=float) for name in self.streams] for video in videos]
+        for stream, own in zip(self.video, zip(*means, strict=True), strict=True):
+            stream.get_buffer("mean").copy_(torch.from_numpy(np.mean(own, 0)))
 
     def forward(self, batch: Batch, embed: WordEmbedding) -> Context:
         history = self._encode_history(batch, embed)

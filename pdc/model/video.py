@@ -1,5 +1,7 @@
 """One stream of video or audio features, as the turns and the question read it."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -15,8 +17,13 @@ from pdc.model.attention import (
 
 
 class VideoStream(nn.Module):
+    mean: Tensor
+
     def __init__(self, config: ModelConfig, feature_width: int) -> None:
         super().__init__()
+        # An encoder's features are mostly their mean, which would drown what tells videos apart.
+        self.register_buffer("mean", torch.zeros(feature_width))
+        self.register_load_state_dict_pre_hook(_add_format_1_mean)
         self.project = nn.Linear(feature_width, config.width)
         self.frame_norm, self.question_norm = nn.LayerNorm(config.width), nn.LayerNorm(config.width)
         self.within_question = module_list(Attention(config) for _ in range(config.decoder_layers))
@@ -29,6 +36,8 @@ class VideoStream(nn.Module):
         self, features: Tensor, real: Tensor, question: Tensor, turns: Tensor, vectors: Tensor
     ) -> tuple[Memory, Tensor]:
         """Give MTN's query-aware states [B, L, d], and turn vectors after equation 11."""
+        # Blank features stand for the mean.
+        features = features - self.mean * (features != 0).any(-1, keepdim=True)
         # Normalised before the position code is added, because streams differ widely in scale.
         frames = self.frame_norm(self.project(features).relu())
         times = torch.arange(frames.size(1), device=frames.device)
@@ -39,6 +48,10 @@ class VideoStream(nn.Module):
         if self.for_turns:
             vectors = self.for_turns(vectors, frames, real)
         return Memory.for_own_turn(self.question_norm(question), turns), vectors
+
+
+def _add_format_1_mean(stream: Any, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    weights.setdefault(f"{prefix}mean", torch.zeros_like(stream.mean))
 
 
 class _CrossAttentionBlock(nn.Module):

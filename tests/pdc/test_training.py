@@ -8,7 +8,7 @@ from dialogcore.errors import TurnpathError
 from pdc.config import ModelConfig, TrainingConfig
 from pdc.data.batching import collate, training_rows
 from pdc.model.folder import SavedModel, load_model, save_model
-from pdc.training import train
+from pdc.training import joint_loss, train
 from tests.pdc.support import VOCABULARY, random_dialogue, random_network
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
@@ -123,3 +123,18 @@ def test_a_saved_model_keeps_the_frequencies_of_its_training_answers_alone(tmp_p
     word = max(frequencies.counts, key=frequencies.counts.get)
     assert frequencies.texts == len(answers)
     assert frequencies.counts[word] == sum(word in answer for answer in answers)
+
+
+def test_features_are_centred_so_a_shift_of_them_changes_nothing(tmp_path):
+    shifted = [replace(d, video={s: x + 8 for s, x in d.video.items()}) for d in DIALOGUES]
+    assert shifted[0].video
+    first, second = (
+        train([own[:4]], [own[4:]], SMALL, replace(SHORT, epochs=1), tmp_path / name).best
+        for name, own in {"plain": DIALOGUES, "shifted": shifted}.items()
+    )
+    assert first == pytest.approx(second, rel=1e-3)
+
+
+def test_the_question_loss_counts_by_its_weight():
+    sums = torch.tensor([6.0, 3, 2, 2, 20, 4])
+    assert [joint_loss(sums, sums, weight).item() for weight in (0, 1)] == [3, 8]
