@@ -23,6 +23,13 @@ PRESETS: dict[str, Changes] = {
     "cpu": {},
     "cpu-best": {
         ("pdc", "model"): {"decoder": "pretrained"},
+        ("pdc", "training"): {
+            "epochs": 2,
+            "warmup_epochs": 0.1,
+            "dialogues_per_batch": 4,
+            "label_smoothing": 0,
+        },
+        ("pdc", "search"): {"length_penalty": 0.3},
         ("stm", "model"): {
             "name": "hybrid",
             "encoder": "pretrained",
