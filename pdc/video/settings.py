@@ -57,7 +57,7 @@ class FeatureSettings:
     @classmethod
     def from_stored(cls, streams: Mapping[str, StreamSettings]) -> Self:
         """Give the settings that make these streams again, or refuse if nothing here can."""
-        values = {}
+        values: dict[str, Any] = {}
         for stream, record in streams.items():
             require_known_format("The model", "feature", record["version"], VERSION)
             values |= {field: record[key] for key, field in _FIELDS[stream].items()}
