@@ -45,13 +45,10 @@ def transcribe(samples: np.ndarray, name: str) -> str:
     settings = model.generation_config
     spectrogram = processor(samples, sampling_rate=_SAMPLE_RATE, return_tensors="pt").input_features
     encoded = model.model.encoder(spectrogram.to(model.device))
-
-    def log_probabilities(tokens: torch.Tensor) -> torch.Tensor:
-        return model(encoder_outputs=encoded, decoder_input_ids=tokens).logits[0].log_softmax(-1)
-
     start = torch.tensor([[settings.decoder_start_token_id]], device=model.device)
+    log_p = model(encoder_outputs=encoded, decoder_input_ids=start).logits[0].log_softmax(-1)
     # The token for "no speech" has had two names, and always this place.
-    if log_probabilities(start)[0, settings.no_timestamps_token_id - 1].exp() > _MOST_NO_SPEECH:
+    if log_p[0, settings.no_timestamps_token_id - 1].exp() > _MOST_NO_SPEECH:
         return ""
     task = {"task": "translate"} if getattr(settings, "is_multilingual", False) else {}
     found = model.generate(

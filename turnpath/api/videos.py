@@ -46,7 +46,6 @@ class Watched:
     """With a generated caption where one had none."""
     features: Mapping[str, Features]
     descriptions: dict[str, Description]
-    videos: dict[str, VideoFile]
 
 
 def watch(model: SavedModel, dialogues: Sequence[Transcript], source: VideoSource) -> Watched:
@@ -66,7 +65,7 @@ def watch(model: SavedModel, dialogues: Sequence[Transcript], source: VideoSourc
     captioned = [
         replace(d, caption=described[d.id].caption) if d.id in described else d for d in dialogues
     ]
-    return Watched(captioned, features, described, videos)
+    return Watched(captioned, features, described)
 
 
 def _has_only_videos(model: SavedModel, root: Path) -> bool:
