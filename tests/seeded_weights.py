@@ -5,7 +5,7 @@ import math
 import zlib
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 
 def seeded_array(name, shape):
@@ -27,3 +27,15 @@ def write_folder(files, folder):
         else:
             path.write_text(json.dumps(content))
     return folder
+
+
+def describe_folder(folder):
+    """Give the `files` from which `write_folder` builds a folder like this one."""
+    return {
+        path.relative_to(folder).as_posix(): (
+            {key: list(weight.shape) for key, weight in load_file(path).items()}
+            if path.suffix == ".safetensors"
+            else json.loads(path.read_text())
+        )
+        for path in sorted(folder.rglob("*.*"))
+    }

@@ -5,36 +5,46 @@ import json
 import pytest
 from ruamel.yaml import YAML
 
-from tests.support import STORED
+from tests.support import RELEASES
 from tests.surface import command_surface, leaves, python_surface
 from turnpath.flows.experiments.tables import TABLES
 from turnpath.flows.workspace.params_file import load_params
 
-RELEASED = json.loads((STORED / "surface.json").read_text())
 RELEASED_ROWS = {
     "pdc-4": "pdc no_path temporal no_graph global global_no_path global_temporal global_no_graph "
     "full full_temporal mtn",
-    "pdc-5": "greedy beam oracle random " + " ".join(f"last_{n}" for n in range(1, 11)),
+    "pdc-5": "greedy beam oracle random latest_link " + " ".join(f"last_{n}" for n in range(1, 11)),
     "pdc-6": "local global",
-    "pdc-extras": "pdc consensus reranked contextual",
+    "pdc-paths": "pdc wrong_paths mtn random last_2 latest_link relevance path_only",
+    "pdc-extras": "pdc consensus reranked contextual expected_cider copy_history no_positions "
+    "no_dropout averaged pretrained",
+    "stm-extras": "hybrid frozen last_9 few_negatives stm_pretrained",
     "stm-1": "tfidf dual_lstm dam dam_finetuned dme dme_smn stm_transformer stm_lstm stm_gru "
     "stm_ensemble stm_pretrained",
     "stm-turns": "last_4 linked_4 last_9 linked_9",
 }
 
 
-@pytest.mark.parametrize("name", RELEASED["python"])
-def test_python_name_takes_the_released_arguments_in_their_places(name):
-    before, now = RELEASED["python"][name], python_surface()[name]
+def released(part):
+    return [
+        pytest.param(name, before, id=f"{release.name}-{name}")
+        for release in RELEASES
+        for name, before in json.loads((release / "surface.json").read_text())[part].items()
+    ]
+
+
+@pytest.mark.parametrize(("name", "before"), released("python"))
+def test_python_name_takes_the_released_arguments_in_their_places(name, before):
+    now = python_surface()[name]
     if before is not None:
         assert now[: len(before)] == before
         assert not any(parameter["required"] for parameter in now[len(before) :])
 
 
-@pytest.mark.parametrize("command", RELEASED["commands"])
-def test_command_takes_the_released_arguments_and_flags(command):
+@pytest.mark.parametrize(("command", "parameters"), released("commands"))
+def test_command_takes_the_released_arguments_and_flags(command, parameters):
     unmatched = command_surface()[command]
-    for before in RELEASED["commands"][command]:
+    for before in parameters:
         now = next(p for p in unmatched if p["name"] == before["name"])
         unmatched.remove(now)
         choices = now["choices"] or (list(TABLES) if command == "table" else [])
@@ -48,8 +58,9 @@ def test_tables_have_the_released_rows():
         assert set(rows.split()) <= TABLES[table].rows.keys()
 
 
-def test_every_released_params_key_is_read_with_its_value():
-    file = STORED / "workspace/params.yaml"
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_every_released_params_key_is_read_with_its_value(release):
+    file = release / "workspace/params.yaml"
     params = load_params(file)
     read = params.model_dump(mode="json")
     read |= {name: corpus.model_dump(mode="json") for name, corpus in params.sections.items()}
