@@ -75,7 +75,7 @@ def train(
         network, vocabulary = from_trained(Path(config.start_from), model, vocabulary, video_widths)
     else:
         network = PDC(model, vocabulary, video_widths)
-        first = islice(chain.from_iterable(training), _VIDEOS_FOR_THE_MEAN)
+        first = islice(chain.from_iterable(training), _VIDEOS_FOR_THE_MEAN if video else 0)
         network.encoder.centre_features(dialogue.video for dialogue in first)
     network.decoder.freeze(config.frozen_layers, config.freeze_embeddings)
     rows, held_out = (RowStream(part, network.rows) for part in (training, validation))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ def write_fingerprints(params: Params) -> None:
     for name, corpus in params.sections.items():
         contents[f"read-{name}"] = fingerprint("read", params, type(corpus).__module__)
         if isinstance(corpus, WithFeatures):
-            _write_file_digests(name, corpus)
+            _write_file_digests(name, corpus, params.feature_folders(name))
     for name in (*params.sections, layout.CONVERSATIONS.name):
         contents[f"stop-words-{name}"] = params.graph_settings(name).stop_words
     for name, content in contents.items():
@@ -44,7 +45,7 @@ def fingerprint(stage: str, params: Params, *further_modules: str) -> dict[str, 
     }
 
 
-def _write_file_digests(name: str, corpus: WithFeatures) -> None:
+def _write_file_digests(name: str, corpus: WithFeatures, keys: Iterable[str]) -> None:
     """DVC can't depend on a list of folders. A file is hashed again only if it has changed."""
     record, known, seen = layout.local_folder() / f"features-{name}.json", {}, {}
     with suppress(OSError, ValueError):
@@ -63,7 +64,7 @@ def _write_file_digests(name: str, corpus: WithFeatures) -> None:
             whole.update(repr((path.name, checksum(path))).encode())
         digests[key] = whole.hexdigest()[:16]
     # DVC doesn't rerun a stage for losing a dependency, as when the videos are taken away.
-    write_json(layout.feature_digests(name), digests | ({"": "videos"} if corpus.videos else {}))
+    write_json(layout.feature_digests(name), dict.fromkeys(keys, "from videos") | digests)
     if root := corpus.videos:
         videos = {path.relative_to(root).as_posix(): checksum(path) for path in videos_in(root)}
         write_json(layout.video_digests(name), videos)

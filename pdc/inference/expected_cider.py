@@ -1,13 +1,13 @@
 """Minimum Bayes risk under CIDEr-D: scoring each answer against others that could be right."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
-_ORDERS = range(1, 5)
+from pdc.inference.ngrams import ORDERS, count_ngrams, scored_words
+
 # The width of CIDEr-D's penalty on a difference in length.
 _SIGMA = 6
 # Enough to tell common n-grams from rare ones, and a bound on the table's size.
@@ -23,8 +23,8 @@ class DocumentFrequencies:
 
     @classmethod
     def of(cls, answers: Iterable[str]) -> "DocumentFrequencies":
-        texts = [_words(answer)[:_MAX_WORDS] for answer in islice(answers, _MAX_TEXTS)]
-        counts = Counter(gram for words in texts for n in _ORDERS for gram in _grams(words, n))
+        texts = [scored_words(answer)[:_MAX_WORDS] for answer in islice(answers, _MAX_TEXTS)]
+        counts = Counter(gram for words in texts for n in ORDERS for gram in count_ngrams(words, n))
         # CIDEr gives an n-gram of one text the weight of an unseen one.
         return cls(len(texts), {gram: count for gram, count in counts.items() if count > 1})
 
@@ -48,11 +48,11 @@ class _Weighted:
     """A text's TF-IDF weights for each order of n-gram."""
 
     def __init__(self, text: str, frequencies: DocumentFrequencies) -> None:
-        words = _words(text)
+        words = scored_words(text)
         self.length = len(words)
         self.weights = [
-            {gram: count * frequencies.idf(gram) for gram, count in _grams(words, n).items()}
-            for n in _ORDERS
+            {gram: count * frequencies.idf(gram) for gram, count in count_ngrams(words, n).items()}
+            for n in ORDERS
         ]
         self.norms = [math.hypot(*weights.values()) or 1 for weights in self.weights]
 
@@ -68,12 +68,4 @@ class _Weighted:
             for own, theirs, own_norm, their_norm in orders
         )
         penalty = math.exp(-((self.length - reference.length) ** 2) / (2 * _SIGMA**2))
-        return 10 * penalty * sum(cosines) / len(_ORDERS)
-
-
-def _words(text: str) -> list[str]:
-    return [word for word in text.split() if re.search(r"\w", word)]
-
-
-def _grams(words: list[str], n: int) -> Counter[str]:
-    return Counter(" ".join(words[start : start + n]) for start in range(len(words) - n + 1))
+        return 10 * penalty * sum(cosines) / len(ORDERS)

@@ -11,7 +11,7 @@ from pdc.inference.answering import result_entries, result_file
 from pdc.model.folder import load_model
 from turnpath.api.answering import answer_dialogues, load_reranker
 from turnpath.api.videos import VideoSource
-from turnpath.commands.out_file import check_out_file
+from turnpath.commands.out_path import check_out_file
 
 
 def answer_file(

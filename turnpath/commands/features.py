@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import Progress
 
@@ -13,6 +12,7 @@ from dialogcore.storage.files import remove_drafts
 from pdc.video.extraction import FeatureFolder, Outcome, extract
 from pdc.video.files import file_digest, files_in, require_video_extra, videos_by_id, videos_in
 from pdc.video.settings import FeatureSettings
+from turnpath.commands.out_path import lock_out_folder
 
 
 def write_features(paths: Sequence[Path], out: Path, settings: FeatureSettings) -> Outcome:
@@ -20,11 +20,8 @@ def write_features(paths: Sequence[Path], out: Path, settings: FeatureSettings) 
     require_video_extra()
     videos, folder = videos_by_id(paths), FeatureFolder(out, settings)
     console = Console(stderr=True)
-    try:
-        lock = FileLock(out / ".turnpath.lock").acquire(blocking=False)
-    except Timeout:
-        raise TurnpathError(f"--out {out}: another run is writing there. Wait for it.") from None
-    with lock, Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    bar = Progress(console=console, transient=True, disable=not console.is_terminal)
+    with lock_out_folder(out), bar:
         if conflict := folder.conflict():
             raise TurnpathError(f"{conflict} Use the same settings, or another --out.")
         remove_drafts(out, "*/")

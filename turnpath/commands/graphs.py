@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-from filelock import FileLock, Timeout
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.dialogue_files import read_dialogue_file, split_name, stop_words_of
@@ -30,6 +29,7 @@ from dialogcore.transcripts import to_shards
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import STEPS, build_shard
 from turnpath.commands.graphs_resume import finished_counts, mark_finished, work_folder
+from turnpath.commands.out_path import lock_out_folder
 
 
 def write_graphs(
@@ -48,7 +48,7 @@ def write_graphs(
             )
         splits[split] = file
     _refuse_to_replace_other_files(out, files)
-    with _alone_in(out), scratch_folder(out) as scratch:
+    with _scratch_in(out) as scratch:
         draft = scratch / "tables"
         counts: Counter[str] = Counter()
         for split, file in splits.items():
@@ -106,17 +106,11 @@ def _replace_tables(draft: Path, out: Path) -> None:
 
 
 @contextmanager
-def _alone_in(out: Path) -> Iterator[None]:
-    try:
-        held = FileLock(out / ".turnpath.lock").acquire(blocking=False)
-    except Timeout:
-        raise TurnpathError(
-            f"--out {out}: another `turnpath graphs` is writing there. Wait for it, or choose "
-            "another folder."
-        ) from None
-    with held:
+def _scratch_in(out: Path) -> Iterator[Path]:
+    with lock_out_folder(out):
         remove_drafts(out)
-        yield
+        with scratch_folder(out) as scratch:
+            yield scratch
 
 
 def _refuse_to_replace_other_files(out: Path, files: Sequence[Path]) -> None:

@@ -21,7 +21,7 @@ from stm.inference.retrieval import PoolIndex
 from stm.model.folder import load_models, save_models
 from turnpath.api.given import SPLIT
 from turnpath.api.ranking import graph_settings, with_edges
-from turnpath.commands.out_file import check_out_file
+from turnpath.commands.out_path import check_out_file
 
 
 def rank_file(

@@ -6,7 +6,7 @@ from pathlib import Path
 from dialogcore.errors import TurnpathError
 from turnpath.commands.explain.page import write_page
 from turnpath.commands.explain.request import Request
-from turnpath.commands.out_file import check_out_file
+from turnpath.commands.out_path import check_out_file
 
 
 def explain_dialogues(request: Request, out: Path) -> Counter[str]:

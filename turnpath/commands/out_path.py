@@ -1,6 +1,9 @@
-"""Checking that a command's --out can't replace what the user would miss."""
+"""Guarding a command's --out: against replacing an input, and against a second writer."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from dialogcore.errors import TurnpathError
 
@@ -13,3 +16,12 @@ def check_out_file(out: Path, *inputs: Path | None) -> None:
         if out.exists() and out.resolve().is_relative_to(given.resolve()):
             what = f"part of {given}" if given.is_dir() else "the input itself"
             raise TurnpathError(f"--out {out}: is {what}. Name a new file.")
+
+
+def lock_out_folder(out: Path) -> AbstractContextManager[object]:
+    try:
+        return FileLock(out / ".turnpath.lock").acquire(blocking=False)
+    except Timeout:
+        raise TurnpathError(
+            f"--out {out}: another run is writing there. Wait for it, or choose another folder."
+        ) from None
