@@ -45,9 +45,9 @@ _STM_STEPS, _RANKED, _WORD_WIDTH = 4, 24, 300
 _Loss = Callable[[nn.Module, Any], Tensor]
 
 
-def races(folder: Path, preset: str = "cpu") -> Iterator[Race]:
+def races(folder: Path, preset: str | None = None) -> Iterator[Race]:
     quiet_lightning()
-    changes = PRESETS[preset]
+    changes = PRESETS[preset] if preset else {}
     yield from pdc_races(folder / "avsd", changes)
     yield from stm_races(folder / "noesis", changes)
 

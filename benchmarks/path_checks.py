@@ -1,6 +1,6 @@
 """python -m benchmarks.path_checks MODEL TABLES SPLIT: two checks of a trained path generator.
 
-SPLIT is the one that the model was trained on, and the checks run on its held-out dialogues.
+MODEL needs `paths: learned`. The checks run on the dialogues of SPLIT that its training held out.
 """
 
 import random

@@ -30,8 +30,10 @@ TOPICS = {
 }
 SETTINGS = {
     "video": {"frame_size": SIDE},
-    "pdc.model": {"captions": "none", "width": 64, "dropout": 0.1},
-    "pdc.training": {"epochs": 12, "dialogues_per_batch": 8, "learning_rate": 0.002},
+    "pdc.model": {"captions": "none", "width": 64, "dropout": 0.1}
+    | {"paths": "learned", "copy_history": False, "turn_vectors": "with_positions"},
+    "pdc.training": {"epochs": 12, "dialogues_per_batch": 8, "learning_rate": 0.002}
+    | {"generate_with_dropout": True},
 }
 
 

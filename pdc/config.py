@@ -1,4 +1,4 @@
-"""PDC's settings, as plain dataclasses. The defaults are those of the `cpu` preset."""
+"""PDC's settings, as plain dataclasses. Stored params and models rely on the defaults."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -67,8 +67,6 @@ class ModelConfig:
             )
         if self.history == "path" and not self.path_propagation:
             raise ValueError("history is 'path', so path_propagation must be true")
-        if self.copy_history and not self.copy_words:
-            raise ValueError("copy_history is true, so copy_words must be true too")
 
     @property
     def propagates(self) -> bool:

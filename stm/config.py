@@ -1,4 +1,4 @@
-"""STM's settings, as plain dataclasses. The defaults are those of the `cpu` preset."""
+"""STM's settings, as plain dataclasses. Stored params and models rely on the defaults."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple

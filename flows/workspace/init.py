@@ -109,7 +109,10 @@ def render_params(preset: str, sections: Sections, is_small: bool = False) -> st
         for key in ("turns", *(["graphs"] if "pdc" in feeds else []), *feeds):
             lists[key].append(name)
             lists[key].fa.set_flow_style()
-    for keys, changes in (FOR_SMALL_CORPORA if is_small else PRESETS[preset]).items():
+    for keys, changes in (
+        *PRESETS[preset].items(),
+        *(FOR_SMALL_CORPORA if is_small else {}).items(),
+    ):
         reduce(getitem, keys, params).update(changes)
     # A section's last comment carries the blank line after it, and an edit may lose that.
     return re.sub(r"\n+(?=\w+:\n)(?<!\.\n)", "\n\n", dump_yaml(params))

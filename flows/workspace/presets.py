@@ -1,4 +1,4 @@
-"""The presets, as changes to bundled/params.yaml, which is the `cpu` preset."""
+"""The presets, as changes to bundled/params.yaml, which has the defaults."""
 
 from typing import Any
 
@@ -20,12 +20,24 @@ PRESETS: dict[str, Changes] = {
         ("stm", "model"): {"hidden": 16, "min_word_count": 2},
         ("stm", "training"): {"epochs": 4, "examples_per_batch": 8},
     },
-    "cpu": {},
+    # Learned paths cost a quarter more time than this rule, and answer no better.
+    "cpu": {
+        ("pdc", "model"): {"paths": "latest_link", "copy_history": True, "turn_vectors": "words"},
+        ("pdc", "training"): {"generate_with_dropout": False},
+    },
     "cpu-best": {
-        ("pdc", "model"): {"decoder": "pretrained"},
+        ("pdc", "model"): {
+            "decoder": "pretrained",
+            "pretrained": "HuggingFaceTB/SmolLM2-135M-Instruct",
+            "graph_propagation": False,
+            "path_propagation": False,
+        },
         ("pdc", "training"): {
-            "epochs": 2,
-            "warmup_epochs": 0.1,
+            "epochs": 1,
+            "warmup_epochs": 0.05,
+            "pretrained_learning_rate": 0.0004,
+            "frozen_layers": 15,
+            "freeze_embeddings": True,
             "dialogues_per_batch": 4,
             "label_smoothing": 0,
         },

@@ -21,14 +21,22 @@ def load(tmp_path, text):
     return load_params(tmp_path / "params.yaml")
 
 
-def test_the_cpu_preset_is_the_codes_defaults(tmp_path):
+def test_the_cpu_preset_is_the_codes_defaults_with_a_rule_for_paths(tmp_path):
     params = load(tmp_path, CPU)
     assert params.graph == GraphSettings()
     assert params.pdc == PdcParams(
-        model=ModelConfig(), training=TrainingConfig(), search=SearchConfig()
+        model=ModelConfig(paths="latest_link", copy_history=True, turn_vectors="words"),
+        training=TrainingConfig(generate_with_dropout=False),
+        search=SearchConfig(),
     )
     assert params.stm.model == stm_config.ModelConfig()
     assert params.stm.training == stm_config.TrainingConfig()
+
+
+def test_a_small_corpus_changes_only_the_presets_training(tmp_path):
+    small, usual = load(tmp_path, render_params("cpu", DATA, is_small=True)), load(tmp_path, CPU)
+    assert small.pdc.model == usual.pdc.model
+    assert small.pdc.training == TrainingConfig(generate_with_dropout=False, dialogues_per_batch=2)
 
 
 def test_presets_are_valid_and_differ(tmp_path):
