@@ -27,9 +27,9 @@ avsd:
       file: data/sample/avsd/test_set4DSTC7-AVSD_multiref.json
       protocol: dstc7
   # Folders of <video>.npy files, by stream. <stream>_testset adds a folder to that stream.
-  features:
-    sound: data/sample/avsd/sound
-    sound_testset: data/sample/avsd/sound_testset
+  features: {}
+  # A folder of video files, each named as its dialogue is. `turnpath upgrade` adds their stage.
+  videos: data/sample/avsd/videos
   # For analysis only: test splits to answer once more, along paths found from this references file.
   oracle: {}
 
@@ -49,6 +49,9 @@ noesis:
     test: data/sample/noesis/sample_test_answers.tsv
   # Whether submissions have example ids as text, which the official scorer needs.
   text_ids: false
+  # For subtask 2: one file of candidates for all examples, and how many of them STM ranks for each.
+  pool: null
+  shortlist: 100
 
 graph:
   spacy_model: en_core_web_lg
@@ -76,10 +79,20 @@ graph:
   # 1 builds the sub-nodes, links and paths of table format 1.
   rules_version: 2
 
+video:
+  # Encoders are names on Hugging Face, or folders. Rates are steps for each second of video.
+  picture_encoder: facebook/dinov2-small
+  picture_rate: 2.0
+  frame_size: 56
+  # Beside the whole frame, a step holds each cell of a grid of this many rows and columns.
+  grid: 0
+  sound_encoder: openai/whisper-tiny
+  sound_rate: 2.0
+
 pdc:
   model:
     # none, caption or caption_and_summary.
-    captions: caption_and_summary
+    captions: caption
     min_word_count: 1
     width: 64
     heads: 4
@@ -88,17 +101,23 @@ pdc:
     dropout: 0.2
     path_dropout: 0.5
     copy_words: true
-    # mtn or gpt2.
+    # Whether it may copy from earlier turns too, and not only from the caption and the question.
+    copy_history: false
+    # with_positions or words: what a turn's vector is the mean of.
+    turn_vectors: with_positions
+    # mtn, or pretrained for a causal language model.
     decoder: mtn
-    # For gpt2: a name on Hugging Face, or a folder.
+    # That model: a name on Hugging Face, or a folder.
     pretrained: distilbert/distilgpt2
     # two_way or temporal.
     edges: two_way
     graph_propagation: true
     path_propagation: true
-    # learned, random or last.
+    # learned, random, last, latest_link or relevance.
     paths: learned
     last_turns: 2
+    # all or path: which earlier turns the decoder reads.
+    history: all
     # The most that is read to answer a turn: turns, words in them, and words of one text.
     max_turns: 128
     max_history_words: 2048
@@ -110,8 +129,16 @@ pdc:
     pretrained_learning_rate: 0.0002
     dialogues_per_batch: 8
     label_smoothing: 0.1
+    # Of MTN's auto-encoding loss, for a model with video.
+    question_loss_weight: 0
     # ground_truth or generated: the path that the decoder follows in training.
     decoder_path: generated
+    generate_with_dropout: true
+    # Above 0, a moving average of the weights is validated and saved.
+    ema_decay: 0.0
+    # What a pretrained decoder leaves untrained.
+    frozen_layers: 0
+    freeze_embeddings: false
     held_out_share: 0.08
     seed: 0
     # The folder of a trained model to fine-tune.
@@ -125,12 +152,16 @@ pdc:
     consensus: 0
     # How much that STM model's score counts, if corpora.reranker asks for one.
     reranker_weight: 0.05
+    # Whether to give the beam with the highest expected CIDEr, and not the likeliest.
+    expected_cider: false
+    # A test of whether the decoder uses its path: it follows other turns.
+    wrong_paths: false
 
 stm:
   # What embeddings start from: a spaCy model, or a word2vec or GloVe file.
   vectors: en_core_web_lg
   model:
-    # stm, dual_lstm, dme, dme_smn, dam, dam_finetuned or tfidf.
+    # stm, hybrid, dual_lstm, dme, dme_smn, dam, dam_finetuned or tfidf.
     name: stm
     # For stm: gru, lstm, transformer or pretrained.
     encoder: gru
@@ -145,10 +176,15 @@ stm:
     linked_turns: 0
     max_words: 50
     min_word_count: 2
+    # For hybrid: how many of the latest turns its cube holds.
+    cube_turns: 3
   training:
     epochs: 4
     patience: 2
     learning_rate: 0.001
+    # For hybrid: its pretrained encoder's rate, and the negatives that its cube is trained on.
+    encoder_learning_rate: 0.0001
+    hard_negatives: 3
     examples_per_batch: 8
     # Drawn afresh each epoch. With null, the file's own candidates are used.
     negatives: 7

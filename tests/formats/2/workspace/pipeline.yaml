@@ -5,7 +5,7 @@ stages:
   fingerprints:
     cmd: turnpath stage fingerprints
     always_changed: true
-    meta: {"corpora": [["avsd", "avsd"], ["noesis", "noesis"]]}
+    meta: {"corpora": [["avsd", "avsd"], ["noesis", "noesis"]], "videos": ["avsd"]}
     outs:
       - fingerprints
       - models/reranker/_keys.json
@@ -211,6 +211,19 @@ stages:
             x: turns
             y: group
 
+  features:
+    foreach: ${corpora.pdc}
+    do:
+      cmd: turnpath stage features avsd
+      deps:
+        - fingerprints/features.json
+        - fingerprints/videos-avsd.json
+        - tables/avsd/dialogues
+      params:
+        - video
+      outs:
+        - inputs/_video_features/avsd
+
   read-features:
     foreach: ${corpora.pdc}
     do:
@@ -218,6 +231,7 @@ stages:
       deps:
         - fingerprints/read-features.json
         - fingerprints/features-avsd.json
+        - inputs/_video_features/avsd
       outs:
         - inputs/features
 
@@ -232,9 +246,12 @@ stages:
         - inputs/features
         - tables/avsd/edges
         - tables/avsd/paths
+        - tables/avsd/relevance
       params:
         - avsd.train
         - avsd.valid
+        - pdc.model.paths
+        - pdc.model.path_propagation
       outs:
         - inputs/_training/avsd-pdc.json
 
@@ -293,6 +310,7 @@ stages:
         - tables/avsd/dialogues
         - tables/avsd/turns
         - tables/avsd/edges
+        - tables/avsd/relevance
         - tables/avsd/links
         - tables/avsd/paths
       params:
@@ -316,6 +334,7 @@ stages:
         - tables/avsd/dialogues
         - tables/avsd/turns
         - tables/avsd/edges
+        - tables/avsd/relevance
       params:
         - pdc.search
       outs:
@@ -361,6 +380,7 @@ stages:
         - tables/avsd/dialogues
         - tables/avsd/turns
         - tables/avsd/edges
+        - tables/avsd/relevance
         - tables/oracle/${key}
         - ${item}
       params:
