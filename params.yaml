@@ -185,6 +185,8 @@ stm:
     # For hybrid: its pretrained encoder's rate, and the negatives that its cube is trained on.
     encoder_learning_rate: 0.0001
     hard_negatives: 3
+    # For hybrid: how many of its encoder's lowest layers are not trained.
+    frozen_layers: 0
     examples_per_batch: 8
     # Drawn afresh each epoch. With null, the file's own candidates are used.
     negatives: 7

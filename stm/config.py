@@ -77,6 +77,8 @@ class TrainingConfig:
     """Of the hybrid model's pretrained encoder. At 0 it stays frozen."""
     hard_negatives: int = 3
     """How many of an example's negatives the hybrid model's cube is trained on."""
+    frozen_layers: int = 0
+    """How many of the lowest layers of the hybrid model's encoder are not trained."""
 
     def __post_init__(self) -> None:
         require_between("epochs", self.epochs, 0.001)
@@ -87,5 +89,6 @@ class TrainingConfig:
             require_between("negatives", self.negatives, 1, 1000)
         require_between("encoder_learning_rate", self.encoder_learning_rate, 0, 1)
         require_between("hard_negatives", self.hard_negatives, 1, 1000)
+        require_between("frozen_layers", self.frozen_layers, 0)
         require_between("held_out_share", self.held_out_share, 0.001, 0.9)
         require_between("seed", self.seed, 0, 2**31)

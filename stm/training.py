@@ -73,8 +73,8 @@ def train(
         for name, corpus in zip(("training", "validation"), corpora, strict=True)
     )
     network = model.network
-    if isinstance(network, HybridSTM) and not config.encoder_learning_rate:
-        network.transformer.requires_grad_(False)
+    if isinstance(network, HybridSTM):
+        network.freeze(config)
     if not config.start_from:
         centre_features(network, train_split.texts)
     phases, epochs_done = network.training_phases(config), 0

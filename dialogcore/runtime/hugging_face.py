@@ -33,3 +33,20 @@ def load_encoder(name: str, setting: str, **tokenizer_options: Any) -> tuple[Any
         if model.config.is_encoder_decoder:
             raise ValueError("it has a decoder too")
         return tokenizer, model
+
+
+def split_layers(model: Any, lowest: int, setting: str) -> tuple[Any, Any]:
+    """Give the model's `lowest` layers and its other layers, each as a module."""
+    from torch.nn import ModuleList
+
+    count = model.config.num_hidden_layers
+    if lowest > count:
+        raise TurnpathError(
+            f"{setting} is {lowest}, but the pretrained model has only {count} layers. Lower it."
+        )
+    stacks = [m for m in model.modules() if isinstance(m, ModuleList) and len(m) == count]
+    if lowest and not stacks:
+        raise TurnpathError(
+            f"{setting} is {lowest}, but the pretrained model has no separate layers. Set it to 0."
+        )
+    return ModuleList(s[:lowest] for s in stacks), ModuleList(s[lowest:] for s in stacks)

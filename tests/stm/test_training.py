@@ -185,3 +185,14 @@ def test_the_hybrids_encoder_is_tuned_at_its_own_rate_and_can_be_tuned_further(
     again, unseen = from_trained(tmp_path / "model", planted(8, 3), config), planted(4, 2)
     again.network.eval()
     np.testing.assert_array_equal(*(scores_of(each, unseen, tmp_path) for each in (tuned, again)))
+
+
+def test_with_frozen_layers_only_the_layers_above_them_are_tuned(encoder_folder, tmp_path):
+    config = small_config(encoder_folder, **HYBRID)
+    quick = replace(QUICK, epochs=1, negatives=3, frozen_layers=1)
+    before = untrained(config).encoder.model.state_dict()
+    after = trained(config, tmp_path / "a", quick, 8).encoder.model.state_dict()
+    moved = {name for name in before if not torch.equal(before[name], after[name])}
+    assert {".".join(name.split(".")[:3]) for name in moved} == {"encoder.layer.1"}
+    with pytest.raises(TurnpathError, match=r"stm.training.frozen_layers is 3, but .* only 2"):
+        trained(config, tmp_path / "b", replace(quick, frozen_layers=3), 8)

@@ -7,9 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dialogcore.errors import TurnpathError
 from dialogcore.runtime import devices
-from dialogcore.runtime.hugging_face import loading
+from dialogcore.runtime.hugging_face import loading, split_layers
 from pdc.model.dropout import Dropout
 
 # What models without a stated limit get. It is GPT-2's.
@@ -100,15 +99,9 @@ class LanguageModel(nn.Module):
 
     def freeze(self, layers: int, embeddings: bool) -> None:
         """Keep the lowest `layers` as they are and, if asked, the embeddings and output layer."""
-        count = self.config.num_hidden_layers
-        if layers > count:
-            raise TurnpathError(
-                f"pdc.training.frozen_layers is {layers}, but the pretrained model has only "
-                f"{count} layers. Lower it."
-            )
+        lower, _ = split_layers(self.body, layers, "pdc.training.frozen_layers")
+        lower.requires_grad_(False)
         for module in self.body.modules():
-            if isinstance(module, nn.ModuleList) and len(module) == count:
-                module[:layers].requires_grad_(False)
             if embeddings and isinstance(module, nn.Embedding):
                 module.requires_grad_(False)
         self._exact_weights().requires_grad_(not embeddings)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dialogcore.runtime.devices import send
+from dialogcore.runtime.hugging_face import split_layers
 from stm.config import ModelConfig, TrainingConfig
 from stm.data.batching import Texts
 from stm.data.pretrained import PretrainedEncoder
@@ -55,6 +56,15 @@ class HybridSTM(STM):
         self.transformer.get_input_embeddings().requires_grad_(False)
         if pooler := getattr(self.transformer, "pooler", None):
             pooler.requires_grad_(False)
+
+    def freeze(self, config: TrainingConfig) -> None:
+        _, upper = split_layers(
+            self.transformer, config.frozen_layers, "stm.training.frozen_layers"
+        )
+        # Training anything below them, such as a position bias, needs gradients through them all.
+        if config.frozen_layers or not config.encoder_learning_rate:
+            self.transformer.requires_grad_(False)
+            upper.requires_grad_(config.encoder_learning_rate > 0)
 
     @contextmanager
     def own_weights(self) -> Iterator[None]:
