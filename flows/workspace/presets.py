@@ -41,14 +41,20 @@ PRESETS: dict[str, Changes] = {
             "dialogues_per_batch": 4,
             "label_smoothing": 0,
         },
-        ("pdc", "search"): {"length_penalty": 0.3},
+        ("pdc", "search"): {"length_penalty": 0.6},
         ("stm", "model"): {
             "name": "hybrid",
             "encoder": "pretrained",
+            "pretrained": "sentence-transformers/all-mpnet-base-v2",
             "max_turns": 30,
             "dropout": 0.1,
         },
-        ("stm", "training"): {"examples_per_batch": 96, "negatives": 64},
+        ("stm", "training"): {
+            "epochs": 1,
+            "frozen_layers": 8,
+            "examples_per_batch": 96,
+            "negatives": 64,
+        },
     },
     # docs/settings.md says which of these the papers give.
     "paper": {
