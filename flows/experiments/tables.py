@@ -25,6 +25,8 @@ _PDC = _STRUCTURE | {
     "pdc.model.turn_vectors": "with_positions",
     "pdc.training.generate_with_dropout": True,
     "pdc.training.ema_decay": 0,
+    "pdc.training.frozen_layers": 0,
+    "pdc.training.freeze_embeddings": False,
 }
 _STM = {
     "stm.model.name": "stm",
