@@ -50,6 +50,12 @@ class Cubes:
         places += send(row[:, None] * framed.shape[1], framed.device)
         return gather_rows(framed.flatten(0, 1), places)
 
+    def places(self, pair: Tensor, turn: Tensor, rows: int, columns: int) -> Tensor:
+        """Give [turns, rows, columns]: the flat indices of the cells of these pairs' turns."""
+        row = _starts(self.row_room)[pair, None] + torch.arange(rows)
+        column = _starts(self.column_room)[pair, turn, None] + torch.arange(columns)
+        return row[:, :, None] * self.cells.shape[1] + column[:, None]
+
     def dense(self, words: int, turns: int, context_words: int) -> Tensor:
         """Give the cubes as one padded tensor [pairs, words, turns, context words, channels]."""
         turn, place = torch.arange(turns), torch.arange(context_words)

@@ -6,14 +6,16 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from dialogcore.runtime.devices import send
 from stm.config import ModelConfig, TrainingConfig
 from stm.model.cubes import MatchingBlock, attention_cubes
 from stm.model.encoders import AttentionStack, AttentiveModule, WordEmbedding, attend
-from stm.model.inputs import Pairs, Sequences, gather_rows, ragged_range, repad, unpad
+from stm.model.inputs import Pairs, Sequences, gather_rows, unpad
 from stm.model.ranker import Phase, Ranker, Sizes
 
 _STAGES = [([32], 3), ([16], 3)]
 _FINE_TUNING_RATE = 0.2
+_IMAGES_PER_PASS, _LIKE_LENGTH = 64, 4
 
 
 class DAM(Ranker):
@@ -34,37 +36,36 @@ class DAM(Ranker):
     def forward(self, pairs: Pairs, candidates: Sequences) -> Tensor:
         messages = self.encode_candidates(pairs.messages)
         own = attention_cubes(messages, candidates, pairs)
-        crossed = [self._cross(n, messages, candidates, pairs) for n in range(len(self.to_turn))]
-        # The crossed images give every turn the room of the longest.
-        _, turns, longest = crossed[0].shape
-        turn, place = (
-            part[None, :, None] for part in ragged_range(own.turns.new_full([turns], longest))
-        )
-        cells = own.read(own.words, turn.expand(len(own.words), -1, -1), place)
-        cells = torch.cat([cells, torch.stack(crossed, -1).flatten(1, 2)], -1)
-        room = torch.full_like(own.turns, longest)
-        return self.block(replace(own, cells=cells, column_room=room))
+        pair, slot = own.turns.nonzero().T
+        turns, offered = pairs.contexts[pairs.owners[pair], slot], pairs.offered[pair]
+        # Every turn meets every candidate. Padded together, most of that work would be padding.
+        sizes = own.turns[pair, slot] // _LIKE_LENGTH * self.config.max_words + own.words[pair]
+        per_pass = _IMAGES_PER_PASS if own.cells.is_cpu else 64 * _IMAGES_PER_PASS
+        crossed, places = [], []
+        for chosen in sizes.argsort(stable=True).split(per_pass):
+            images, real = self._cross(messages, turns[chosen], candidates, offered[chosen])
+            crossed.append(unpad(images, real))
+            places.append(own.places(pair[chosen], slot[chosen], *real.shape[1:])[real])
+        cells = own.cells.new_zeros(own.cells.shape).flatten(0, 1)
+        cells[send(torch.cat(places), cells.device)] = torch.cat(crossed).to(cells.dtype)
+        return self.block(replace(own, cells=torch.cat([own.cells, cells.view_as(own.cells)], -1)))
 
     def _cross(
-        self, layer: int, messages: Sequences, candidates: Sequences, pairs: Pairs
-    ) -> Tensor:
-        """Give cross-attention images [candidate words of all pairs, turns, context words]."""
-        turn_tokens, in_turn = (part[pairs.owners] for part in messages.padded(pairs.contexts))
-        tokens, in_candidate = (part[:, None] for part in candidates.padded(pairs.offered))
-        # [pairs, turns, words, width]
-        turns = gather_rows(messages.layers[layer], turn_tokens)
-        candidate = gather_rows(candidates.layers[layer], tokens).expand(-1, turns.shape[1], -1, -1)
-        attended_turns = _apply_unpadded(
-            self.to_candidate[layer], turns, attend(turns, candidate, in_candidate), in_turn
-        )
-        attended_candidate = _apply_unpadded(
-            self.to_turn[layer],
-            candidate,
-            attend(candidate, turns, in_turn),
-            in_candidate & in_turn[..., :1],
-        )
-        images = attended_candidate @ attended_turns.mT / math.sqrt(turns.shape[-1])
-        return unpad(images.transpose(1, 2), in_candidate[:, 0])
+        self, messages: Sequences, turns: Tensor, candidates: Sequences, offered: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Give cross-attention images [images, candidate words, turn words, layers], and a mask."""
+        turn_tokens, in_turn = messages.padded(turns)
+        tokens, in_candidate = candidates.padded(offered)
+        images = []
+        for to_candidate, to_turn, message_states, candidate_states in zip(
+            self.to_candidate, self.to_turn, messages.layers, candidates.layers, strict=True
+        ):
+            turn = gather_rows(message_states, turn_tokens)
+            candidate = gather_rows(candidate_states, tokens)
+            attended_turn = to_candidate(turn, attend(turn, candidate, in_candidate))
+            attended_candidate = to_turn(candidate, attend(candidate, turn, in_turn))
+            images.append(attended_candidate @ attended_turn.mT / math.sqrt(turn.shape[-1]))
+        return torch.stack(images, -1), in_candidate[:, :, None] & in_turn[:, None]
 
 
 class FineTunedDAM(DAM):
@@ -79,7 +80,3 @@ class FineTunedDAM(DAM):
             seed=(config.seed + 1) % 2**31,
         )
         return [*super().training_phases(config), Phase("fine-tuning", fine_tuning, True)]
-
-
-def _apply_unpadded(block: nn.Module, queries: Tensor, attended: Tensor, real: Tensor) -> Tensor:
-    return repad(block(unpad(queries, real), unpad(attended, real)), real)
