@@ -101,9 +101,10 @@ class LanguageModel(nn.Module):
         """Keep the lowest `layers` as they are and, if asked, the embeddings and output layer."""
         lower, _ = split_layers(self.body, layers, "pdc.training.frozen_layers")
         lower.requires_grad_(False)
-        for module in self.body.modules():
-            if embeddings and isinstance(module, nn.Embedding):
-                module.requires_grad_(False)
+        if embeddings:
+            for module in self.body.modules():
+                if isinstance(module, nn.Embedding):
+                    module.requires_grad_(False)
         self._exact_weights().requires_grad_(not embeddings)
 
     @torch.no_grad()

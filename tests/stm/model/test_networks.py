@@ -78,6 +78,34 @@ def test_every_turn_slot_and_word_position_can_change_the_score(name, encoder_fo
     assert all(words.grad.any(dim=1).all() for words in seen)
 
 
+@torch.no_grad()
+def test_dam_crosses_each_turn_with_each_candidate(encoder_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("stm.model.baselines.dam._IMAGES_PER_PASS", 5)
+    model = untrained(small_config(encoder_folder, name="dam"))
+    network, corpus = model.network, corpus_of(random_examples(2))
+    corpus = corpus.with_chosen_turns(network.config)
+    batch = collate(corpus.examples, model.read(corpus.texts, tmp_path / "features"))
+    pairs, seen = batch.pairs, []
+    network.block.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    messages, candidates = map(network.encode_candidates, (pairs.messages, batch.candidates))
+    network(pairs, candidates)
+    cubes = seen[0].dense(50, 9, 50)[..., -1]
+
+    def attended(block, queries, keys):
+        return block(queries, (queries @ keys.T / keys.shape[1] ** 0.5).softmax(1) @ keys)
+
+    turns, options = (x.layers[-1].split(x.lengths.tolist()) for x in (messages, candidates))
+    expected = torch.zeros_like(cubes)
+    for cube, context, offered in zip(
+        expected, pairs.contexts[pairs.owners], pairs.offered, strict=True
+    ):
+        for slot, message in enumerate(context[context >= 0]):
+            left = attended(network.to_turn[-1], options[offered], turns[message])
+            right = attended(network.to_candidate[-1], turns[message], options[offered])
+            cube[: len(left), slot, : len(right)] = left @ right.T / left.shape[1] ** 0.5
+    torch.testing.assert_close(cubes, expected)
+
+
 def test_the_latest_turn_keeps_its_slot_and_only_nine_count(encoder_folder, tmp_path):
     model, rng = untrained(small_config(encoder_folder)), random.Random(0)
     context = [sentence(rng, 5) for _ in range(11)]
