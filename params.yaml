@@ -178,6 +178,9 @@ stm:
     min_word_count: 2
     # For hybrid: how many of the latest turns its cube holds.
     cube_turns: 3
+    # A causal language model, on Hugging Face or in a folder, that reorders the best candidates.
+    language_model: null
+    rescored_candidates: 10
   training:
     epochs: 4
     patience: 2
@@ -187,6 +190,9 @@ stm:
     hard_negatives: 3
     # For hybrid: how many of its encoder's lowest layers are not trained.
     frozen_layers: 0
+    # For language_model. With 0 steps it is used as it is.
+    language_model_steps: 300
+    language_model_learning_rate: 0.0003
     examples_per_batch: 8
     # Drawn afresh each epoch. With null, the file's own candidates are used.
     negatives: 7

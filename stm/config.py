@@ -42,6 +42,9 @@ class ModelConfig:
     min_word_count: int = 3
     cube_turns: int = 3
     """In the hybrid model, how many of the latest turns the cube holds."""
+    language_model: str | None = None
+    """A causal language model that reorders the network's best `rescored_candidates`."""
+    rescored_candidates: int = 10
 
     def __post_init__(self) -> None:
         if self.name not in MODELS:
@@ -54,6 +57,7 @@ class ModelConfig:
         require_between("max_words", self.max_words, 1, 500)
         require_between("min_word_count", self.min_word_count, 1)
         require_between("cube_turns", self.cube_turns, 1, 100)
+        require_between("rescored_candidates", self.rescored_candidates, 2, 100)
         if self.name == "hybrid" and self.encoder != "pretrained":
             raise ValueError(f"encoder is {self.encoder}, but hybrid needs pretrained. Set that")
         if self.name == "hybrid" and not self.shared_encoder:
@@ -79,6 +83,8 @@ class TrainingConfig:
     """How many of an example's negatives the hybrid model's cube is trained on."""
     frozen_layers: int = 0
     """How many of the lowest layers of the hybrid model's encoder are not trained."""
+    language_model_steps: int = 300
+    language_model_learning_rate: float = 0.0003
 
     def __post_init__(self) -> None:
         require_between("epochs", self.epochs, 0.001)
@@ -90,5 +96,7 @@ class TrainingConfig:
         require_between("encoder_learning_rate", self.encoder_learning_rate, 0, 1)
         require_between("hard_negatives", self.hard_negatives, 1, 1000)
         require_between("frozen_layers", self.frozen_layers, 0)
+        require_between("language_model_steps", self.language_model_steps, 0)
+        require_between("language_model_learning_rate", self.language_model_learning_rate, 1e-9, 1)
         require_between("held_out_share", self.held_out_share, 0.001, 0.9)
         require_between("seed", self.seed, 0, 2**31)

@@ -46,7 +46,8 @@ def answer(folder, asked):
 
 def rank(folder, asked):
     ranker = turnpath.load_ranker(folder)
-    ranked = ranker.rank(asked["context"], asked["candidates"], **asked.get("people", {}))
+    with patch("dialogcore.runtime.devices.has_bfloat16", return_value=False):
+        ranked = ranker.rank(asked["context"], asked["candidates"], **asked.get("people", {}))
     return {"order": [c.index for c in ranked], "scores": [c.score for c in ranked]}
 
 
@@ -69,8 +70,12 @@ def main(out):
 
     config = small_config(write_encoder(Path("bert")), **HYBRID)
     save_models([untrained(config)], Path("saved/hybrid"))
+    rescored = untrained(small_config("none", language_model="llama", rescored_candidates=3))
+    rescored.rescorer.weight, rescored.rescorer.backgrounds = 100.0, [[65, 199], [66, 199]]
+    save_models([rescored], Path("saved/rescored"))
     people = {"speakers": list("ABACBA"), "profile": {"Term": "w3"}}
-    record(out / "stm.json", read_kinds(STORED, "stm") | {"people": people}, ["hybrid"], rank)
+    asked = read_kinds(STORED, "stm") | {"people": people}
+    record(out / "stm.json", asked, ["hybrid", "rescored"], rank)
 
 
 if __name__ == "__main__":

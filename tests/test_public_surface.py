@@ -18,7 +18,7 @@ RELEASED_ROWS = {
     "pdc-paths": "pdc wrong_paths mtn random last_2 latest_link relevance path_only",
     "pdc-extras": "pdc consensus reranked contextual expected_cider copy_history no_positions "
     "no_dropout averaged pretrained",
-    "stm-extras": "hybrid frozen last_9 few_negatives stm_pretrained",
+    "stm-extras": "hybrid frozen last_9 few_negatives rescored stm_pretrained",
     "stm-1": "tfidf dual_lstm dam dam_finetuned dme dme_smn stm_transformer stm_lstm stm_gru "
     "stm_ensemble stm_pretrained",
     "stm-turns": "last_4 linked_4 last_9 linked_9",

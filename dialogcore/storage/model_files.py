@@ -57,6 +57,10 @@ def model_kind(folder: Path) -> str:
 
 def write_network(network: nn.Module, vocabulary: Vocabulary, folder: Path) -> None:
     write_json(folder / _VOCABULARY, vocabulary.words)
+    write_weights(network, folder)
+
+
+def write_weights(network: nn.Module, folder: Path) -> None:
     weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
     (folder / _WEIGHTS).write_bytes(save(weights))
 

@@ -32,6 +32,7 @@ class EpochTraining(LightningModule):
 
     section: str
     """The section of params.yaml that messages name."""
+    rate_key = "learning_rate"
     early_stopping: EarlyStopping | None = None
     """It may monitor any figure that is given to `end_epoch`."""
     first_epoch = 1
@@ -77,7 +78,7 @@ class EpochTraining(LightningModule):
         if not _is_finite(self.epochs[-1]):
             raise TurnpathError(
                 f"{self.section}: the loss stopped being finite in epoch {len(self.epochs)}. "
-                "Lower learning_rate."
+                f"Lower {self.rate_key}."
             )
         self.network.load_state_dict(self.best_weights)
         self.network.eval()

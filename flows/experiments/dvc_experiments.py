@@ -23,7 +23,7 @@ from turnpath.flows.workspace.params import Params
 _TIMES = layout.LOCAL / "times"
 _NAMES_OR_PATHS = (
     *("graph.spacy_model", "graph.vectors", "graph.encoder", "graph.relevance_encoder"),
-    *("pdc.model.pretrained", "stm.model.pretrained", "stm.vectors"),
+    *("pdc.model.pretrained", "stm.model.pretrained", "stm.model.language_model", "stm.vectors"),
     *("video.picture_encoder", "video.sound_encoder"),
 )
 

@@ -33,6 +33,7 @@ _STM = {
     "stm.model.encoder": "gru",
     "stm.model.max_turns": 9,
     "stm.model.linked_turns": 0,
+    "stm.model.language_model": None,
 }
 _HYBRID = _STM | {
     "stm.model.name": "hybrid",
@@ -180,6 +181,10 @@ TABLES = {
             "frozen": Row("frozen encoder", {"stm.training.encoder_learning_rate": 0}),
             "last_9": Row("last 9 turns", _stm(max_turns=9)),
             "few_negatives": Row("7 negatives", {"stm.training.negatives": 7}),
+            "rescored": Row(
+                "rescored by a language model",
+                _stm(language_model="HuggingFaceTB/SmolLM2-135M-Instruct"),
+            ),
             "stm_pretrained": Row(
                 "STM(pretrained)",
                 _stm(name="stm", max_turns=9, dropout=0.2)

@@ -70,7 +70,8 @@ def _pdc_sources(params: Params) -> list[Any]:
 
 def _stm_sources(params: Params) -> list[Any]:
     stm = params.stm
-    return _identities(stm.vectors, stm.model.pretrained, stm.training.start_from)
+    pretrained = stm.model.pretrained, stm.model.language_model
+    return _identities(stm.vectors, *pretrained, stm.training.start_from)
 
 
 def _pools(params: Params) -> list[Any]:

@@ -21,7 +21,7 @@ def run(job: Job) -> None:
     folders = [tables / table for table in TRAINING_TABLES]
     record = {"captions": captions}
     data = TrainingData(training, with_wrong_replies(validation), train, valid, folders, record)
-    # These contexts have no graph of their own.
-    model = replace(params.stm.model, linked_turns=0)
+    # These contexts have no graph of their own, and PDC's score is already a language model's.
+    model = replace(params.stm.model, linked_turns=0, language_model=None)
     out, metrics = layout.RERANKERS / job.corpus_name, layout.METRICS / "reranker"
     train_and_save(job, data, model, replace(params.stm.training, start_from=None), out, metrics)

@@ -48,6 +48,7 @@ PRESETS: dict[str, Changes] = {
             "pretrained": "sentence-transformers/all-mpnet-base-v2",
             "max_turns": 30,
             "dropout": 0.1,
+            "language_model": "HuggingFaceTB/SmolLM2-135M-Instruct",
         },
         ("stm", "training"): {
             "epochs": 1,

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from dialogcore.networks.dropout import Dropout
 from pdc.config import ModelConfig
-from pdc.model.dropout import Dropout
 
 NEVER = 2**30
 

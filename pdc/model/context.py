@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dialogcore.networks.dropout import Dropout
 from dialogcore.text.vocabulary import PAD
 from pdc.config import ModelConfig
 from pdc.data.dialogues import Features
 from pdc.model.attention import EncoderLayer, Memory, mean_by_turn, position_code
-from pdc.model.dropout import Dropout
 from pdc.model.inputs import Batch, Text
 from pdc.model.path_history import copies_by_target, on_path
 from pdc.model.video import VideoStream

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 
+from dialogcore.networks.dropout import Dropout
 from pdc.config import ModelConfig
 from pdc.model.attention import Attention, FeedForward, Mask, Memory, position_code
 from pdc.model.context import Context
-from pdc.model.dropout import Dropout
 from pdc.model.inputs import Batch
 from pdc.model.packing import Packing
 

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from dialogcore.networks.dropout import Dropout
 from pdc.config import ModelConfig
 from pdc.model.attention import EncoderLayer, Memory, position_code
 from pdc.model.context import Context
-from pdc.model.dropout import Dropout
 from pdc.model.inputs import Batch
 
 

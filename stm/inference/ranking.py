@@ -70,7 +70,8 @@ def ensemble_scores(
         with TemporaryDirectory() as scratch:
             texts = model.read(corpus.texts, Path(scratch, "features"))
             network = model.network.to(choose_device())
-            by_member.append(score_examples(network, corpus.examples, texts))
+            scores = score_examples(network, corpus.examples, texts)
+        by_member.append(model.rescorer.rescore(corpus, scores) if model.rescorer else scores)
         long = sum(len(example.context) > config.max_turns for example in whole.examples)
         counts |= Counter(contexts_cut_to_max_turns=long, texts_cut_to_max_words=texts.cut)
     # NONE is last, and stays only if every member offers it.

@@ -20,8 +20,9 @@ from stm.data.pretrained import FeatureTexts, PretrainedEncoder
 from stm.data.words import WordTexts
 from stm.model.hybrid.network import HybridSTM
 from stm.model.ranker import Ranker, Sizes, ranker_class
+from stm.rescoring.rescorer import Rescorer
 
-_ENCODER, _MEMBERS = "encoder", "members"
+_ENCODER, _LANGUAGE_MODEL, _MEMBERS = "encoder", "language_model", "members"
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Model:
     encoder: PretrainedEncoder | None
     training: dict[str, Any]
     """How it was trained, and on what."""
+    rescorer: Rescorer | None = None
 
     def __post_init__(self) -> None:
         if self.encoder and isinstance(self.network, HybridSTM):
@@ -63,6 +65,8 @@ def save_models(members: Sequence[Model], folder: Path) -> None:
             write_network(model.network, model.vocabulary, draft)
         if model.encoder:
             model.encoder.save(draft / _ENCODER)
+        if model.rescorer:
+            model.rescorer.save(draft / _LANGUAGE_MODEL)
 
 
 def load_models(folder: Path) -> list[Model]:
@@ -73,9 +77,11 @@ def load_models(folder: Path) -> list[Model]:
         config = ModelConfig(**stored["model"])
         network = ranker_class(config.name)(config, Sizes(**stored["sizes"]))
         read_weights(network, folder)
-        encoder = None
+        encoder = rescorer = None
         if config.encoder == "pretrained":
             # A name that is no folder would be looked up online.
             place = (folder / _ENCODER).resolve(strict=True)
             encoder = PretrainedEncoder(str(place), config.layers, config.max_words)
-        return [Model(network, read_vocabulary(folder), encoder, stored["training"])]
+        if config.language_model:
+            rescorer = Rescorer(config, (folder / _LANGUAGE_MODEL).resolve(strict=True))
+        return [Model(network, read_vocabulary(folder), encoder, stored["training"], rescorer)]

@@ -18,6 +18,7 @@ from stm.model.encoders import FrozenLayers, WordEmbedding
 from stm.model.folder import Model, load_models
 from stm.model.hybrid.network import HybridSTM
 from stm.model.ranker import Ranker, Sizes, ranker_class
+from stm.rescoring.rescorer import Rescorer
 
 _TEXTS_FOR_THE_MEAN = 1_000
 _WEIGHT_SETTINGS = (
@@ -37,12 +38,12 @@ def new_model(training: Corpus, config: ModelConfig, find_vectors: FindVectors) 
     if config.encoder == "pretrained":
         encoder = PretrainedEncoder(config.pretrained, config.layers, config.max_words)
         network = ranker_class(config.name)(config, Sizes(0, encoder.width, offers_none))
-        return Model(network, Vocabulary(MARKERS), encoder, {})
+        return Model(network, Vocabulary(MARKERS), encoder, {}, _rescorer(config))
     vocabulary, idf = count_words(training.texts, config.min_word_count)
     vectors = partial(initial_vectors, vocabulary, idf, find_vectors)
     ranker = ranker_class(config.name)
     network = ranker.untrained(config, torch.from_numpy(idf), vectors, offers_none)
-    return Model(network, vocabulary, None, {})
+    return Model(network, vocabulary, None, {}, _rescorer(config))
 
 
 def from_trained(folder: Path, training: Corpus, config: ModelConfig) -> Model:
@@ -79,7 +80,14 @@ def from_trained(folder: Path, training: Corpus, config: ModelConfig) -> Model:
             added = spelling_vectors(new_words, sizes.width)
             weights[f"{name}.table.weight"] = torch.cat([module.table.weight, added])
     network.load_state_dict(weights)
-    return Model(network, vocabulary, start.encoder, {})
+    return Model(network, vocabulary, start.encoder, {}, _rescorer(config, start.rescorer))
+
+
+def _rescorer(config: ModelConfig, trained: Rescorer | None = None) -> Rescorer | None:
+    if trained and trained.config.language_model == config.language_model:
+        trained.config = config
+        return trained
+    return Rescorer(config) if config.language_model else None
 
 
 def _offers_none(training: Corpus) -> bool:

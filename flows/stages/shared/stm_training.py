@@ -64,4 +64,12 @@ def train_and_save(
         save_models([trained], out)
         write_json(metrics / "metrics.json", trained.training["best"])
         report_figures("best epoch", trained.training["best"])
+    if trained.rescorer:
+        figures = trained.training["rescoring"]
+        report_figures("rescoring", figures)
+        tell(
+            f"The language model gets a weight of {trained.rescorer.weight:.3g}. On the "
+            f"{figures['examples']:,} validation examples that chose it, R@1 goes from "
+            f"{figures['R@1_before']:.3f} to {figures['R@1']:.3f}."
+        )
     tell(f"{trained.training['texts_cut']:,} texts were cut to stm.model.max_words.")

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from dialogcore.networks.language_model import LanguageModel
 from dialogcore.runtime.devices import large_matrix_precision
 from pdc.model.attention import Memory
-from pdc.model.decoders.language_model import LanguageModel
 
 # A CPU multiplies the matrices of a row this long at full speed.
 _LONG_ROW = 128

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from dialogcore.networks.language_model import LanguageModel
 from dialogcore.text.vocabulary import Vocabulary
 from pdc.config import ModelConfig
 from pdc.data.dialogues import Dialogue
@@ -18,9 +19,8 @@ from pdc.data.rows import Row
 from pdc.model.attention import Memory, mean_by_turn, module_list, own_turn_mask
 from pdc.model.context import Context
 from pdc.model.decoders.branching import Branches, BranchingSearch
-from pdc.model.decoders.language_model import LanguageModel
 from pdc.model.decoders.path_prompts import along_paths, path_rows, tokens_cut
-from pdc.model.decoders.prompts import PromptTokenizer
+from pdc.model.decoders.prompts import SETTING, PromptTokenizer
 from pdc.model.decoders.protocol import Decoder, SearchState
 from pdc.model.inputs import Batch, Text
 
@@ -40,7 +40,7 @@ class PretrainedDecoder(Decoder):
         # Strictly, or a lost folder would be looked for on Hugging Face.
         source = (saved / self.folder).resolve(strict=True) if saved else config.pretrained
         self.prompts = PromptTokenizer(source)
-        self.model = LanguageModel(source, self.prompts.config, pretrained=not saved)
+        self.model = LanguageModel(source, self.prompts.config, not saved, SETTING)
         embeddings = self.model.embed(torch.arange(self.model.embed.num_embeddings)[:1000])
         if not saved:
             # Brings states of unit variance to the size of the word embeddings.
@@ -66,7 +66,7 @@ class PretrainedDecoder(Decoder):
         return self.model.parameters()
 
     def freeze(self, layers: int, embeddings: bool) -> None:
-        self.model.freeze(layers, embeddings)
+        self.model.freeze(layers, embeddings, "pdc.training.frozen_layers")
 
     def save_files(self, folder: Path) -> None:
         self.prompts.save(folder / self.folder)

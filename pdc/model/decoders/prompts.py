@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from dialogcore.networks.language_model import load_tokenizer, opening_tokens, position_limit
 from dialogcore.text.cleanup import mend, split_words
 from dialogcore.text.vocabulary import Vocabulary
 from pdc.data.dialogues import Dialogue, Words
 from pdc.data.rows import Row, lay_out, word_row
-from pdc.model.decoders.language_model import loading_pretrained, position_limit
 
+SETTING = "pdc.model.pretrained"
 # Of GPT-2's 1,024 positions, 128 are kept for the answer.
 _ANSWER_SHARE = 1 / 8
 
@@ -38,21 +39,11 @@ class Prompt:
 
 class PromptTokenizer:
     def __init__(self, name: str | Path) -> None:
-        from transformers import AutoConfig, AutoTokenizer
-
-        with loading_pretrained(name):
-            self.config = AutoConfig.from_pretrained(name)
-            self.tokenizer = AutoTokenizer.from_pretrained(name)
-            kind = f"it is a {self.config.model_type} model"
-            if self.config.is_encoder_decoder or self.config.get_text_config() is not self.config:
-                raise ValueError(f"{kind}, which has an encoder too")
-            answer_cue = self.tokenizer.encode("\nA:", add_special_tokens=False)
-            if not answer_cue or self.tokenizer.eos_token_id is None:
-                raise ValueError(f"{kind}, and has no tokenizer with an end-of-text token")
-        self.after_question, self.answer_start = answer_cue[:-1], answer_cue[-1]
-        self.opening = [
-            t for t in self.tokenizer.encode("")[:1] if t == self.tokenizer.bos_token_id
-        ]
+        self.config, self.tokenizer = load_tokenizer(name, SETTING)
+        *self.after_question, self.answer_start = self.tokenizer.encode(
+            "\nA:", add_special_tokens=False
+        )
+        self.opening = opening_tokens(self.tokenizer)
         self.config.eos_token_id = self.tokenizer.eos_token_id
         self.room = int(position_limit(self.config) * (1 - _ANSWER_SHARE))
 

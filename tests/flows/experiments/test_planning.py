@@ -87,7 +87,7 @@ KEPT = re.compile(
     | pdc\.training\.(.*epochs|.*learning_rate|.*_per_batch|label_smoothing|decoder_path)
     | pdc\.search\.(beam_size|max_words|length_penalty|reranker_weight)
     | stm\.model\.(layers|hidden|shared_encoder|pretrained|dropout|max_words|min_word_count
-        |cube_turns)
+        |cube_turns|rescored_candidates)
     """,
     re.VERBOSE,
 )

@@ -5,12 +5,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dialogcore.networks.dropout import Dropout
 from pdc.data.batching import MAX_TARGETS, collate, collate_by_length, training_rows
 from pdc.data.dialogues import Dialogue, Turn
 from pdc.data.rows import with_sampled_paths
 from pdc.model.decoders.mtn import MtnDecoder
 from pdc.model.decoders.protocol import Decoder
-from pdc.model.dropout import Dropout
 from tests.pdc.support import STREAMS, random_dialogue, random_network, random_turn, word_rows
 
 SEEDS = st.integers(0, 10_000)

@@ -1,4 +1,4 @@
-"""A Hugging Face causal language model, run on input embeddings with PDC's masks and positions."""
+"""A Hugging Face causal language model, run on input embeddings with any masks and positions."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -7,16 +7,35 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from dialogcore.networks.dropout import Dropout
 from dialogcore.runtime import devices
 from dialogcore.runtime.hugging_face import loading, split_layers
-from pdc.model.dropout import Dropout
 
 # What models without a stated limit get. It is GPT-2's.
 _DEFAULT_POSITIONS = 1024
 
 
-def loading_pretrained(name: str | Path) -> AbstractContextManager[None]:
-    return loading(name, "pdc.model.pretrained", "a causal Transformer, such as GPT-2 or Llama,")
+def _loading(name: str | Path, setting: str) -> AbstractContextManager[None]:
+    return loading(name, setting, "a causal Transformer, such as GPT-2 or Llama,")
+
+
+def load_tokenizer(name: str | Path, setting: str) -> tuple[Any, Any]:
+    """Give the config and tokenizer of the model `name`, which came from the key `setting`."""
+    from transformers import AutoConfig, AutoTokenizer
+
+    with _loading(name, setting):
+        config, tokenizer = AutoConfig.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+        kind = f"it is a {config.model_type} model"
+        if config.is_encoder_decoder or config.get_text_config() is not config:
+            raise ValueError(f"{kind}, which has an encoder too")
+        if not tokenizer.encode("\nA:", add_special_tokens=False) or tokenizer.eos_token_id is None:
+            raise ValueError(f"{kind}, and has no tokenizer with an end-of-text token")
+    return config, tokenizer
+
+
+def opening_tokens(tokenizer: Any) -> list[int]:
+    """Give the start-of-text token, if the model expects one."""
+    return [token for token in tokenizer.encode("")[:1] if token == tokenizer.bos_token_id]
 
 
 def position_limit(config: Any) -> int:
@@ -28,7 +47,7 @@ def position_limit(config: Any) -> int:
 class LanguageModel(nn.Module):
     """The output layer is held apart, so that it runs on the answers' tokens alone."""
 
-    def __init__(self, name: str | Path, config: Any, pretrained: bool) -> None:
+    def __init__(self, name: str | Path, config: Any, pretrained: bool, setting: str) -> None:
         from transformers import AutoModelForCausalLM
 
         super().__init__()
@@ -36,7 +55,7 @@ class LanguageModel(nn.Module):
         if getattr(config, "activation_function", None) == "gelu_new":
             config.activation_function = "gelu_pytorch_tanh"
         config.update({k: 0.0 for k in ("attn_pdrop", "attention_dropout") if hasattr(config, k)})
-        with loading_pretrained(name):
+        with _loading(name, setting):
             if pretrained:
                 whole = AutoModelForCausalLM.from_pretrained(name, config=config, dtype="float32")
             else:
@@ -97,9 +116,9 @@ class LanguageModel(nn.Module):
             logits = (logits / cap).tanh() * cap
         return logits.log_softmax(-1)
 
-    def freeze(self, layers: int, embeddings: bool) -> None:
+    def freeze(self, layers: int, embeddings: bool, setting: str) -> None:
         """Keep the lowest `layers` as they are and, if asked, the embeddings and output layer."""
-        lower, _ = split_layers(self.body, layers, "pdc.training.frozen_layers")
+        lower, _ = split_layers(self.body, layers, setting)
         lower.requires_grad_(False)
         if embeddings:
             for module in self.body.modules():

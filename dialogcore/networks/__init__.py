@@ -1,0 +1,1 @@
+"""The layers that both models use."""

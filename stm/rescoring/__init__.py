@@ -1,0 +1,1 @@
+"""A causal language model that reorders the best candidates of a network."""
