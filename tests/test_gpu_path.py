@@ -18,6 +18,7 @@ from stm.data import batching
 from stm.model.baselines.dual_encoders import DME
 from stm.model.buckets import bucket, bucketed_conv2d
 from stm.model.encoders import run_recurrent
+from stm.rescoring.rescorer import Rescorer, token_log_likelihoods
 from stm.training import ranking_loss
 from tests.pdc.support import random_dialogue, random_network, write_gpt2
 from tests.stm.support import NETWORKS, planted, scores_of, small_config, untrained, write_encoder
@@ -85,6 +86,12 @@ def test_mixed_precision_stays_near_float32(step, monkeypatch):
     assert (mixed == exact) == isinstance(network, DME)
     torch.testing.assert_close(mixed, exact, rtol=0.05, atol=0.02)
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
+
+
+def test_tuning_a_rescorer_never_reads_from_its_device(tiny_gpt2):
+    model = Rescorer(small_config("none", language_model=tiny_gpt2)).model.train().to("meta")
+    token_log_likelihoods(model, [1, 2], [[3], [4, 5]], model.output_weights()).sum().backward()
+    assert all(weight.grad.is_meta for weight in model.parameters())
 
 
 def test_paths_are_the_same_if_their_end_is_not_looked_for(monkeypatch):

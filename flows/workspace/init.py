@@ -52,11 +52,11 @@ def init_workspace(folder: Path, preset: str, flags: DataFlags) -> list[str]:
             shutil.copytree(BUNDLED / name, copy, dirs_exist_ok=True)
         data = FoundData(find_corpora(DataFlags(sample["avsd"], sample["noesis"]), folder).sections)
     sizes, notes = data.training_sizes, data.notes
-    is_small = preset == "cpu" and all(
+    is_small = preset in FOR_SMALL_CORPORA and all(
         sizes.get(n, SMALL_CORPUS) < SMALL_CORPUS for n in data.sections
     )
     if is_small:
-        notes.append("With so few dialogues, both models get smaller batches, and STM more epochs.")
+        notes.append("With so few dialogues, training gets smaller batches and more epochs.")
     text = render_params(preset, data.sections, is_small)
     params = parse_params(YAML().load(text))
     if flags.noesis and params.stm.training.negatives:
@@ -92,7 +92,7 @@ def _has_commits(folder: Path) -> bool:
 
 
 def render_params(preset: str, sections: Sections, is_small: bool = False) -> str:
-    """Give the text of params.yaml. `is_small` is for the `cpu` preset, on a small corpus."""
+    """Give the text of params.yaml. `is_small` is for the cpu presets, on a small corpus."""
     params = YAML().load(BUNDLED / "params.yaml")
     for name, section in sections.items():
         if name not in params:
@@ -111,7 +111,7 @@ def render_params(preset: str, sections: Sections, is_small: bool = False) -> st
             lists[key].fa.set_flow_style()
     for keys, changes in (
         *PRESETS[preset].items(),
-        *(FOR_SMALL_CORPORA if is_small else {}).items(),
+        *(FOR_SMALL_CORPORA[preset] if is_small else {}).items(),
     ):
         reduce(getitem, keys, params).update(changes)
     # A section's last comment carries the blank line after it, and an edit may lose that.

@@ -6,9 +6,12 @@ Changes = dict[tuple[str, ...], dict[str, Any]]
 
 SMALL_CORPUS = 1000
 """A user's corpus of fewer training dialogues would get too few steps from the presets' batches."""
-FOR_SMALL_CORPORA: Changes = {
-    ("pdc", "training"): {"dialogues_per_batch": 2},
-    ("stm", "training"): {"examples_per_batch": 8, "epochs": 8},
+FOR_SMALL_CORPORA: dict[str, Changes] = {
+    "cpu": {
+        ("pdc", "training"): {"dialogues_per_batch": 2},
+        ("stm", "training"): {"examples_per_batch": 8, "epochs": 8},
+    },
+    "cpu-best": {("pdc", "training"): {"dialogues_per_batch": 2, "epochs": 3}},
 }
 
 PRESETS: dict[str, Changes] = {

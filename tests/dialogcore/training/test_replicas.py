@@ -17,7 +17,7 @@ from dialogcore.errors import TurnpathError
 from dialogcore.runtime.devices import replica_count
 from pdc.config import ModelConfig, TrainingConfig
 from stm import config
-from tests.pdc.support import random_dialogue
+from tests.pdc.support import random_dialogue, write_causal_model
 from tests.stm.support import no_vectors, planted, small_config
 
 pytestmark = [
@@ -97,3 +97,18 @@ def test_a_bad_count_of_replicas_is_refused(monkeypatch, asked):
     monkeypatch.setenv("TURNPATH_REPLICAS", asked)
     with pytest.raises(TurnpathError, match=f"TURNPATH_REPLICAS is '{asked}'"):
         replica_count(torch.device("cpu"))
+
+
+def test_two_replicas_tune_a_language_model_as_one_does(tmp_path, monkeypatch):
+    monkeypatch.setenv("TURNPATH_DEVICE", "cpu")
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
+    folder = write_causal_model(tmp_path / "llama", "llama")
+    model = small_config("none", name="tfidf", language_model=folder)
+    settings = config.TrainingConfig(language_model_learning_rate=1e-9)
+    for replicas in "12":
+        monkeypatch.setenv("TURNPATH_REPLICAS", replicas)
+        corpora = planted(9, 0), planted(7, 1)
+        stm.training.train(*corpora, model, settings, no_vectors, tmp_path / replicas)
+    one, two = (adam_moments(tmp_path / replicas) for replicas in "12")
+    # Wide enough for bfloat16, which a processor may train in.
+    assert (two - one).norm() < 0.03 * one.norm()
