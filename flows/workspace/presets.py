@@ -11,7 +11,10 @@ FOR_SMALL_CORPORA: dict[str, Changes] = {
         ("pdc", "training"): {"dialogues_per_batch": 2},
         ("stm", "training"): {"examples_per_batch": 8, "epochs": 8},
     },
-    "cpu-best": {("pdc", "training"): {"dialogues_per_batch": 2, "epochs": 3}},
+    "cpu-best": {
+        ("pdc", "training"): {"dialogues_per_batch": 2, "epochs": 3},
+        ("stm", "training"): {"examples_per_batch": 32, "negatives": 24, "epochs": 3},
+    },
 }
 
 PRESETS: dict[str, Changes] = {

@@ -38,7 +38,7 @@ def test_a_small_corpus_changes_only_the_presets_training(tmp_path):
     assert small.pdc.model == usual.pdc.model
     assert small.pdc.training == TrainingConfig(generate_with_dropout=False, dialogues_per_batch=2)
     best = load(tmp_path, render_params("cpu-best", DATA, is_small=True))
-    assert (best.pdc.training.epochs, best.stm.training.epochs) == (3, 1)
+    assert (best.pdc.training.epochs, best.stm.training.epochs) == (3, 3)
 
 
 def test_presets_are_valid_and_differ(tmp_path):
