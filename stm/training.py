@@ -180,19 +180,11 @@ class _Training(EpochTraining):
 
     def training_step(self, share: tuple[list[Batch], int]) -> Tensor:
         batches, weight = share
-        losses = torch.cat(list(map(self._losses, batches))) * weight
-        own = losses.sum()
-        _, examples = self.record(
-            "train", torch.stack([own, torch.full_like(own, len(losses) * weight)])
-        )
-        # DDP takes the mean of the replicas' gradients, where their sum is wanted.
-        return own / examples * self.trainer.world_size
+        return self.step_loss(torch.cat(list(map(self._losses, batches))), weight)
 
     def on_train_epoch_end(self) -> None:
-        total, examples = self.totals.pop("train").tolist()
-        self.end_epoch(
-            {"train_loss": total / examples, **_validate(self.network, self.valid_split)}
-        )
+        loss = self.take_epoch_loss()
+        self.end_epoch({"train_loss": loss, **_validate(self.network, self.valid_split)})
         self.network.train()
 
     def configure_optimizers(self) -> Any:

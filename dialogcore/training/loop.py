@@ -127,6 +127,20 @@ class EpochTraining(LightningModule):
         )
         return sums
 
+    def step_loss(self, losses: Tensor, weight: int) -> Tensor:
+        """Give this replica's part of the mean of all replicas' `losses`, and record them."""
+        own = losses.sum() * weight
+        _, count = self.record(
+            "train", torch.stack([own, torch.full_like(own, len(losses) * weight)])
+        )
+        # DDP takes the mean of the replicas' gradients, where their sum is wanted.
+        return own / count * self.trainer.world_size
+
+    def take_epoch_loss(self) -> float:
+        """Give the mean of what `step_loss` has recorded, and start afresh."""
+        total, count = self.totals.pop("train").tolist()
+        return total / count
+
     def on_train_start(self) -> None:
         """A run may have been interrupted after the epoch at which it stopped."""
         stopping = self.early_stopping

@@ -143,16 +143,10 @@ class _Training(EpochTraining):
         passages, weight = share
         model = self.evaluated
         losses = -token_log_likelihoods(model, self.heading, passages, model.output_weights())
-        own = losses.sum() * weight
-        _, tokens = self.record(
-            "train", torch.stack([own, torch.full_like(own, len(losses) * weight)])
-        )
-        # DDP takes the mean of the replicas' gradients, where their sum is wanted.
-        return own / tokens * self.trainer.world_size
+        return self.step_loss(losses, weight)
 
     def on_train_epoch_end(self) -> None:
-        total, tokens = self.totals.pop("train").tolist()
-        self.end_epoch({"train_loss": total / tokens})
+        self.end_epoch({"train_loss": self.take_epoch_loss()})
 
     def configure_optimizers(self) -> Any:
         steps = self.total_steps(self.steps_per_epoch)
