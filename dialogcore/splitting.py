@@ -1,86 +1,132 @@
-"""Splitting dialogues into training, validation and test sets, with no copy in two of them."""
+"""Splitting dialogues into training, validation and test sets that are alike and share no chat."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from operator import itemgetter
+from os.path import commonprefix
 from pathlib import Path
 
-import pyarrow as pa
 from networkx.utils import UnionFind
 
 from dialogcore.errors import TurnpathError
 from dialogcore.text.folding import fold
 from dialogcore.transcripts import Transcript
 
+_WIDTH = 8
+"""A dialogue's signature has this many bytes of digest for each of its texts."""
+_LONG_START = 6
+
+
+@dataclass(slots=True)
+class _Group:
+    name: str
+    places: list[int]
+    size: int
+    """How many texts it has, apart from those that repeat with all before them."""
+    draw: float
+    """A number from 0 to 1 that depends on its texts, and is independent of its size."""
+
 
 def split_dialogues(
-    dialogues: Sequence[Transcript], shares: Mapping[str, float], file: Path
-) -> dict[str, list[Transcript]]:
-    """Give each split its share of the groups of dialogues, and at least one.
+    dialogues: Iterable[Transcript], shares: Mapping[str, float], file: Path
+) -> dict[str, dict[int, str]]:
+    """Give each split's dialogues, as their places in `dialogues` with the name of their group.
 
-    A group is a dialogue's copies and shorter versions, and whatever shares their `group`. The
-    texts decide its split, so the order of the file doesn't.
+    A split gets its share of the groups, and at least one. A group is the versions of one
+    conversation, and whatever shares their `group`. The order of the file doesn't count.
     """
-    groups = _groups(dialogues)
+    groups = _stratified(_groups(dialogues), min(shares.values()) / sum(shares.values()))
     if len(groups) < len(shares):
         raise TurnpathError(
             f"{file}: has {len(groups)} distinct dialogues, too few for the splits "
             f"{', '.join(shares)}. Add dialogues, or use `turnpath graphs` for the tables alone."
         )
     largest = max(shares, key=shares.__getitem__)
-    total, splits = sum(shares.values()), dict[str, list[Transcript]]()
+    total, splits = sum(shares.values()), dict[str, dict[int, str]]()
     for split in sorted(shares, key=lambda split: (split == largest, split)):
         room = len(groups) - (len(shares) - len(splits) - 1)
         count = min(max(round(len(groups) * shares[split] / total), 1), room)
         total -= shares[split]
-        members = sorted(member for group in groups[:count] for member in group.items())
-        splits[split] = [replace(dialogues[index], group=name) for index, name in members]
+        splits[split] = dict(sorted((n, g.name) for g in groups[:count] for n in g.places))
         del groups[:count]
     return splits
 
 
-def _groups(dialogues: Sequence[Transcript]) -> list[dict[int, str]]:
-    """Each maps its members' places to the group's name. They come in a pseudo-random order."""
-    digests = [_prefix_digests((t.question, t.answer) for t in d.turns) for d in dialogues]
-    keys = list(map(_content_key, digests))
-    joined = UnionFind(keys)
-    # Logs often hold a conversation once for each of its lengths. A record joins only one that
-    # continues it, or a lone greeting would join all that start with it.
-    unextended = {own[-1]: key for own, key in zip(digests, keys, strict=True)}
-    for key, own in sorted(zip(keys, digests, strict=True)):
-        for prefix in unextended.keys() & own[:-1]:
-            joined.union(key, unextended.pop(prefix))
-    for key, dialogue in zip(keys, dialogues, strict=True):
-        if dialogue.group is not None:
-            joined.union(key, dialogue.group)
-    members = defaultdict(list)
-    for index, key in enumerate(keys):
-        members[joined[key]].append(index)
-    ordered = sorted(members.values(), key=lambda group: min(keys[index] for index in group))
-    return [
-        dict.fromkeys(group, min(dialogues[n].group or dialogues[n].id for n in group))
-        for group in ordered
+def _stratified(groups: list[_Group], smallest_share: float) -> list[_Group]:
+    """Shuffle the groups so that any run of them has all sizes in proportion.
+
+    One that would take over the smallest split comes last, and so goes to the largest.
+    """
+    too_large = smallest_share * sum(group.size for group in groups)
+    strata = defaultdict(list)
+    for group in sorted(groups, key=lambda group: group.draw):
+        strata[group.size.bit_length()].append(group)
+    keyed = [
+        ((group.size > too_large, (rank + group.draw) / len(stratum), group.draw), group)
+        for stratum in strata.values()
+        for rank, group in enumerate(stratum)
     ]
+    return [group for _, group in sorted(keyed, key=itemgetter(0))]
 
 
-def content_keys(turns: pa.Table) -> list[bytes]:
-    """Give a key for each dialogue of one split's `turns`. Copies have the same."""
-    columns = (turns[name].to_pylist() for name in ("dialogue_id", "question", "answer"))
-    dialogues = groupby(zip(*columns, strict=True), key=lambda row: row[0])
-    return [_content_key(_prefix_digests(row[1:] for row in rows)) for _, rows in dialogues]
+def _groups(dialogues: Iterable[Transcript]) -> list[_Group]:
+    signatures, names, joined = [], [], UnionFind()
+    for dialogue in dialogues:
+        texts = (
+            text for t in dialogue.turns for text in (t.question, t.answer) if text is not None
+        )
+        signatures.append(b"".join(_digest(fold(text).encode()) for text in texts))
+        names.append(dialogue.group or dialogue.id)
+        if dialogue.group is not None:
+            joined.union(_without_last_reply(signatures[-1]), dialogue.group)
+    # Logs hold a conversation once for each of its lengths. In falling order, the shorter versions
+    # follow a longest one. Each joins that one alone, or a lone greeting would join a whole corpus.
+    longest: list[bytes] = []
+    for start in sorted(set(map(_without_last_reply, signatures)), reverse=True):
+        if longest and longest[-1].startswith(start):
+            joined.union(longest[-1], start)
+        else:
+            longest.append(start)
+    for branches in _branches_of_one_conversation(longest):
+        joined.union(*branches)
+    members = defaultdict(list)
+    for place, signature in enumerate(signatures):
+        members[joined[_without_last_reply(signature)]].append(place)
+    groups = []
+    for places in members.values():
+        own = sorted(signatures[place] for place in places)
+        draw = int.from_bytes(_digest(own[0])) / 256**_WIDTH
+        groups.append(_Group(min(names[n] for n in places), places, _distinct_texts(own), draw))
+    return groups
 
 
-def _prefix_digests(turns: Iterable[tuple[str, str | None]]) -> list[bytes]:
-    """Give a digest of a dialogue's texts up to each one. Letter case and spacing don't count."""
-    so_far, digests = hashlib.sha256(), []
-    for text in (text for turn in turns for text in turn if text is not None):
-        so_far.update(fold(text).encode() + b"\n")
-        digests.append(so_far.digest()[:12])
-    return digests
+def _branches_of_one_conversation(signatures: list[bytes]) -> Iterator[list[bytes]]:
+    """Yield the runs of sorted signatures that start alike, unless their start is a stock opening.
+
+    It is one if half of all dialogues have it, or more than 2**n for its n texts, or more than 64.
+    """
+    waiting = [(0, signatures)] if signatures else []
+    while waiting:
+        shared, run = waiting.pop()
+        if len(run) > min(2 ** min(shared, _LONG_START), max((len(signatures) - 1) // 2, 1)):
+            following = itemgetter(slice(shared * _WIDTH, (shared + 1) * _WIDTH))
+            waiting += [(shared + 1, list(own)) for _, own in groupby(run, following)]
+        else:
+            yield run
 
 
-def _content_key(digests: Sequence[bytes]) -> bytes:
-    """The last reply doesn't count, as preference data repeats all that comes before it."""
-    return digests[max(len(digests) - 2, 0)]
+def _without_last_reply(signature: bytes) -> bytes:
+    """Preference data repeats all that comes before it."""
+    return signature[:-_WIDTH] or signature
+
+
+def _distinct_texts(signatures: list[bytes]) -> int:
+    repeated = sum(len(commonprefix(pair)) // _WIDTH for pair in pairwise(signatures))  # noqa: RUF071
+    return sum(map(len, signatures)) // _WIDTH - repeated
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.blake2b(content, digest_size=_WIDTH).digest()

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -10,7 +11,7 @@ from pydantic import Field, model_validator
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.options import ReadOptions
-from turnpath.flows.corpora.description import COPIES_IN, Shards, WithFeatures, WithMinedExamples
+from turnpath.flows.corpora.description import Shards, WithFeatures, WithMinedExamples
 
 SHARES = {"train": 0.8, "valid": 0.1, "test": 0.1}
 _ROLES = {
@@ -39,17 +40,8 @@ class Dialogues(WithFeatures, WithMinedExamples):
         file = self.files[split]
         dialogues = read_dialogue_file(file, counts, self.reading)
         shares = self.shares if split in self.shares else {split: 1.0}
-        return to_shards(split_dialogues(dialogues, shares, file)[split], split)
-
-    def check_splits(self, inputs: Path) -> Mapping[str, int]:
-        """Splits that the user made are kept as they are, so their copies are only counted."""
-        from dialogcore.splitting import content_keys
-        from dialogcore.storage.tables import read_table
-
-        keys = {split: content_keys(read_table(inputs / split, "turns")) for split in self.files}
-        trained = set(keys.pop(self.train))
-        copies = {split: sum(key in trained for key in own) for split, own in keys.items()}
-        return {COPIES_IN + split: n for split, n in copies.items() if n}
+        groups = split_dialogues(dialogues, shares, file)[split]
+        return to_shards([replace(dialogues[n], group=name) for n, name in groups.items()], split)
 
     @model_validator(mode="after")
     def _check_shares(self) -> Self:
