@@ -48,8 +48,9 @@ duckdb.sql("FROM 'FOLDER/{table}/*.parquet'")
 datasets.load_dataset("FOLDER", "{table}")
 ```"""
 _GRAPH = """\
-The graph at turn t has turns 1 to t, the `edges` with `source` < t, and those with `source` = t
-and `from_question`. Add self loops and reverse edges on loading. A turn's `paths` come from its
+A dialogue's graph at turn t has turns 1 to t. Of the `edges` with its `split` and `dialogue_id`,
+it has those with `source` < t, and those with `source` = t and `from_question`, which weigh their
+`question_similarity`. Add self loops and reverse edges on loading. A turn's `paths` come from its
 answer."""
 
 _Shards = dict[str, list[tuple[Path, int]]]

@@ -1,5 +1,6 @@
 """The docs' Python examples, against the real libraries that they name."""
 
+import json
 import re
 import shutil
 import sys
@@ -9,7 +10,7 @@ import pytest
 import turnpath
 from dialogcore.storage.dataset_card import is_own_card, write_card
 from dialogcore.storage.tables import read_settings, shard_name, write_shard
-from tests.support import ROOT, STORED, entry, run, tables_of
+from tests.support import ROOT, STORED, STORED_DIALOGUE, entry, run, tables_of
 
 
 def examples(page):
@@ -65,10 +66,32 @@ def test_tables_load_without_turnpath_whatever_their_splits_are_called(tmp_path)
     assert is_own_card(folder / "README.md")
 
     checks = """
-print(len(edges), len(graph_at_t), lengths.fetchall())
+print(len(edges), len(graph_at_t), turns_by_path_length.fetchall())
 print({name: len(rows) for name, rows in datasets.load_dataset("tables/avsd", "edges").items()})
 print(paths["valid"][3]["path"])
 """
     assert run_without_turnpath("".join(examples("docs/tables.md")) + checks, tmp_path) == (
-        "9 9 [(1, 8), (2, 3)]\n{'all_': 1, 'my__test__100_': 1, 'valid': 7}\n[4, 3]\n"
+        "9 1 [(1, 8), (2, 3)]\n{'all_': 1, 'my__test__100_': 1, 'valid': 7}\n[4, 3]\n"
     )
+
+
+def test_the_tables_page_gives_one_dialogues_graph_and_counts_each_turn_once(tmp_path):
+    fifth = ("Is a couch near the lamp?", "The sofa is, and the man is in the kitchen.")
+    chosen = [*STORED_DIALOGUE, fifth, ("Is the cup red?", "The cup is blue.")]
+    other = [("Is there a dog?", "Yes, a dog.")] * 6
+    splits = {"a": [entry(chosen, "V"), entry(other, "W")], "b": [entry(other, "V")]}
+    folder = tmp_path / "tables/avsd"
+    for split, entries in splits.items():
+        for name, rows in tables_of(*entries).items():
+            named = rows.set_column(0, "split", [[split] * len(rows)])
+            write_shard(folder, name, shard_name(split, 0), named, {})
+    write_card(folder)
+    checks = """
+import json
+print(json.dumps([graph_at_t.rows(), sum(n for _, n in turns_by_path_length.fetchall())]))
+"""
+    printed = run_without_turnpath("".join(examples("docs/tables.md")) + checks, tmp_path)
+    edges, turns = json.loads(printed)
+    tables = turnpath.open_tables(folder)
+    assert [(a, b, round(weight, 4)) for a, b, weight in edges] == tables.graph("V", 5, "a").edges
+    assert turns == 18 < len(tables.table("paths"))
