@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from dialogcore.storage.exchange import UNSUPPORTED, exchange
+
 _DRAFT_PREFIX = ".partial-"
 
 
@@ -28,18 +30,40 @@ def published_file(final: Path) -> Iterator[Path]:
 
 
 def publish_folder(finished: Path, final: Path) -> None:
+    """Move a folder to `final`. An interruption leaves the old folder there or the new, whole."""
     remove_drafts(finished, "**/")
     with scratch_folder(final.parent) as scratch:
         # A move between file systems is a copy, so it must end before the rename.
         shutil.move(finished, scratch / "new")
         if final.exists():
-            final.rename(scratch / "old")
-        (scratch / "new").rename(final)
+            _replace_folder(scratch / "new", final, scratch / "old")
+        else:
+            (scratch / "new").rename(final)
+
+
+def _replace_folder(new: Path, final: Path, aside: Path) -> None:
+    try:
+        exchange(new, final)
+    except OSError as error:
+        if error.errno not in UNSUPPORTED:
+            raise
+        try:
+            final.rename(aside)
+            new.rename(final)
+        finally:
+            if not final.exists():
+                aside.rename(final)
 
 
 def publish_copy(finished: Path, final: Path) -> None:
     with scratch_folder(final.parent) as scratch:
         publish_folder(shutil.copytree(finished, scratch / "copy"), final)
+
+
+def remove_folder(folder: Path) -> None:
+    """Remove a folder all at once, so that its name never holds a part of it."""
+    with scratch_folder(folder.parent) as scratch:
+        folder.rename(scratch / "removed")
 
 
 def remove_drafts(folder: Path, below: str = "") -> None:

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+import turnpath
 from dialogcore.readers.options import ReadOptions
 from dialogcore.storage.tables import read_table
+from tests.interruptions import RENAMES, left_by_kills, visible
 from tests.support import RULES, entry, run, write_dialogues
 from turnpath.commands import graphs
 
@@ -64,6 +66,34 @@ def test_another_job_starts_afresh_and_clears_the_old_work(interrupted, change):
     counts = interrupted.run("out", replace(RULES, threshold=0.9) if change == "setting" else RULES)
     assert (len(interrupted.built), counts[KEPT]) == (2, 0)
     assert not list((interrupted.folder / "out").glob(".unfinished*"))
+
+
+def test_a_kill_at_any_step_leaves_whole_tables_and_loses_no_finished_shard(tmp_path, monkeypatch):
+    job, out = Job(tmp_path, monkeypatch), tmp_path / "out"
+    job.run("out")
+    (out / "notes.txt").write_text("mine")
+    old = visible(out)
+    job.files = [write_dialogues(tmp_path / "c.json", entry(TURNS[::-1]))]
+    left = left_by_kills(lambda: job.run("out"), out, tmp_path / "kills", RENAMES)
+    new = visible(out)
+    assert old.items() & new.items() == {("notes.txt", b"mine")}
+    assert all(visible(folder) in (old, new) for folder in left)
+    first = next(n for n, folder in enumerate(left) if any(folder.glob(".unf*/finished/*.json")))
+    assert (visible(left[first]), visible(left[-1])) == (old, new)
+    for folder in left[first:]:
+        assert turnpath.open_tables(folder).splits in (["a", "b"], ["c"])
+        assert (job.run(folder)[KEPT], job.built) == (1, [])
+        assert job.contents(folder) == job.contents("out")
+
+
+def test_opened_tables_never_mix_two_runs(tmp_path, monkeypatch):
+    job = Job(tmp_path, monkeypatch)
+    job.run("out")
+    tables = turnpath.open_tables(tmp_path / "out")
+    assert len(tables.table("edges")) == 2
+    job.run("out", replace(RULES, stop_words=("man",)))
+    with pytest.raises(turnpath.TurnpathError, match="was rebuilt after"):
+        tables.table("paths")
 
 
 def test_each_file_has_its_corpus_stop_words_unless_some_are_given(tmp_path, monkeypatch):

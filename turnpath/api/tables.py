@@ -111,7 +111,25 @@ def require_turn(dialogue_id: str, turn: int | None, length: int) -> None:
 def open_tables(folder: str | Path) -> Tables:
     """A folder that `turnpath graphs` wrote, or one such as a workspace's `tables/avsd`."""
     splits = dict.fromkeys(map(shard_split, list_shards(Path(folder), "turns")))
-    return Tables(list(splits), partial(read_table, Path(folder).absolute()))
+    place = Path(folder).absolute()
+    opened = {name: _versions(place / name) for name in TABLES}
+    return Tables(list(splits), partial(_read_as_opened, place, opened))
+
+
+def _versions(table: Path) -> dict[str, int]:
+    return {file.name: file.stat().st_mtime_ns for file in table.glob("*.parquet")}
+
+
+def _read_as_opened(
+    folder: Path, opened: dict[str, dict[str, int]], name: str, split: str
+) -> pa.Table:
+    """Tables are read when first needed, and a newer one would not fit those that were read."""
+    rows = read_table(folder, name, split)
+    if opened[name] and _versions(folder / name) != opened[name]:
+        raise TurnpathError(
+            f"{folder / name}: was rebuilt after `open_tables` opened its folder. Open it again."
+        )
+    return rows
 
 
 def build_graphs(dialogues: "Dialogues", settings: GraphSettings | None = None) -> Tables:

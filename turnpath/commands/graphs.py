@@ -15,7 +15,8 @@ from dialogcore.readers.options import ReadOptions
 from dialogcore.runtime.progress import with_progress
 from dialogcore.runtime.workers import worker_count, worker_pool
 from dialogcore.storage.dataset_card import CARD, is_own_card, write_card
-from dialogcore.storage.files import publish_folder, remove_drafts, scratch_folder
+from dialogcore.storage.files import remove_drafts, scratch_folder
+from dialogcore.storage.publishing import finish_publishing, publish_together
 from dialogcore.storage.schemas import CANDIDATE_TABLES, GRAPH_TABLES
 from dialogcore.storage.tables import (
     list_shards,
@@ -59,8 +60,8 @@ def write_graphs(
         with work_folder(draft, out, by_split) as work:
             counts.update(_build_shards(work, by_split, workers))
             _refuse_to_replace_other_files(out, files)
-        write_card(draft)
-        _replace_tables(draft, out)
+            write_card(work)
+            publish_together((work / name for name in (CARD, *GRAPH_TABLES)), out)
     return counts
 
 
@@ -95,19 +96,10 @@ def _build_all_steps(folder: Path, shard: str, settings: GraphSettings) -> None:
     mark_finished(folder, shard, counts)
 
 
-def _replace_tables(draft: Path, out: Path) -> None:
-    """The old ones all go first, so that an interruption can't leave a mix of two runs."""
-    for name in (CARD, *GRAPH_TABLES):
-        if (out / name).exists():
-            (out / name).rename(draft / f"old-{name}")
-    for table in GRAPH_TABLES:
-        publish_folder(draft / table, out / table)
-    (draft / CARD).rename(out / CARD)
-
-
 @contextmanager
 def _scratch_in(out: Path) -> Iterator[Path]:
     with lock_out_folder(out):
+        finish_publishing(out)
         remove_drafts(out)
         with scratch_folder(out) as scratch:
             yield scratch

@@ -1,4 +1,4 @@
-"""The hidden folder in which `turnpath graphs` keeps its finished shards until all are built."""
+"""The hidden folder in which `turnpath graphs` keeps its finished shards until it has published."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 import dialogcore
 import pdc.graph
 from dialogcore.runtime.sources import package_version, source_identity
-from dialogcore.storage.files import remove_drafts, scratch_folder, write_json
+from dialogcore.storage.files import remove_drafts, remove_folder, write_json
 from pdc.graph.settings import GraphSettings
 
 _PREFIX = ".unfinished-"
@@ -21,24 +21,23 @@ _PACKAGES = ("coreferee", "coreferee-model-en", "gensim", "spacy", "thinc", "tra
 def work_folder(draft: Path, out: Path, settings: Mapping[str, GraphSettings]) -> Iterator[Path]:
     """Yield the folder of an earlier run of the same job, or else one with the turns in `draft`.
 
-    The folder outlasts a failure if it has a finished shard. After success it is `draft` again.
+    The folder outlasts a failure if it has a finished shard. Success removes it.
     """
     work = out / (_PREFIX + _fingerprint(draft, settings))
     for other in set(out.glob(f"{_PREFIX}*")) - {work}:
-        _remove(other)
+        remove_folder(other)
     if work.exists():
         remove_drafts(work, "**/")
-        _remove(draft)
+        remove_folder(draft)
     else:
         draft.rename(work)
     try:
         yield work
     except BaseException:
         if not any(work.glob("finished/*.json")):
-            _remove(work)
+            remove_folder(work)
         raise
-    # Before any table leaves it, or its marks could vouch for shards that are gone.
-    work.rename(draft)
+    remove_folder(work)
 
 
 def mark_finished(work: Path, shard: str, counts: Counter[str]) -> None:
@@ -66,8 +65,3 @@ def _fingerprint(turns: Path, settings: Mapping[str, GraphSettings]) -> str:
             if path.is_file() and "__pycache__" not in path.parts:
                 digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:16]
-
-
-def _remove(folder: Path) -> None:
-    with scratch_folder(folder.parent) as scratch:
-        folder.rename(scratch / "removed")
