@@ -336,6 +336,7 @@ stages:
         - tables/avsd/edges
         - tables/avsd/relevance
       params:
+        - avsd.train
         - pdc.search
       outs:
         - results/avsd/${item}.json

@@ -92,7 +92,7 @@ def _pdc_decoding(model: SavedModel, shards: list[splits.Shard]) -> Race:
     dialogues = [dialogue for shard in shards for dialogue in shard][:_DECODED]
     rng, search = random.Random(0), pdc_config.SearchConfig()
     # As in the test sets, each dialogue is asked one of its turns.
-    rows = [row for d in dialogues for row in model.rows(d, [rng.choice(d.answered_turns())])]
+    rows = [row for d in dialogues for row in model.rows(d, [rng.choice(d.target_turns())])]
 
     def batched() -> list[str]:
         texts = {id(found.row): found.text for found in answer_rows(model, rows, search)}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dialogcore.reports.counts import counts_in_line
 from dialogcore.reports.markdown import with_interval
 
 _FEW_GROUPS = 20
@@ -24,3 +25,8 @@ def describe_baselines(scores: Mapping[str, Any], names: Sequence[str]) -> list[
         lines.append(f"  baseline, {title}: {'  '.join(theirs)}")
         lines.append(f"    model minus baseline: {'  '.join(gaps)}")
     return lines
+
+
+def describe_left_out(scores: Mapping[str, Any]) -> list[str]:
+    """Give a line that counts what the scores leave out, if they leave out anything."""
+    return [f"  not scored: {counts_in_line(scores['left_out'])}"] if scores.get("left_out") else []

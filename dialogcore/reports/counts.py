@@ -11,3 +11,7 @@ def count_title(name: str) -> str:
 
 def describe_counts(counts: Mapping[str, int]) -> list[str]:
     return [f"{count:>10,}  {count_title(name)}" for name, count in counts.items() if count]
+
+
+def counts_in_line(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count_title(name)} {count:,}" for name, count in counts.items())

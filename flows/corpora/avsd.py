@@ -1,7 +1,6 @@
 """AVSD: dialogues about videos in the challenge's files, and finding those in a folder."""
 
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,11 @@ class Avsd(WithFeatures, WithReferences):
 
         return to_shards(read_dialogues(self.files[split], counts), split)
 
-    def check_splits(self, inputs: Path) -> Mapping[str, int]:
+    @property
+    def about_videos(self) -> bool:
+        return True
+
+    def check_splits(self, inputs: Path) -> None:
         """Test sets may share videos with each other, as DSTC7's and DSTC8's do."""
         from dialogcore.storage.tables import read_table
 
@@ -50,7 +53,6 @@ class Avsd(WithFeatures, WithReferences):
                         "model must not be evaluated on videos that it was trained on. Remove "
                         f"from one file: {first_few(shared)}."
                     )
-        return {}
 
 
 KIND = Avsd

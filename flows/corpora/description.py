@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 # It becomes part of a stage's name, command and paths.
 SafeName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
-COPIES_IN = "copies_of_training_dialogues_in_"
-"""With a split's name, a count of `check_splits` that the report shows beside its scores."""
 ModelKind = Literal["pdc", "stm"]
 Shards = Iterator[Mapping[str, "pa.Table"]]
 
@@ -52,9 +50,13 @@ class Corpus(Section):
         """Give a split's shards of `dialogues` and `turns`. `counts` gets what was left out."""
         raise NotImplementedError
 
-    def check_splits(self, inputs: Path) -> Mapping[str, int]:
-        """Refuse or count data that leaks between splits. `inputs` has a tables folder for each."""
-        return {}
+    def check_splits(self, inputs: Path) -> None:
+        """Refuse data that leaks between splits. `inputs` has a tables folder for each."""
+
+    @property
+    def about_videos(self) -> bool:
+        """Whether each dialogue has a video of its own, so that equal texts are no copies."""
+        return False
 
     @property
     def training_splits(self) -> list[str]:
@@ -93,6 +95,10 @@ class WithFeatures(Corpus):
     )
     videos: Path | None = None
     """A folder of video files, from which the `features` stage makes two more streams."""
+
+    @property
+    def about_videos(self) -> bool:
+        return bool(self.features or self.videos)
 
 
 class References(Section):

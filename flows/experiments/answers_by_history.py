@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from dialogcore.replies import replies
 from dialogcore.reports.bootstrap import group_sums
 from dialogcore.storage.files import scratch_folder
 from dialogcore.storage.tables import read_table
+from dialogcore.targets import target_pairs
 from dialogcore.text.cleanup import split_words
 from pdc.data.splits import training_data
 from pdc.evaluation.baselines import baseline_answers
@@ -98,16 +98,13 @@ def _references(
     with scratch_folder(layout.LOCAL) as tables:
         for table in ("dialogues", "turns"):
             outputs.copy_folder(request.paths.tables / table, tables / table)
-        shards, _ = training_data(tables, corpus.train, corpus.valid, share, "none", {})
-        splits = {corpus.train, *(part.split for part in parts.values())}
+        shards, _ = training_data(
+            tables, corpus.train, corpus.valid, share, "none", {}, about_videos=corpus.about_videos
+        )
+        trained = {name: own for shard in shards for name, own in shard.targets.items()}
+        training = list(target_pairs(tables, corpus.train, trained))
+        splits = {part.split for part in parts.values()}
         turns = {split: read_table(tables, "turns", split) for split in splits}
-    trained, train = set().union(*(shard.ids for shard in shards)), turns[corpus.train]
-    ids, questions = (train[column].to_pylist() for column in ("dialogue_id", "question"))
-    training = [
-        (question, reply)
-        for name, question, reply in zip(ids, questions, replies(train), strict=True)
-        if name in trained and reply is not None
-    ]
     common, found = common_words([reply for _, reply in training]), {}
     for name, part in parts.items():
         rows = turns[part.split].select(["dialogue_id", "turn", "question"]).to_pylist()

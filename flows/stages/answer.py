@@ -6,6 +6,7 @@ from pathlib import Path
 from dialogcore.runtime.devices import gpu_count
 from dialogcore.storage.files import write_json
 from pdc.data.dialogues import answering_tables
+from pdc.data.splits import pdc_targets
 from pdc.inference.answering import answer_shard, result_file
 from pdc.inference.held_out import answer_held_out_shard
 from pdc.model.folder import load_model
@@ -27,9 +28,13 @@ def answer_split(job: Job, out: Path, oracle: Path | None = None) -> None:
     """`oracle` is the folder of a table of paths to follow."""
     split, paths, search = job.item, job.pdc, job.params.pdc.search
     model, reranker = load_model(paths.model), chosen_reranker(job)
-    has_references = isinstance(job.corpus, WithReferences)
+    if isinstance(corpus := job.corpus, WithReferences):
+        answer_turns = partial(answer_shard, oracle=oracle)
+    else:
+        found = pdc_targets(job.tables, corpus.train, [split], corpus.about_videos)
+        answer_turns = partial(answer_held_out_shard, targets=found[split].turns)
     answer = partial(
-        partial(answer_shard, oracle=oracle) if has_references else answer_held_out_shard,
+        answer_turns,
         tables=job.tables,
         model=paths.model,
         search=search,
@@ -38,7 +43,7 @@ def answer_split(job: Job, out: Path, oracle: Path | None = None) -> None:
     )
     inputs = [paths.model, layout.RERANKERS, paths.features, *filter(None, [oracle])]
     inputs += [job.tables / table for table in answering_tables(model.network.config)]
-    with work_folder(job, search, inputs) as work:
+    with work_folder(job, (search, corpus.train), inputs) as work:
         parts = run_shards(answer, job.tables, split, work, gpu_count())
         answers = {int(position): entry for part in parts for position, entry in part.items()}
         remarks = {"paths": "ORACLE, found from the first reference answer"} if oracle else {}

@@ -6,9 +6,11 @@ from pathlib import Path
 import pyarrow.compute as pc
 
 from dialogcore.errors import TurnpathError
+from dialogcore.reports.counts import counts_in_line
 from dialogcore.storage.dataset_card import write_card
 from dialogcore.storage.files import publish_folder, scratch_folder
 from dialogcore.storage.tables import list_shards, read_table, shard_split, write_split
+from dialogcore.targets import find_targets
 from stm.data.mining import find_replies, mine_examples
 from turnpath.flows.corpora.description import WithMinedExamples
 from turnpath.flows.runtime.job import Job
@@ -18,9 +20,16 @@ from turnpath.flows.workspace import layout
 
 def run(job: Job) -> None:
     corpus, counts, found = job.corpus_as(WithMinedExamples), Counter[str](), {}
-    for split in dict.fromkeys(map(shard_split, list_shards(job.tables, "turns"))):
+    splits = map(shard_split, list_shards(job.tables, "turns"))
+    for split, targets in find_targets(job.tables, corpus.train, splits).items():
         dialogues, turns = (read_table(job.tables, t, split) for t in ("dialogues", "turns"))
-        found[split] = find_replies(dialogues, turns, counts)
+        found[split] = find_replies(dialogues, turns, targets.turns, counts)
+        counts.update({f"{reason}_left_out": n for reason, n in targets.left_out.items()})
+        if not found[split] and targets.left_out:
+            raise TurnpathError(
+                f"{corpus.files[split]}: STM has no example in split {split}, since it leaves out "
+                f"{counts_in_line(targets.left_out)}. Add other dialogues to it."
+            )
         if not found[split]:
             raise TurnpathError(
                 f"{corpus.files[split]}: split {split} has no reply, so STM has no example in it. "

@@ -2,9 +2,9 @@
 
 import json
 
-from dialogcore.replies import replies
 from dialogcore.storage.files import write_json
-from dialogcore.storage.tables import read_table
+from dialogcore.targets import target_pairs
+from pdc.data.splits import pdc_targets
 from pdc.evaluation.display import describe_scores
 from pdc.evaluation.held_out import score_held_out
 from turnpath.flows.runtime.job import Job
@@ -12,10 +12,11 @@ from turnpath.flows.runtime.reporting import report_figures, tell
 
 
 def run(job: Job) -> None:
-    turns = read_table(job.inputs / job.corpus.train, "turns")
-    pairs = zip(turns["question"].to_pylist(), replies(turns), strict=True)
+    train = job.corpus.train
+    found = pdc_targets(job.tables, train, [job.item], job.corpus.about_videos)
     result = json.loads(job.pdc.result(job.item).read_bytes())
-    scores = score_held_out(result, [(q, reply) for q, reply in pairs if reply is not None])
+    scores = score_held_out(result, list(target_pairs(job.tables, train, found[train].turns)))
+    scores["left_out"] = dict(found[job.item].left_out)
     write_json(job.pdc.scores(job.item), scores)
     report_figures("scores", scores)
     tell(f"{job.item}: {describe_scores(scores)}")

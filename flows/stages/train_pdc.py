@@ -3,10 +3,11 @@
 import sys
 from dataclasses import asdict
 
+from dialogcore.reports.counts import counts_in_line
 from dialogcore.storage.files import write_json
 from dialogcore.storage.tables import graph_record, list_shards, read_settings, shard_path
 from pdc.data.dialogues import answering_tables
-from pdc.data.splits import training_data
+from pdc.data.splits import pdc_targets, training_data
 from pdc.model.folder import save_model
 from pdc.training import train
 from turnpath.flows.runtime.job import Job
@@ -34,6 +35,7 @@ def run(job: Job) -> None:
         model.captions,
         videos,
         model.reads_relevance,
+        data.about_videos,
     )
     train_count, valid_count = (sum(map(len, shards)) for shards in (training, validation))
     own_file = list(data.files.values()).count(data.files[data.train]) == 1
@@ -44,8 +46,13 @@ def run(job: Job) -> None:
     report_figures(
         "counts", {"training_dialogues": train_count, "validation_dialogues": valid_count}
     )
+    for split, own in pdc_targets(
+        tables, data.train, data.training_splits, data.about_videos
+    ).items():
+        if own.left_out:
+            tell(f"Not targets in split {split}: {counts_in_line(own.left_out)}.")
 
-    settings = (data.train, data.valid, model, config)
+    settings = (data.train, data.valid, data.about_videos, model, config)
     inputs = [paths.features, *(tables / table for table in ("paths", *answering_tables(model)))]
     with (
         work_folder(job, settings, inputs) as work,

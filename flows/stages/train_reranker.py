@@ -16,7 +16,9 @@ def run(job: Job) -> None:
     params, tables, train, valid = job.params, job.tables, job.corpus.train, job.corpus.valid
     share, captions = params.pdc.training.held_out_share, params.pdc.model.captions
     # PDC's own parts, so that neither model learns the dialogues on which the weight is chosen.
-    parts = training_data(tables, train, valid, share, captions, videos={})
+    parts = training_data(
+        tables, train, valid, share, captions, {}, about_videos=job.corpus.about_videos
+    )
     training, validation = (reply_corpus(replies(chain.from_iterable(part))) for part in parts)
     folders = [tables / table for table in TRAINING_TABLES]
     record = {"captions": captions}

@@ -6,5 +6,5 @@ from turnpath.flows.stages.shared.inputs import gather_tables
 
 
 def run(job: Job) -> None:
-    leaks = job.corpus.check_splits(job.inputs)
-    report_counts({**gather_tables(job, ("dialogues", "turns")), **leaks}, job.metrics())
+    job.corpus.check_splits(job.inputs)
+    report_counts(gather_tables(job, ("dialogues", "turns")), job.metrics())

@@ -19,7 +19,14 @@ def run(job: Job) -> None:
     videos = split_videos(job, [data.valid or data.train], network.video_widths)
     share, config = model.training["held_out_share"], network.config
     _, shards = training_data(
-        tables, data.train, data.valid, share, config.captions, videos, config.reads_relevance
+        tables,
+        data.train,
+        data.valid,
+        share,
+        config.captions,
+        videos,
+        config.reads_relevance,
+        data.about_videos,
     )
     records = validate(model, shards, job.params.pdc.search, chosen_reranker(job))
     pairs = [Pair(record["answer"], [record["reference"]]) for record in records]

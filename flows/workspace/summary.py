@@ -6,7 +6,6 @@ from pathlib import Path
 
 from pdc.evaluation.display import describe_scores
 from stm.evaluation.display import describe_with_baselines
-from turnpath.flows.corpora.description import COPIES_IN
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 from turnpath.flows.workspace.params_file import load_params
@@ -38,14 +37,6 @@ def _scores(params: Params) -> Iterator[str]:
             if paths.scores(split).exists():
                 scores = json.loads(paths.scores(split).read_bytes())
                 yield f"{paths.corpus} {split}{model}: {_DESCRIBE[paths.kind](scores)}"
-                if copies := _copies_in(paths.corpus, split):
-                    yield f"  {copies:,} of these dialogues are also in the training split"
-
-
-def _copies_in(corpus: str, split: str) -> int:
-    file = layout.METRICS / corpus / "turns.json"
-    counts = json.loads(file.read_bytes()) if file.exists() else {}
-    return counts.get(COPIES_IN + split, 0)
 
 
 def _places(params: Params) -> Iterator[tuple[str, Path]]:

@@ -27,7 +27,7 @@ MakeRows = Callable[[Dialogue, list[int]], list[Row]]
 
 
 def training_rows(dialogues: Iterable[Dialogue], make_rows: MakeRows) -> list[Row]:
-    """Give rows in which each answered turn of the dialogues is a target once."""
+    """Give rows in which each target turn of the dialogues stands once."""
     return [
         row
         for dialogue in dialogues
@@ -39,7 +39,7 @@ def training_rows(dialogues: Iterable[Dialogue], make_rows: MakeRows) -> list[Ro
 def _target_groups(dialogue: Dialogue) -> Iterator[list[int]]:
     targets: list[int] = []
     question_words = answer_words = 0
-    for number in dialogue.answered_turns():
+    for number in dialogue.target_turns():
         turn = dialogue.turns[number - 1]
         question, answer = len(turn.question), len(turn.answer or [])
         is_full = max(question_words + question, answer_words + answer) > MAX_TARGET_WORDS

@@ -39,6 +39,7 @@ class Turn:
     """If so, the decoder is not taught that the answer ends there."""
     relevant: list[int] = field(default_factory=list)
     """The earlier turns that the `relevance` table gives for this one, best first."""
+    is_history_only: bool = False
 
     @property
     def answer_in_history(self) -> Words:
@@ -54,8 +55,10 @@ class Dialogue:
     turns: list[Turn] = field(default_factory=list)
     video: Features = field(default_factory=dict)
 
-    def answered_turns(self) -> list[int]:
-        return [n for n, turn in enumerate(self.turns, start=1) if turn.answer is not None]
+    def target_turns(self) -> list[int]:
+        """Give the numbers of the turns whose answers are trained on or scored."""
+        numbered = enumerate(self.turns, start=1)
+        return [n for n, turn in numbered if turn.answer is not None and not turn.is_history_only]
 
     def texts(self) -> list[Words]:
         """Give the caption, the summary and each utterance once."""

@@ -23,13 +23,13 @@ _TURNS_PER_DIALOGUE = 500
 def validate(
     model: SavedModel, shards: list[Shard], search: SearchConfig, reranker: Reranker | None
 ) -> list[dict[str, Any]]:
-    """Give a record for each answered turn, of as many dialogues as reach MAX_TURNS."""
+    """Give a record for each target turn, of as many dialogues as reach MAX_TURNS."""
     rows: list = []
-    first = sorted((name for shard in shards for name in shard.ids), key=shuffle_key)[:MAX_TURNS]
+    first = sorted((n for shard in shards for n in shard.targets), key=shuffle_key)[:MAX_TURNS]
     dialogues = [dialogue for shard in select_dialogues(shards, set(first)) for dialogue in shard]
     for dialogue in sorted(dialogues, key=lambda dialogue: shuffle_key(dialogue.dialogue_id)):
         if len(rows) < MAX_TURNS:
-            numbers = dialogue.answered_turns()[:_TURNS_PER_DIALOGUE]
+            numbers = dialogue.target_turns()[:_TURNS_PER_DIALOGUE]
             rows += [row for n in numbers for row in model.rows(dialogue, [n])]
     answers = {
         (answered.row.dialogue.dialogue_id, answered.path[0]): answered

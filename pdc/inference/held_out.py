@@ -1,7 +1,7 @@
-"""Answering every turn that has a reply, so that the reply can be its reference."""
+"""Answering every target turn, so that its reply can be its reference."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from pdc.model.folder import load_model
 def answer_held_out_shard(
     shard: str,
     tables: Path,
+    targets: Mapping[str, Sequence[int]],
     model: Path,
     search: SearchConfig,
     videos: Mapping[str, Features],
@@ -34,8 +35,9 @@ def answer_held_out_shard(
         )
     for dialogue in gather_dialogues(given, saved.network.config.captions):
         dialogue.video = videos[dialogue.dialogue_id]
-        own = turns[dialogue.dialogue_id]
-        for number in (t["turn"] for t in own if t["reference"] is not None or t is own[-1]):
+        last = turns[dialogue.dialogue_id][-1]
+        open_turn = [last["turn"]] if last["reference"] is None else []
+        for number in (*targets.get(dialogue.dialogue_id, ()), *open_turn):
             rows += saved.rows(dialogue, [number])
     for answered in answer_rows(saved, rows, search, reranker=reranker):
         turn = turns[answered.row.dialogue.dialogue_id][answered.path[0] - 1]
@@ -44,7 +46,8 @@ def answer_held_out_shard(
         row["position"]: {
             "image_id": row["dialogue_id"],
             "group": row["group"] or row["dialogue_id"],
-            "dialog": [turn for turn in turns[row["dialogue_id"]] if "answer" in turn],
+            "dialog": dialog,
         }
         for row in given["dialogues"].to_pylist()
+        if (dialog := [turn for turn in turns[row["dialogue_id"]] if "answer" in turn])
     }

@@ -24,7 +24,7 @@ def context_at(dialogue: Dialogue, number: int) -> list[str]:
 def replies(dialogues: Iterable[Dialogue]) -> Iterator[tuple[str, list[str], str]]:
     """Yield a reranker's training data: each answer's dialogue id, context and text."""
     for dialogue in dialogues:
-        for number in dialogue.answered_turns():
+        for number in dialogue.target_turns():
             answer = " ".join(dialogue.turns[number - 1].answer or [])
             yield dialogue.dialogue_id, context_at(dialogue, number), answer
 

@@ -5,7 +5,6 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from itertools import groupby, starmap
 from operator import attrgetter
 
@@ -32,24 +31,22 @@ class Reply:
     """How many of those come before it."""
 
 
-def find_replies(dialogues: pa.Table, turns: pa.Table, counts: Counter[str]) -> list[Reply]:
-    """Give one split's replies in file order. One that repeats with its context counts once."""
+def find_replies(
+    dialogues: pa.Table, turns: pa.Table, targets: Mapping[str, Sequence[int]], counts: Counter[str]
+) -> list[Reply]:
+    """Give the replies of one split's `targets`, in file order."""
     heads = {row["dialogue_id"]: row for row in dialogues.to_pylist()}
     rows = zip(turns.to_pylist(), replies(turns), strict=True)
     by_dialogue = {name: list(own) for name, own in groupby(rows, lambda r: r[0]["dialogue_id"])}
-    found, seen = [], set()
+    found = []
     for name in sorted(heads, key=lambda name: heads[name]["position"]):
         messages: list[tuple[str, str | None]] = []
-        so_far = sha256()
+        chosen = set(targets.get(name, ()))
         for turn, reply in by_dialogue[name]:
             messages += [(turn["question"], turn["speaker"])] if turn["question"].strip() else []
-            so_far.update(repr((turn["question"], reply)).encode())
             if reply is None or not reply.strip() or not messages:
                 counts["turns_without_a_context_or_reply"] += 1
-            elif so_far.digest() in seen:
-                counts["repeated_examples_left_out"] += 1
-            else:
-                seen.add(so_far.digest())
+            elif turn["turn"] in chosen:
                 found.append(Reply(reply, heads[name]["group"] or name, messages, len(messages)))
             messages += [(turn["answer"], None)] if turn["answer"] else []
     return found

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dialogcore.reports.baselines import describe_baselines
+from dialogcore.reports.baselines import describe_baselines, describe_left_out
 from stm.evaluation.metrics import describe_ranking
 
 
@@ -14,4 +14,4 @@ def describe_with_baselines(scores: Mapping[str, Any]) -> str:
         lines.append(
             f"  {scores['examples']:,} examples, with {scores['candidates']} candidates each"
         )
-    return "\n".join(lines)
+    return "\n".join([*lines, *describe_left_out(scores)])

@@ -48,7 +48,14 @@ def test_one_file_gives_both_models_with_baselines_and_a_new_test_split_retrains
     (work / "more.csv").write_text(f"dialogue_id,question,answer,channel\n{rows}")
     edit(work / "params.yaml", "  files:\n", "  files:\n    more: more.csv\n")
     edit(work / "params.yaml", "  - test\n", "  - test\n  - more\n")
-    rerun = stages_run(run("dvc", "repro", "score-answers@more", "rank@more", cwd=work).stdout)
+    rerun = stages_run(
+        run("dvc", "repro", "score-answers@more", "score-ranking@more", cwd=work).stdout
+    )
     assert {"answer", "rank"} < rerun and not {"train-pdc", "train-stm"} & rerun
-    assert json.loads((work / "metrics/shop/scores/pdc/more.json").read_text())["turns"] == 4
-    assert "1 of these dialogues are also in" in run("turnpath", "report", cwd=work).stdout
+    answers, rankings = (
+        json.loads((work / f"metrics/shop/scores/{model}/more.json").read_text())
+        for model in ("pdc", "stm")
+    )
+    assert answers["turns"] == rankings["examples"] == 2
+    report = run("turnpath", "report", cwd=work).stdout
+    assert report.count("not scored: copies of training dialogues 1\n") == 2

@@ -12,7 +12,7 @@ from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.data.batching import collate, training_rows
 from pdc.data.splits import training_data
 from pdc.inference.reranking import context_at
-from tests.pdc.support import random_network
+from tests.pdc.support import VOCABULARY, random_network
 
 
 def parts_of(transcripts, folder, valid=None):
@@ -27,11 +27,31 @@ def plain(name, *messages):
 
 
 def test_a_group_is_held_out_whole(tmp_path):
-    branches = [Transcript(str(n), [Turn("q", "a")], group=f"tree {n // 4}") for n in range(40)]
+    branches = [
+        Transcript(str(n), [Turn(f"q {n}", "a")], group=f"tree {n // 4}") for n in range(40)
+    ]
     kept, held = ({int(d.dialogue_id) // 4 for d in part} for part in parts_of(branches, tmp_path))
     assert (len(kept), len(held), kept & held) == (7, 3, set())
     with pytest.raises(TurnpathError, match="one group count as one"):
         parts_of(branches[:4], tmp_path)
+
+
+def test_repeated_turns_and_answers_of_weight_0_are_history_and_no_target(tmp_path):
+    turns = [Turn("wa", "wb"), Turn("wc", "wd", columns={"answer_weight": "0"}), Turn("we", "wf")]
+    log = [Transcript(str(length), turns[:length]) for length in (1, 2, 3)]
+    dialogues, _ = parts_of(log, tmp_path, "all")
+    network = random_network(streams={})
+    (row,) = training_rows(dialogues, network.rows)
+    assert row.targets == [1, 3]
+    (wd,) = VOCABULARY.encode(["wd"])
+    assert wd in row.history[0] and wd not in row.next_words
+
+
+def test_a_validation_split_of_copies_is_refused_with_the_cause(tmp_path):
+    for split in ("train", "valid"):
+        write_split(to_shards([Transcript("a", [Turn("q", "a")])], split), split, tmp_path)
+    with pytest.raises(TurnpathError, match=r"'valid' has no.*copies of training dialogues 1"):
+        training_data(tmp_path, "train", "valid", 0.1, "none", {})
 
 
 def test_the_next_message_is_the_answer_and_the_history_holds_it_once(tmp_path, gpt2):

@@ -1,16 +1,23 @@
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from dialogcore.errors import TurnpathError
+from dialogcore.storage.tables import write_split
+from dialogcore.targets import find_targets
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from stm.data.examples import to_corpus
 from stm.data.mining import MAX_CONTEXT, find_replies, mine_examples
 
 
-def replies_of(*dialogues, counts=None):
+def replies_of(*dialogues):
     (shard,) = to_shards(dialogues, "test")
-    return find_replies(shard["dialogues"], shard["turns"], Counter() if counts is None else counts)
+    with TemporaryDirectory() as folder:
+        write_split([shard], "test", Path(folder))
+        targets = find_targets(Path(folder), "test")["test"]
+    return find_replies(shard["dialogues"], shard["turns"], targets.turns, Counter())
 
 
 def mined(own, spare=(), candidates=3):
@@ -51,13 +58,12 @@ def test_in_plain_messages_the_reply_is_the_next_one():
 
 
 def test_branches_share_their_start_once_and_give_each_other_no_negatives():
-    counts = Counter()
     branches = (chat(n, "q", "a", "more?", f"end {n}", group="tree") for n in "12")
-    own = replies_of(*branches, chat("other", "hm", "other"), counts=counts)
+    own = replies_of(*branches, chat("other", "hm", "other"))
     assert [example[1:] for example in mined(own)[:3]] == [
         (reply, {"other"}) for reply in ("a", "end 1", "end 2")
     ]
-    assert counts == {"repeated_examples_left_out": 1}
+    assert len(own) == 4
 
 
 def test_a_long_context_keeps_its_latest_messages():

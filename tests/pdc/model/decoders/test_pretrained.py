@@ -124,7 +124,7 @@ def test_an_architecture_trains_turns_together_as_alone_and_decodes(kind, tmp_pa
     together = network(collate(training_rows(dialogues, network.rows)), False).answer
     save_model(SavedModel(network, VOCABULARY, {}, {}), tmp_path / "model")
     loaded = load_model(tmp_path / "model").network
-    rows = [loaded.rows(d, [n])[0] for d in dialogues for n in d.answered_turns()]
+    rows = [loaded.rows(d, [n])[0] for d in dialogues for n in d.target_turns()]
     alone = torch.cat([loaded(collate([row]), False).answer[0] for row in rows])
     torch.testing.assert_close(together[together > 0], alone, atol=1e-3, rtol=1e-4)
 
