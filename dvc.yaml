@@ -5,7 +5,7 @@ stages:
   fingerprints:
     cmd: turnpath stage fingerprints
     always_changed: true
-    meta: {"corpora": [["avsd", "avsd"], ["noesis", "noesis"]], "videos": ["avsd"]}
+    meta: {"format_version": 3, "corpora": [["avsd", "avsd"], ["noesis", "noesis"]], "videos": ["avsd"]}
     outs:
       - fingerprints
       - models/reranker/_keys.json

@@ -1,6 +1,6 @@
 """PDC's settings, as plain dataclasses. Stored params and models rely on the defaults."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from dialogcore.errors import require_between
@@ -126,17 +126,14 @@ class SearchConfig:
     max_words: int = 24
     length_penalty: float = 1.0
     path_beam_size: int = 1
-    consensus: int = 0
+    _: KW_ONLY
     reranker_weight: float = 0.05
-    expected_cider: bool = False
-    """Whether to give the beam with the highest expected CIDEr, and not the likeliest."""
     wrong_paths: bool = False
     """A test of whether the decoder uses its path: each is replaced by other earlier turns."""
 
     def __post_init__(self) -> None:
         for name in ("beam_size", "path_beam_size"):
             require_between(name, getattr(self, name), 1, 100)
-        require_between("consensus", self.consensus, 0, 200)
         require_between("reranker_weight", self.reranker_weight, 0, 1000)
         require_between("max_words", self.max_words, 1, 1000)
         require_between("length_penalty", self.length_penalty, 0, 5)

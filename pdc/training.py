@@ -20,7 +20,6 @@ from pdc.config import ModelConfig, TrainingConfig
 from pdc.data.batching import collate_by_length
 from pdc.data.row_stream import RowStream, Shards
 from pdc.data.rows import Row, with_sampled_paths
-from pdc.inference.expected_cider import DocumentFrequencies
 from pdc.model.fine_tuning import from_trained
 from pdc.model.folder import SavedModel
 from pdc.model.inputs import Batch
@@ -39,11 +38,10 @@ class Trained:
     """How many training turns had a longer history than the model reads."""
     texts_cut: int
     """How many training texts were cut to `max_words`."""
-    frequencies: DocumentFrequencies
 
     def as_saved(self, graph: dict[str, Any], training: dict[str, Any]) -> SavedModel:
         """Give the model to save, with its tables' settings and a record of its training."""
-        return SavedModel(self.network, self.vocabulary, graph, training, {}, self.frequencies)
+        return SavedModel(self.network, self.vocabulary, graph, training)
 
 
 @explaining_out_of_memory("training", "pdc.training.dialogues_per_batch")
@@ -81,9 +79,7 @@ def train(
     rows, held_out = (RowStream(part, network.rows) for part in (training, validation))
     module = _JointTraining(network, config, rows, held_out, on_epoch)
     best = module.fit(config.epochs, checkpoints, progress_bar, on_step)
-    turns = (turn for dialogue in chain.from_iterable(training) for turn in dialogue.turns)
-    frequencies = DocumentFrequencies.of(" ".join(turn.answer) for turn in turns if turn.answer)
-    return Trained(network, vocabulary, best, rows.turns_cut, texts_cut, frequencies)
+    return Trained(network, vocabulary, best, rows.turns_cut, texts_cut)
 
 
 def loss_sums(network: PDC, batch: Batch, config: TrainingConfig) -> Tensor:

@@ -39,7 +39,7 @@ from stm.model.hybrid.network import HybridSTM
 from stm.model.initialisation import centre_features, from_trained, new_model
 from stm.model.inputs import repad
 from stm.model.ranker import Phase, Ranker
-from stm.rescoring.training import choose_backgrounds, choose_weight, tune_language_model
+from stm.rescoring.training import choose_weight, tune_language_model
 
 _WARMUP_STEPS = 50
 
@@ -93,7 +93,7 @@ def train(
         if config.language_model_steps:
             checkpoints = work / "language-model"
             tune_language_model(rescorer, corpora[0], config, checkpoints, progress_bar, on_step)
-        choose_backgrounds(rescorer, corpora[0], config.seed)
+        rescorer.use_own_backgrounds()
         model.training["rescoring"] = choose_weight(
             rescorer, network, corpora[1], valid_split.texts
         )

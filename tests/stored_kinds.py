@@ -14,7 +14,6 @@ import turnpath
 from pdc.config import SearchConfig
 from pdc.data.dialogues import Dialogue, Turn
 from pdc.inference.answering import answer_rows
-from pdc.inference.expected_cider import DocumentFrequencies
 from pdc.model.folder import SavedModel, load_model, save_model
 from stm.model.folder import save_models
 from tests.pdc.support import VOCABULARY, random_network, write_causal_model
@@ -62,9 +61,8 @@ def record(out, asked, kinds, ask):
 def main(out):
     """Runs in a scratch folder, so that the fixtures hold no path of this machine."""
     write_causal_model(Path("llama"), "llama")
-    frequencies = DocumentFrequencies.of(["wa wb", "wa wb wc", "wc"])
     for kind, settings in PDC_KINDS.items():
-        model = SavedModel(random_network(**settings), VOCABULARY, {}, {}, {}, frequencies)
+        model = SavedModel(random_network(**settings), VOCABULARY, {}, {})
         save_model(model, Path("saved", kind))
     record(out / "pdc.json", read_kinds(STORED, "pdc"), PDC_KINDS, answer)
 

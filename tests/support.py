@@ -17,7 +17,7 @@ from pdc.graph.steps import STEPS, build_in_memory
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample/avsd"
 STORED = ROOT / "tests/formats/1"
-RELEASES = sorted(STORED.parent.iterdir())
+RELEASES = sorted(file.parent for file in STORED.parent.glob("*/surface.json"))
 STORED_DIALOGUE = [
     ("Who is in the kitchen?", "A man is there."),
     ("Is there a sofa?", "Yes, and a lamp."),

@@ -63,12 +63,6 @@ def test_models(version):
     assert {c.index: c.score for c in ranked} == pytest.approx(scores, abs=1e-5)
 
 
-@pytest.mark.parametrize("file", sorted(STORED.parent.glob("**/params.yaml")))
-def test_stored_params_open(file):
-    """tests/flows/workspace/test_upgrade.py runs the pipeline of format 1."""
-    assert load_params(file).pdc.model.width == 64
-
-
 def test_newer_formats_are_refused_by_name(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "copy")
     (shard,) = (folder / "tables/avsd/edges").iterdir()

@@ -1,14 +1,12 @@
-"""A program written against a release keeps working: its names, arguments, flags and params."""
+"""A program written against a release keeps working: its names, arguments and flags."""
 
 import json
 
 import pytest
-from ruamel.yaml import YAML
 
 from tests.support import RELEASES
-from tests.surface import command_surface, leaves, python_surface
+from tests.surface import command_surface, python_surface
 from turnpath.flows.experiments.tables import TABLES
-from turnpath.flows.workspace.params_file import load_params
 
 RELEASED_ROWS = {
     "pdc-4": "pdc no_path temporal no_graph global global_no_path global_temporal global_no_graph "
@@ -16,7 +14,7 @@ RELEASED_ROWS = {
     "pdc-5": "greedy beam oracle random latest_link " + " ".join(f"last_{n}" for n in range(1, 11)),
     "pdc-6": "local global",
     "pdc-paths": "pdc wrong_paths mtn random last_2 latest_link relevance path_only",
-    "pdc-extras": "pdc consensus reranked contextual expected_cider copy_history no_positions "
+    "pdc-extras": "pdc reranked contextual copy_history no_positions "
     "no_dropout averaged pretrained",
     "stm-extras": "hybrid frozen last_9 few_negatives rescored stm_pretrained",
     "stm-1": "tfidf dual_lstm dam dam_finetuned dme dme_smn stm_transformer stm_lstm stm_gru "
@@ -25,12 +23,31 @@ RELEASED_ROWS = {
 }
 
 
+# Each has its upgrade step in CHANGELOG.md.
+REMOVED = {
+    *("consensus", "--consensus", "SearchConfig.consensus"),
+    *("expected_cider", "--expected-cider", "SearchConfig.expected_cider"),
+}
+CHANGED = {
+    "resolver": {"default": "ranker"},
+    "--resolver": {"default": "ranker", "choices": ["ranker", "rules", "neural"]},
+    "--text-ids": {"default": True},
+    "reranker_weight": {"kind": "KEYWORD_ONLY"},
+    "wrong_paths": {"kind": "KEYWORD_ONLY"},
+}
+
+
 def released(part):
     return [
-        pytest.param(name, before, id=f"{release.name}-{name}")
+        pytest.param(name, before and with_breaks(before), id=f"{release.name}-{name}")
         for release in RELEASES
         for name, before in json.loads((release / "surface.json").read_text())[part].items()
+        if name not in REMOVED
     ]
+
+
+def with_breaks(parameters):
+    return [p | CHANGED.get(p["name"], {}) for p in parameters if p["name"] not in REMOVED]
 
 
 @pytest.mark.parametrize(("name", "before"), released("python"))
@@ -56,12 +73,3 @@ def test_command_takes_the_released_arguments_and_flags(command, parameters):
 def test_tables_have_the_released_rows():
     for table, rows in RELEASED_ROWS.items():
         assert set(rows.split()) <= TABLES[table].rows.keys()
-
-
-@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
-def test_every_released_params_key_is_read_with_its_value(release):
-    file = release / "workspace/params.yaml"
-    params = load_params(file)
-    read = params.model_dump(mode="json")
-    read |= {name: corpus.model_dump(mode="json") for name, corpus in params.sections.items()}
-    assert leaves(YAML(typ="safe").load(file)).items() <= leaves(read).items()

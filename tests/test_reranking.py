@@ -44,8 +44,6 @@ def test_a_reranker_chooses_among_the_beams_and_leaves_the_path():
         assert list(plain.beams.values()) == sorted(plain.beams.values(), reverse=True)
         assert (plain.text, reranked.text) == (next(iter(plain.beams)), list(plain.beams)[4])
         assert plain.path == reranked.path
-    with pytest.raises(turnpath.TurnpathError, match="Use one"):
-        answer_rows(model, rows, SearchConfig(consensus=2), reranker=by_length)
 
 
 def test_wrong_replies_are_answers_of_other_dialogues():

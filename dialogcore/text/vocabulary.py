@@ -1,11 +1,12 @@
 """Words to ids and back."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 # split_words breaks "<" off any word, so no user's text can produce these.
 MARKERS = ("<pad>", "<unknown>", "<question>", "<answer>", "<caption>", "<summary>", "<end>")
 PAD, UNKNOWN, QUESTION, ANSWER, CAPTION, SUMMARY, END = range(len(MARKERS))
+_MOST_DIGITS = 5
 
 
 class Vocabulary:
@@ -15,8 +16,18 @@ class Vocabulary:
 
     @classmethod
     def count(cls, texts: Iterable[Sequence[str]], min_count: int) -> "Vocabulary":
-        counts = Counter(word for text in texts for word in text)
-        return cls([*MARKERS, *sorted(word for word, n in counts.items() if n >= min_count)])
+        return cls.of_counts(Counter(word for text in texts for word in text), min_count)
+
+    @classmethod
+    def of_counts(cls, counts: Mapping[str, int], min_count: int) -> "Vocabulary":
+        """Keep the frequent words, less long numbers such as a card's, since models are shared.
+
+        They are sorted, so that their order spells out no text.
+        """
+        frequent = (word for word, n in counts.items() if n >= min_count and word not in MARKERS)
+        return cls(
+            [*MARKERS, *sorted(w for w in frequent if sum(map(str.isdigit, w)) <= _MOST_DIGITS)]
+        )
 
     def __len__(self) -> int:
         return len(self.words)

@@ -128,7 +128,7 @@ class WithCandidates(Corpus):
     """`read` also gives `candidates` and `options`, and test answers are in files of their own."""
 
     answers: dict[str, Path]
-    text_ids: bool = False
+    text_ids: bool = True
     pool: Path | None = None
     """One file of candidates for all examples, in place of each example's own."""
     shortlist: int = Field(100, ge=1, le=10_000)

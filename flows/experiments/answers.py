@@ -34,11 +34,6 @@ def plan(request: Request, run: Run) -> list[str]:
 def plan_answers(request: Request, run: Run, last_stage: str) -> list[str]:
     """Give the validation stage, and `last_stage` of each scored test split."""
     paths = request.paths
-    if run.params.pdc.model.reads_relevance and run.params.format_version == 1:
-        raise TurnpathError(
-            f"dvc.yaml: row {run.row} needs the relevance table, which a workspace of format 1 "
-            "doesn't build. Run `turnpath upgrade`, or list the other rows."
-        )
     tests = (f"{paths.stage(last_stage)}@{s}" for s in request.params.scored_splits(paths))
     return [f"{paths.stage('validate-pdc')}@{paths.corpus}", *tests]
 

@@ -52,14 +52,12 @@ def _model_paths(name: str, table: Table, params: Params, chosen: str | None) ->
     if chosen and chosen not in feeding:
         others = f"Choose from: {', '.join(feeding)}." if feeding else "No corpus here can."
         raise TurnpathError(f"--corpus {chosen}: it can't feed {model}, as {name} needs. {others}")
-    corpus = chosen or next(iter(feeding), "a corpus")
     listed = "graphs" if table.measures == "graphs" else table.model
-    if corpus not in getattr(params.corpora, listed):
-        which = corpus if chosen else f"the first corpus that can feed {model}"
-        fix = "" if chosen else ", choose another with --corpus, or delete its unused section"
+    usable = [corpus for corpus in feeding if corpus in getattr(params.corpora, listed)]
+    corpus = chosen or next(iter(usable or feeding), "a corpus")
+    if corpus not in usable:
         raise TurnpathError(
-            f"params.yaml: {name} is built on {which}, and corpora.{listed} lacks {corpus}. List "
-            f"it there{fix}."
+            f"params.yaml: {name} is built on {corpus}, which corpora.{listed} lacks. Add it there."
         )
     return params.paths(corpus, table.model)
 

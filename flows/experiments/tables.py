@@ -16,8 +16,6 @@ _STRUCTURE: dict[str, Any] = {
     "pdc.model.path_propagation": True,
     "pdc.model.paths": "learned",
     "pdc.search.path_beam_size": 1,
-    "pdc.search.consensus": 0,
-    "pdc.search.expected_cider": False,
     "pdc.search.wrong_paths": False,
 }
 _PDC = _STRUCTURE | {
@@ -130,14 +128,9 @@ TABLES = {
         against="pdc",
         rows={
             "pdc": Row("PDC"),
-            "consensus": Row("consensus of 24 samples", {"pdc.search.consensus": 24}),
             "reranked": Row("reranked by STM", {"corpora.reranker": [CORPUS]}),
             "contextual": Row(
                 "contextual sub-nodes", {"graph.encoder": "sentence-transformers/all-MiniLM-L6-v2"}
-            ),
-            "expected_cider": Row(
-                "best of 20 beams by expected CIDEr",
-                {"pdc.search.expected_cider": True, "pdc.search.beam_size": 20},
             ),
             "copy_history": Row(
                 "copying from history",

@@ -15,7 +15,7 @@ from dialogcore.storage.files import remove_drafts
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.lifetime import dvc_process, exit_with_callers, told_how_to_resume
 from turnpath.flows.stages import STAGES
-from turnpath.flows.workspace import format1, layout
+from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 from turnpath.flows.workspace.params_file import load_params
 
@@ -27,8 +27,6 @@ def run_stage(stage: str, corpus: str, item: str) -> None:
         _start_server_early()
         _check_workspace(params)
         return
-    if params.format_version == 1:
-        stage, corpus, item = format1.translate_call(stage, corpus)
     if stage not in STAGES:
         raise TurnpathError(f"dvc.yaml: there is no stage '{stage}'. {suggest(stage, STAGES)}")
     spec, job = STAGES[stage], Job(stage, corpus, item, params)

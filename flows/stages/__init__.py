@@ -46,9 +46,10 @@ def _identities(*sources: str | None) -> list[Any]:
 
 def _graph_models(step: str, params: Params) -> list[Any]:
     graph, vectors = params.graph, params.graph.vectors or params.graph.spacy_model
+    neural_weights = "coreferee-model-en" if graph.resolver == "neural" else None
     return {
         "tokens": _identities(graph.spacy_model),
-        "mentions": [graph.chosen_resolver(), *_identities(graph.spacy_model)],
+        "mentions": _identities(graph.spacy_model, neural_weights),
         "links": _identities(graph.encoder or vectors),
         "relevance": _identities(vectors, graph.relevance_encoder),
     }.get(step, [])

@@ -48,4 +48,4 @@ def rank_split(job: Job, model: Path, split: str, out: Path) -> None:
             write_texts(candidate_texts(read_table(tables, "candidates", split)), texts)
             rank = partial(load_and_rank, tables=tables, model=model, graphs=graphs, texts=texts)
         parts = run_shards(rank, tables, split, work, gpu_count())
-        report_counts(write_submission(out, parts, bool(corpus and corpus.text_ids)))
+        report_counts(write_submission(out, parts, corpus.text_ids if corpus else True))

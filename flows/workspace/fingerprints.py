@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dialogcore.runtime.sources import package_version
+from dialogcore.runtime.sources import file_state, package_version
 from dialogcore.storage.files import write_json
 from pdc.video.files import file_digest, videos_in
 from turnpath.flows.corpora.description import WithFeatures
 from turnpath.flows.stages import LOADED_ON_DEMAND, STAGES
-from turnpath.flows.workspace import format1, layout
+from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.code_digest import code_digests
 from turnpath.flows.workspace.params import Params
 
@@ -29,8 +29,6 @@ def write_fingerprints(params: Params) -> None:
         write_json(layout.FINGERPRINTS / f"{name}.json", content)
     # DVC has no optional dependency, so this folder must exist when nothing fills it, too.
     write_json(layout.RERANKERS / "_keys.json", params.corpora.reranker)
-    if params.format_version == 1:
-        format1.write_feature_keys(params)
 
 
 def fingerprint(stage: str, params: Params, *further_modules: str) -> dict[str, Any]:
@@ -41,7 +39,6 @@ def fingerprint(stage: str, params: Params, *further_modules: str) -> dict[str, 
         # Less a build's label, so that CPU and CUDA builds of torch count as one.
         "packages": {name: str(package_version(name)).split("+")[0] for name in spec.packages},
         "installed": spec.installed(params),
-        **(format1.untracked_settings(stage, params) if params.format_version == 1 else {}),
     }
 
 
@@ -52,8 +49,7 @@ def _write_file_digests(name: str, corpus: WithFeatures, keys: Iterable[str]) ->
         known = json.loads(record.read_bytes())
 
     def checksum(path: Path) -> str:
-        status = path.stat()
-        identity = f"{path.absolute()} {status.st_size} {status.st_mtime_ns}"
+        identity = file_state(path)
         seen[identity] = known.get(identity) or file_digest(path)
         return seen[identity]
 

@@ -99,7 +99,6 @@ def render_params(preset: str, sections: Sections, is_small: bool = False) -> st
             blank = YAML().load(BUNDLED / f"{section['kind']}.yaml")["section"]
             params.insert(list(params).index("graph"), name, blank)
         params[name].update(section)
-    # Left blank, these would take models/pdc and models/stm from a user's own corpus.
     if any("kind" in section for section in sections.values()):
         for name in corpus_kinds().keys() & params.keys() - sections.keys():
             del params[name]

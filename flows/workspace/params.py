@@ -22,7 +22,7 @@ from turnpath.flows.corpora.description import (
 )
 from turnpath.flows.workspace.layout import CONVERSATIONS, ModelPaths, video_features
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Of a workspace: its params.yaml, and the dvc.yaml that came with that."""
 
 CorpusT = TypeVar("CorpusT", bound=Corpus)
@@ -49,7 +49,7 @@ class StmParams(Section):
 
 
 class Params(Section):
-    format_version: int = 1
+    format_version: int
     corpora: Corpora
     graph: GraphSettings
     video: FeatureSettings = FeatureSettings()
@@ -73,8 +73,12 @@ class Params(Section):
         return found
 
     def feeding(self, model: ModelKind) -> list[str]:
-        """Give the corpora that can train a kind of model, the main one first."""
-        return [name for name, corpus in self.sections.items() if model in corpus.feeds]
+        """Give the corpora that can train a kind of model: those listed for it, then the others.
+
+        The first is the main one.
+        """
+        able = (name for name, corpus in self.sections.items() if model in corpus.feeds)
+        return sorted(able, key=lambda name: name not in getattr(self.corpora, model))
 
     def paths(self, name: str, model: ModelKind) -> ModelPaths:
         corpus = self.corpus(name, Corpus)

@@ -46,10 +46,18 @@ def read_yaml(path: Path) -> Any:
         raise TurnpathError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
 
 
+def is_outdated(content: Any, path: Path = layout.PARAMS) -> bool:
+    """Tell whether params have an earlier format, and refuse a later one."""
+    version = content.get("format_version", 1) if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        return False
+    require_known_format(path, "workspace", version, FORMAT_VERSION)
+    return version < FORMAT_VERSION
+
+
 def parse_params(content: Any, path: Path = layout.PARAMS) -> Params:
-    version = content.get("format_version") if isinstance(content, dict) else None
-    if isinstance(version, int):
-        require_known_format(path, "workspace", version, FORMAT_VERSION)
+    if is_outdated(content, path):
+        raise TurnpathError(f"{path}: is from an earlier Turnpath. Run `turnpath upgrade`.")
     try:
         return _parse(content if isinstance(content, dict) else {})
     except _ParamError as error:

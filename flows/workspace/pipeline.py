@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from dialogcore.errors import TurnpathError
 from turnpath.flows.corpora import description
-from turnpath.flows.workspace import format1, layout
+from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 
 # DVC's own ${...} would clash with Jinja's usual braces.
@@ -57,19 +57,13 @@ def _structure(params: Params) -> dict[str, Any]:
         m: sorted(getattr(params.corpora, m)) for m in models if _is_fixed(params, m)
     }
     videos = {"videos": params.with_videos()} if params.with_videos() else {}
-    return {"corpora": kinds, **lists, **videos}
+    return {"format_version": params.format_version, "corpora": kinds, **lists, **videos}
 
 
 def require_current_pipeline(params: Params) -> None:
     """Refuse to go on if the corpora have changed since dvc.yaml was written."""
     pipeline = YAML(typ="safe").load(layout.PIPELINE.read_bytes())
-    written_for = pipeline["stages"]["fingerprints"].get("meta")
-    if params.format_version == 1:
-        is_current = written_for is None and params.sections.keys() == format1.CORPORA
-        is_current &= not params.with_videos()
-    else:
-        is_current = written_for == _structure(params)
-    if not is_current:
+    if pipeline["stages"]["fingerprints"].get("meta") != _structure(params):
         raise TurnpathError(
             "dvc.yaml: was written for other corpora or videos, or another format, than "
             "params.yaml now has. Run `turnpath upgrade`, and then `dvc repro` again."

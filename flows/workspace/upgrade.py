@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import published_file
 from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.params import FORMAT_VERSION
-from turnpath.flows.workspace.params_file import parse_params, read_yaml
+from turnpath.flows.workspace.migration import migrate_params
+from turnpath.flows.workspace.params_file import is_outdated, parse_params, read_yaml
 from turnpath.flows.workspace.pipeline import render_pipeline
 from turnpath.flows.workspace.yaml_text import dump_yaml
 
@@ -19,11 +19,12 @@ from turnpath.flows.workspace.yaml_text import dump_yaml
 def upgrade_workspace() -> list[str]:
     """Rewrite the two files where they are out of date, and say what has changed."""
     content = read_yaml(layout.PARAMS)
+    is_old = is_outdated(content)
+    changes = list(migrate_params(content)) if is_old else []
     before, pipeline = parse_params(content), read_yaml(layout.PIPELINE) or {}
     values = before.model_dump(mode="json")
     values |= {name: corpus.model_dump(mode="json") for name, corpus in before.sections.items()}
     added = list(_add_missing_keys(content, values, ""))
-    content["format_version"] = FORMAT_VERSION
     text, own_stages = _merged_pipeline(render_pipeline(parse_params(content)), pipeline)
 
     notes = []
@@ -31,9 +32,10 @@ def upgrade_workspace() -> list[str]:
         notes.append(f"Rewrote dvc.yaml. The old one is {_replace(layout.PIPELINE, text)}.")
         notes += [f"Kept your own stages: {', '.join(own_stages)}."] if own_stages else []
         notes.append("If you had edited one of Turnpath's stages, copy that edit from there.")
-    if added or before.format_version != FORMAT_VERSION:
+    if added or is_old:
         old = _replace(layout.PARAMS, dump_yaml(content))
         notes.append(f"Updated params.yaml, and kept its settings. The old one is {old}.")
+        notes += changes
         notes += [f"Added these keys with their defaults: {', '.join(added)}."] if added else []
     return notes or ["The workspace is up to date."]
 

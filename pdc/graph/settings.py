@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self, get_args
 
 from dialogcore.errors import require_between
-from pdc.graph.coreference.defaults import MIN_CONFIDENCE, best_resolver
 
 # Rounding keeps the last bits of a matrix product, which vary with its shape, out of the tables.
 SIMILARITY_DECIMALS = 4
@@ -14,7 +13,7 @@ SIMILARITY_DECIMALS = 4
 @dataclass(frozen=True)
 class GraphSettings:
     spacy_model: str = "en_core_web_lg"
-    resolver: Literal["auto", "ranker", "rules", "neural"] = "auto"
+    resolver: Literal["ranker", "rules", "neural"] = "ranker"
     vectors: str | None = None
     threshold: float = 0.75
     max_ties: int = 64
@@ -22,7 +21,7 @@ class GraphSettings:
     global_threshold: float = 0.9
     encoder: str | None = None
     encoder_threshold: float = 0.5
-    min_confidence: float = MIN_CONFIDENCE
+    min_confidence: float = 0.25
     stop_words: tuple[str, ...] | None = None
     """With None, those of the corpus."""
     max_relevant: int = 10
@@ -58,9 +57,6 @@ class GraphSettings:
         if "rules_version" not in stored:
             stored = {"rules_version": 1, "min_confidence": 0.0} | stored
         return cls(**{key.name: stored[key.name] for key in fields(cls) if key.name in stored})
-
-    def chosen_resolver(self) -> str:
-        return best_resolver(self.spacy_model) if self.resolver == "auto" else self.resolver
 
 
 @dataclass

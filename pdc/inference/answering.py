@@ -9,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from dialogcore.errors import TurnpathError
 from dialogcore.runtime.batch_sizes import BATCH_TOKENS
 from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.runtime.devices import choose_device
@@ -20,7 +19,6 @@ from pdc.data.batching import collate
 from pdc.data.dialogues import Features, answering_tables, gather_dialogues
 from pdc.data.rows import Row
 from pdc.inference.batches import search_batches
-from pdc.inference.choice import choose_answer
 from pdc.inference.reranking import Reranker, context_at, rerank
 from pdc.inference.search import decode
 from pdc.model.folder import SavedModel, load_model
@@ -126,8 +124,6 @@ def answer_rows(
     reranker: Reranker | None = None,
 ) -> list[Answered]:
     """Give the path and the answer of each row, which has one target turn. Long rows are first."""
-    if reranker and search.consensus:
-        raise TurnpathError("Consensus and a reranker would both choose the answer. Use one.")
     with explaining_out_of_memory("answering", f"{BATCH_TOKENS} or the beam size"):
         answers = list(_search_rows(model, rows, search, oracle))
     if reranker:
@@ -146,9 +142,11 @@ def _search_rows(
     for group in search_batches(rows, search):
         decoded = decode(network, collate(group).to(device), search, oracle)
         for row, found in zip(group, decoded, strict=True):
-            text, scores = choose_answer(model, found, search)
+            texts = list(map(model.text, found.beams))
+            # Two beams of subword tokens may spell one text. The first, which is better, counts.
+            scores = {text: found.scores[texts.index(text)] for text in texts}
             path = [number + row.skipped_turns for number in found.path]
-            yield Answered(row, path, text, scores, network.decoder.tokens_cut(row, found.path))
+            yield Answered(row, path, texts[0], scores, network.decoder.tokens_cut(row, found.path))
 
 
 def result_entries(answers: Iterable[DialogueAnswer]) -> Entries:

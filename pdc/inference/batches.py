@@ -17,7 +17,7 @@ def search_batches(rows: Sequence[Row], search: SearchConfig) -> Iterator[list[R
 
     One very long row gets a batch of its own, so that no other row is padded to its length.
     """
-    most = min(_MAX_ROWS, _MAX_HYPOTHESES // (search.beam_size + search.consensus))
+    most = min(_MAX_ROWS, _MAX_HYPOTHESES // search.beam_size)
     batch: list[Row] = []
     padded, tokens = np.zeros(()), batch_tokens()
     for row in sorted(rows, key=lambda row: -sum(row_sizes(row))):

@@ -1,11 +1,9 @@
 """A MODEL folder: safetensors weights, and JSON for all else that answering needs."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dialogcore.storage.files import write_json
 from dialogcore.storage.model_files import (
     read_vocabulary,
     read_weights,
@@ -17,12 +15,10 @@ from dialogcore.text.vocabulary import Vocabulary
 from pdc.config import ModelConfig
 from pdc.data.dialogues import Dialogue
 from pdc.data.rows import Row
-from pdc.inference.expected_cider import DocumentFrequencies
 from pdc.model.network import PDC
 
 # A model of format 1 stores no limits. It read the whole of any dialogue of up to 500 turns.
 _FORMAT_1_LIMITS = {"max_turns": 500, "max_history_words": None, "max_words": None}
-_NGRAMS = "answer_ngrams.json"
 
 
 @dataclass
@@ -35,7 +31,6 @@ class SavedModel:
     """How it was trained, and on what."""
     feature_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """How each stream's features were made, if Turnpath made them."""
-    frequencies: DocumentFrequencies = field(default_factory=DocumentFrequencies)
 
     def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
         return self.network.rows(dialogue, targets)
@@ -55,7 +50,6 @@ def save_model(model: SavedModel, folder: Path) -> None:
     }
     with writing_model(folder, "pdc", config) as draft:
         write_network(model.network, model.vocabulary, draft)
-        write_json(draft / _NGRAMS, asdict(model.frequencies))
         model.network.decoder.save_files(draft)
 
 
@@ -67,7 +61,4 @@ def load_model(folder: Path) -> SavedModel:
         network.embed.initial_size = config.get("initial_vocabulary_size", len(vocabulary))
         read_weights(network, folder)
         features = config.get("feature_settings", {})
-        model = SavedModel(network, vocabulary, config["graph"], config["training"], features)
-        if (ngrams := folder / _NGRAMS).exists():
-            model.frequencies = DocumentFrequencies(**json.loads(ngrams.read_bytes()))
-        return model
+        return SavedModel(network, vocabulary, config["graph"], config["training"], features)

@@ -76,8 +76,7 @@ def count_words(texts: Sequence[str], min_count: int) -> tuple[Vocabulary, np.nd
     Those are scaled so that the last, which stands for any other word, is 1.
     """
     counts = Counter(word for text in texts for word in set(words_of(text)))
-    kept = sorted(word for word, n in counts.items() if n >= min_count and word not in MARKERS)
-    vocabulary = Vocabulary([*MARKERS, *kept])
+    vocabulary = Vocabulary.of_counts(counts, min_count)
     found = np.array([counts[word] for word in vocabulary.words] + [0])
     idf = np.log((len(texts) + 2) / (found + 1), dtype=np.float32)
     return vocabulary, idf / idf[-1]

@@ -103,11 +103,11 @@ def to_rankings(
     return in_file_order, Counter(rankings_out=len(rankings)) + counts
 
 
-def write_submission(path: Path, shards: Iterable[Ranked], text_ids: bool = False) -> Counter[str]:
+def write_submission(path: Path, shards: Iterable[Ranked], text_ids: bool = True) -> Counter[str]:
     """Write the shards' rankings in the challenge's JSON form, and add up their counts.
 
-    Example ids that are numbers are written as numbers, as in the challenge's example files. With
-    `text_ids` they are written as text, which the official scorer needs.
+    The official scorer needs example ids as text. Without `text_ids`, those that are numbers are
+    written as numbers, as in the challenge's example files.
     """
     counts: Counter[str] = Counter()
     with published_file(path) as draft, draft.open("w", encoding="utf-8") as out:

@@ -24,6 +24,29 @@ _HEADING, _SETTINGS = "Chat log\n", "rescoring.json"
 _CONTEXT_TOKENS, _REPLIES_PER_PASS = 128, 16
 _LEAST_GAP = 1e-6
 
+# Model-written, since a saved model holds them and must hold no user's text.
+BACKGROUNDS = (
+    (
+        "hi, I updated my laptop yesterday and now something is not working",
+        "what happens when you try it? do you get an error?",
+        "not sure, how do I check that?",
+        "try restarting it first, and tell me what you see",
+    ),
+    (
+        "Hello, I have a question about my order.",
+        "Sure, what can I help you with?",
+        "I would like to change the date, if that is possible.",
+        "Let me look that up for you. Which day would suit you?",
+    ),
+    (
+        "has anyone here tried the new one yet",
+        "yeah I have, it's ok but I liked the old one better",
+        "why, what's the difference?",
+        "depends on what you want to do with it I guess",
+    ),
+)
+"""Unrelated contexts, after which a candidate is as likely as it is anywhere."""
+
 Tokens = list[int]
 
 
@@ -35,14 +58,17 @@ class Rescorer:
         settings, self.tokenizer = load_tokenizer(source, SETTING)
         self.model = LanguageModel(source, settings, not saved, SETTING).eval()
         self.config, self.weight = config, 0.0
-        self.backgrounds: list[Tokens] = [[]]
-        """Unrelated contexts, after which a candidate is as likely as it is anywhere."""
+        heading, self._line_end = self._encode([_HEADING, "\n"])
+        self.heading = opening_tokens(self.tokenizer) + heading
+        self.use_own_backgrounds()
         if saved:
             read_weights(self.model, saved)
             stored = json.loads((saved / _SETTINGS).read_bytes())
             self.weight, self.backgrounds = stored["weight"], stored["backgrounds"]
-        heading, self._line_end = self._encode([_HEADING, "\n"])
-        self.heading = opening_tokens(self.tokenizer) + heading
+
+    def use_own_backgrounds(self) -> None:
+        """Replace any stored ones, which an earlier release took from the training text."""
+        self.backgrounds = [[*chain(*self.lines(messages))] for messages in BACKGROUNDS]
 
     def save(self, folder: Path) -> None:
         self.model.config.save_pretrained(folder)

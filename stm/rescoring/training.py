@@ -1,7 +1,6 @@
 """Tuning the rescorer: its language model on the training text, and its weight on validation."""
 
 import math
-import random
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -24,7 +23,6 @@ from stm.model.ranker import Ranker
 from stm.rescoring.rescorer import SETTING, Rescorer, Tokens, token_log_likelihoods
 
 _PASSAGES_PER_BATCH, _WARMUP_SHARE = 4, 0.05
-_BACKGROUNDS, _BACKGROUND_LINES = 3, 4
 _EXAMPLES_FOR_WEIGHT, _LEAST_COEFFICIENT = 500, 1e-3
 # Keeps the coefficients finite where a few validation examples can all be got right.
 _RIDGE = 0.01
@@ -42,15 +40,6 @@ def passages(rescorer: Rescorer, corpus: Corpus) -> list[Tokens]:
             covered.update((example.conversation, number) for number in numbers)
             found.append([*chain(*context[::-1], *rescorer.lines([corpus.texts[answer]]))])
     return found
-
-
-def choose_backgrounds(rescorer: Rescorer, training: Corpus, seed: int) -> None:
-    """Draw them from the training contexts, so that merely being on topic earns no credit."""
-    examples = random.Random(seed).sample(
-        training.examples, min(_BACKGROUNDS, len(training.examples))
-    )
-    contexts = (rescorer.context_lines(e, training.texts)[:_BACKGROUND_LINES] for e in examples)
-    rescorer.backgrounds = [[*chain(*lines[::-1])] for lines in contexts]
 
 
 def tune_language_model(

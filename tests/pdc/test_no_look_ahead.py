@@ -50,7 +50,7 @@ def seen_at(turns, t, settings):
         if row["source"] == t and row["from_question"]
     ]
     (dialogue,) = gather_dialogues(tables, "none")
-    search = SearchConfig(max_words=5, consensus=3)
+    search = SearchConfig(max_words=5)
     (answered,) = answer_rows(MODEL, MODEL.rows(dialogue, [t]), search)
     known["path"], known["answer"] = answered.path, answered.text
     return known

@@ -115,16 +115,6 @@ def test_model_folder(tmp_path, gpt2):
         load_model(folder)
 
 
-def test_a_saved_model_keeps_the_frequencies_of_its_training_answers_alone(tmp_path):
-    trained = train([DIALOGUES[:4]], [DIALOGUES[4:]], SMALL, replace(SHORT, epochs=1), tmp_path)
-    save_model(trained.as_saved({}, {}), tmp_path / "model")
-    frequencies = load_model(tmp_path / "model").frequencies
-    answers = [turn.answer for d in DIALOGUES[:4] for turn in d.turns if turn.answer]
-    word = max(frequencies.counts, key=frequencies.counts.get)
-    assert frequencies.texts == len(answers)
-    assert frequencies.counts[word] == sum(word in answer for answer in answers)
-
-
 def test_features_are_centred_so_a_shift_of_them_changes_nothing(tmp_path):
     shifted = [replace(d, video={s: x + 8 for s, x in d.video.items()}) for d in DIALOGUES]
     assert shifted[0].video

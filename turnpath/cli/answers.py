@@ -29,14 +29,8 @@ def answer(
     max_words: int = SearchConfig.max_words,
     length_penalty: float = SearchConfig.length_penalty,
     path_beam_size: int = SearchConfig.path_beam_size,
-    consensus: Annotated[int, Option(help="Samples that choose the answer. 0 is beam search.")] = (
-        SearchConfig.consensus
-    ),
     reranker: Annotated[Path | None, Option(help="An STM model to choose the answer.")] = None,
     reranker_weight: float = SearchConfig.reranker_weight,
-    expected_cider: Annotated[
-        bool, Option("--expected-cider", help="Give the beam with the highest expected CIDEr.")
-    ] = False,
     wrong_paths: Annotated[
         bool, Option("--wrong-paths", help="As a test, follow other turns than the path's.")
     ] = False,
@@ -56,9 +50,7 @@ def answer(
         max_words=max_words,
         length_penalty=length_penalty,
         path_beam_size=path_beam_size,
-        consensus=consensus,
         reranker_weight=reranker_weight,
-        expected_cider=expected_cider,
         wrong_paths=wrong_paths,
     )
     from turnpath.api.videos import VideoSource

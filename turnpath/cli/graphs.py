@@ -12,7 +12,7 @@ from pdc.graph.settings import GraphSettings
 from turnpath.cli.options import Workers, checked, print_counts, with_read_flags
 
 app = typer.Typer()
-Resolver = StrEnum("Resolver", ["auto", "ranker", "rules", "neural"])
+Resolver = StrEnum("Resolver", ["ranker", "rules", "neural"])
 Semantics = StrEnum("Semantics", ["compositional", "global", "full"])
 
 
@@ -24,7 +24,7 @@ def graphs(
     threshold: Annotated[float, Option(help="The least cosine that links.")] = (
         GraphSettings.threshold
     ),
-    resolver: Annotated[Resolver, Option(case_sensitive=False)] = Resolver.auto,
+    resolver: Annotated[Resolver, Option(case_sensitive=False)] = Resolver.ranker,
     spacy_model: str = GraphSettings.spacy_model,
     vectors: Annotated[str | None, Option(help="A word2vec or GloVe file.")] = None,
     max_ties: int = GraphSettings.max_ties,
@@ -77,4 +77,4 @@ def graphs(
         rules_version=rules_version,
     )
     print_counts(write_graphs(files, out, settings, workers, reading))
-    print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.chosen_resolver()})")
+    print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.resolver})")

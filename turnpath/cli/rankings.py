@@ -18,8 +18,9 @@ def rank(
     file: Path,
     out: Annotated[Path, Option(help="The submission to write.")],
     text_ids: Annotated[
-        bool, Option("--text-ids", help="Write example ids as text, for the official scorer.")
-    ] = False,
+        bool,
+        Option("--text-ids/--number-ids", help="The official scorer needs example ids as text."),
+    ] = True,
     pool: Annotated[
         Path | None, Option(help="One file of candidates for all examples, as in subtask 2.")
     ] = None,

@@ -53,7 +53,7 @@ def finished_counts(work: Path, shard: str) -> Counter[str] | None:
 def _fingerprint(turns: Path, settings: Mapping[str, GraphSettings]) -> str:
     """Digest the turns as they were read, each split's settings, the models and the code."""
     installed = [
-        (one.chosen_resolver(), source_identity(name))
+        source_identity(name)
         for one in settings.values()
         for name in (one.spacy_model, one.vectors, one.encoder, one.relevance_encoder)
         if name

@@ -28,7 +28,7 @@ def rank_file(
     folder: Path,
     file: Path,
     out: Path,
-    text_ids: bool = False,
+    text_ids: bool = True,
     pool: Path | None = None,
     shortlist: int | None = None,
 ) -> Counter[str]:

@@ -1,5 +1,5 @@
 # Every key is explained in Turnpath's docs/settings.md.
-format_version: 2
+format_version: 3
 
 # Which corpora go through which stages.
 corpora:
@@ -36,15 +36,15 @@ noesis:
   tests: []
   answers: {}
   # Whether submissions have example ids as text, which the official scorer needs.
-  text_ids: false
+  text_ids: true
   # For subtask 2: one file of candidates for all examples, and how many of them STM ranks for each.
   pool: null
   shortlist: 100
 
 graph:
   spacy_model: en_core_web_lg
-  # auto, ranker, rules or neural. auto is coreferee's neural model if that fits, else ranker.
-  resolver: auto
+  # ranker, rules, or neural for coreferee's own model.
+  resolver: ranker
   # A pronoun whose antecedent is less certain than this stays unresolved.
   min_confidence: 0.25
   # Nouns to leave out of the graphs. With null, each corpus's own.
@@ -136,12 +136,8 @@ pdc:
     max_words: 24
     length_penalty: 1.0
     path_beam_size: 1
-    # How many sampled answers choose the one to give. With 0, beam search does.
-    consensus: 0
     # How much that STM model's score counts, if corpora.reranker asks for one.
     reranker_weight: 0.05
-    # Whether to give the beam with the highest expected CIDEr, and not the likeliest.
-    expected_cider: false
     # A test of whether the decoder uses its path: it follows other turns.
     wrong_paths: false
 

@@ -20,7 +20,7 @@ __all__ = ["Discourse", "Resolution", "resolve_pronouns", "start_dialogue"]
 
 def start_dialogue(settings: GraphSettings) -> Discourse:
     """Give the chosen resolver's empty discourse, to `add` one dialogue's utterances to."""
-    match settings.chosen_resolver():
+    match settings.resolver:
         case "ranker":
             likeness = load_likeness(settings.spacy_model)
             return RankerDiscourse(load_network(), likeness, settings.min_confidence)
@@ -32,7 +32,7 @@ def start_dialogue(settings: GraphSettings) -> Discourse:
 
 
 def resolve_pronouns(tokens: pl.DataFrame, settings: GraphSettings) -> StepResult:
-    resolver = settings.chosen_resolver()
+    resolver = settings.resolver
     counts: Counter[str] = Counter()
     rows = []
     pronouns = 0

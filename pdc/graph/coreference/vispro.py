@@ -27,7 +27,7 @@ def evaluate_vispro(path: Path, settings: GraphSettings) -> dict:
     The chosen resolver comes first. The others' `gaps` are their scores minus its scores.
     """
     dialogues = read_vispro(Path(path), settings)
-    chosen = settings.chosen_resolver()
+    chosen = settings.resolver
     counts = {}
     for name in dict.fromkeys((chosen, "rules")):
         own = replace(settings, resolver=name)  # type: ignore[arg-type]

@@ -97,7 +97,7 @@ BEYOND_THE_PAPERS = {
     for changes in (TABLES[table].method, *(row.changes for row in TABLES[table].rows.values()))
     for key, value in changes.items()
 } | {
-    **{"corpora.reranker": [], "pdc.search.consensus": 0, "pdc.search.wrong_paths": True},
+    **{"corpora.reranker": [], "pdc.search.wrong_paths": True},
     **{"pdc.model.history": "path", "stm.model.name": "hybrid", "stm.model.max_turns": 30},
 }
 

@@ -7,10 +7,11 @@ import pytest
 
 from pdc.graph.steps import STEPS
 from tests.support import ROOT
+from turnpath.flows.experiments.row_params import changed_params
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace import code_digest
 from turnpath.flows.workspace.fingerprints import fingerprint
-from turnpath.flows.workspace.params_file import load_params
+from turnpath.flows.workspace.params_file import load_params, read_yaml
 
 PARAMS = load_params(ROOT / "params.yaml")
 TRAINING = {"train-pdc", "train-stm", "train-reranker"}
@@ -122,3 +123,38 @@ def test_no_two_different_programs_have_one_digest(stale_after, tmp_path):
         name = f"pdc.version{number}"
         digests.add(code_digest.code_digests([name])[name])
     assert len(digests) == len(VERSIONS)
+
+
+@pytest.mark.parametrize(
+    ("key", "stages"),
+    [
+        ("pdc.training.start_from", {"train-pdc"}),
+        ("pdc.model.pretrained", {"train-pdc"}),
+        ("stm.training.start_from", {"train-stm"}),
+        ("stm.model.pretrained", {"train-stm", "train-reranker"}),
+        ("stm.model.language_model", {"train-stm"}),
+        ("stm.vectors", {"train-stm", "train-reranker"}),
+        ("graph.spacy_model", {"tokens", "mentions", "links", "relevance"}),
+        ("graph.vectors", {"links", "relevance"}),
+        ("graph.encoder", {"links"}),
+        ("graph.relevance_encoder", {"relevance"}),
+        ("video.picture_encoder", {"features"}),
+        ("video.sound_encoder", {"features"}),
+    ],
+)
+def test_a_local_models_weights_count_and_its_place_does_not(key, stages, tmp_path, monkeypatch):
+    params = changed_params(read_yaml(ROOT / "params.yaml"), {key: "start"}, ROOT / "params.yaml")
+
+    def fingerprints(clone, weights):
+        (tmp_path / clone / "start").mkdir(parents=True, exist_ok=True)
+        monkeypatch.chdir(tmp_path / clone)
+        (tmp_path / clone / "start/config.json").touch()
+        (tmp_path / clone / "start/model.safetensors").write_text(weights)
+        return {stage: fingerprint(stage, params) for stage in STAGES}
+
+    before = fingerprints("first", "old")
+    assert fingerprints("clone", "old") == before
+    stale = {
+        stage for stage, after in fingerprints("first", "new").items() if after != before[stage]
+    }
+    assert stages <= stale and "turns" not in stale

@@ -64,9 +64,9 @@ def test_params_as_typed_on_windows(tmp_path):
         ("threshold: 0.75", "threshold: 0,75", "graph.threshold: .*number.*'0,75'"),
         ("width: 128", "width: 126", "pdc.model.width: .*multiple of heads"),
         (
-            "resolver: auto",
+            "resolver: ranker",
             "resolver: best",
-            "graph.resolver: .*'auto', 'ranker', 'rules' or 'neural'",
+            "graph.resolver: .*'ranker', 'rules' or 'neural'",
         ),
         (
             "epochs: 14",

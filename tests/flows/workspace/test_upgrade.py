@@ -1,4 +1,4 @@
-"""A workspace as format 1's release made it: untouched, and then upgraded."""
+"""Workspaces as earlier releases made them, and their upgrade."""
 
 import hashlib
 import json
@@ -14,6 +14,7 @@ from tests.support import ROOT, STORED, run
 from tests.surface import leaves
 from tests.workspaces import edit
 from turnpath.flows.workspace.init import DataFlags, init_workspace
+from turnpath.flows.workspace.params import FORMAT_VERSION
 from turnpath.flows.workspace.params_file import load_params
 from turnpath.flows.workspace.pipeline import require_current_pipeline
 from turnpath.flows.workspace.upgrade import upgrade_workspace
@@ -41,13 +42,80 @@ def released(tmp_path, monkeypatch):
     return tmp_path
 
 
+def settings_in(folder):
+    return leaves(YAML(typ="safe").load(folder / "params.yaml"))
+
+
+def kept(settings):
+    """Gives what an upgrade should make of an earlier release's default settings."""
+    mended = {
+        ".format_version": FORMAT_VERSION,
+        ".graph.resolver": "ranker",
+        ".noesis.text_ids": True,
+    }
+    retired = (".pdc.search.consensus", ".pdc.search.expected_cider")
+    return {key: mended.get(key, value) for key, value in settings.items() if key not in retired}
+
+
+@pytest.mark.parametrize("file", sorted(STORED.parent.glob("**/params.yaml")))
+def test_every_stored_setting_is_read_after_an_upgrade(file, tmp_path, monkeypatch):
+    shutil.copy(file, tmp_path)
+    shutil.copy(STORED / "workspace/pipeline.yaml", tmp_path / "dvc.yaml")
+    monkeypatch.chdir(tmp_path)
+    upgrade_workspace()
+    params = load_params()
+    require_current_pipeline(params)
+    read = params.model_dump(mode="json")
+    read |= {name: corpus.model_dump(mode="json") for name, corpus in params.sections.items()}
+    assert kept(settings_in(file.parent)).items() <= leaves(read).items()
+
+
+def test_an_upgrade_names_what_it_changes_and_keeps_a_users_choices(tmp_path, monkeypatch):
+    shutil.copy(STORED.parent / "2/workspace/params.yaml", tmp_path)
+    shutil.copy(STORED.parent / "2/workspace/pipeline.yaml", tmp_path / "dvc.yaml")
+    edit(tmp_path / "params.yaml", "consensus: 0", "consensus: 24")
+    edit(tmp_path / "params.yaml", "resolver: auto", "resolver: neural")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(TurnpathError, match=r"from an earlier Turnpath\. Run `turnpath upgrade`"):
+        load_params()
+    notes = " ".join(upgrade_workspace())
+    assert "Removed pdc.search.consensus" in notes and "Changed noesis.text_ids" in notes
+    assert "expected_cider" not in notes and load_params().graph.resolver == "neural"
+    # The retired keys' comments go with them, and the others' stay.
+    search = (
+        text.partition("  search:")[2].partition("stm:")[0]
+        for text in ((at / "params.yaml").read_text() for at in (tmp_path, ROOT))
+    )
+    assert next(search) == next(search)
+    edit(tmp_path / "params.yaml", "text_ids: true", "text_ids: false")
+    assert upgrade_workspace() == ["The workspace is up to date."]
+
+
+def test_an_unused_section_does_not_take_the_first_corpus_place(tmp_path, monkeypatch):
+    section = "faq: {kind: dialogues, files: {train: a.csv}, train: train, valid: null, tests: []}"
+    (tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text() + section)
+    edit(tmp_path / "params.yaml", r"(turns|graphs|pdc|stm): \[.*", r"\1: [faq]")
+    edit(tmp_path / "params.yaml", r"tests:\n  - \w+", "tests: []")
+    edit(tmp_path / "params.yaml", r"(references|answers):\n(    .*\n)+", r"\1: {}\n")
+    shutil.copy(ROOT / "dvc.yaml", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    upgrade_workspace()
+    stages = YAML(typ="safe").load(tmp_path / "dvc.yaml")["stages"]
+    for model, unused in {"pdc": "avsd", "stm": "noesis"}.items():
+        stage = stages[f"train-{model}"]
+        assert (stage["foreach"], stage["do"]["outs"]) == (["faq"], [f"models/{model}"])
+        assert stages[f"train-{model}-{unused}"]["foreach"] == []
+
+
 def rows_digest(table):
     return hashlib.sha256(json.dumps(table.to_pydict()).encode()).hexdigest()[:16]
 
 
-def test_it_runs_untouched_and_builds_the_released_tables(released):
+def test_it_asks_for_the_upgrade_and_then_builds_the_released_tables(released):
     edit(released / "params.yaml", r"\bepochs: \d+", "epochs: 1")
     edit(released / "params.yaml", "resolver: auto", "resolver: rules\n  rules_version: 1")
+    assert "Run `turnpath upgrade`" in run("dvc", "repro", cwd=released, fails=True).stderr
+    run("turnpath", "upgrade", cwd=released)
     files = {name: (released / name).read_bytes() for name in ("dvc.yaml", "params.yaml")}
     output = run("turnpath", "run", cwd=released).stdout
     assert "avsd dstc7: Bleu_1" in output and "noesis test: R@1" in output
@@ -58,7 +126,6 @@ def test_it_runs_untouched_and_builds_the_released_tables(released):
         rows = turnpath.read_table(released / "tables" / corpus, name).select(columns)
         assert rows_digest(rows) == digest, table
 
-    # Its dvc.yaml doesn't list this key, and a change of it must be noticed all the same.
     edit(released / "params.yaml", "rules_version: 1", "rules_version: 2")
     run("dvc", "repro", "fingerprints", cwd=released)
     assert "subnodes@avsd" in run("dvc", "status", cwd=released).stdout
@@ -69,11 +136,9 @@ def test_upgrade_keeps_settings_comments_and_own_stages(released):
     edit(released / "params.yaml", "    patience: 2\n", "")
     with (released / "dvc.yaml").open("a") as pipeline:
         pipeline.write(OWN_STAGE)
-    before, old_pipeline = load_params(), (released / "dvc.yaml").read_text()
+    before, old_pipeline = settings_in(released), (released / "dvc.yaml").read_text()
     notes = " ".join(upgrade_workspace())
-    after = load_params()
-    assert (before.format_version, after.format_version) == (1, 2)
-    assert after.model_copy(update={"format_version": 1}) == before
+    assert kept(before).items() <= settings_in(released).items()
     assert "# From the pilot study." in (released / "params.yaml").read_text()
     assert "own stages: count." in notes and "stm.training.patience" in notes
     assert (released / ".turnpath/before-upgrade/dvc.yaml.1").read_text() == old_pipeline
@@ -97,7 +162,7 @@ def test_an_own_stage_with_the_name_of_a_new_one_is_refused(released):
         pipeline.write(OWN_STAGE.replace("count:", "relevance:"))
     with pytest.raises(TurnpathError, match="your stage 'relevance'"):
         upgrade_workspace()
-    assert load_params().format_version == 1
+    assert settings_in(released)[".format_version"] == 1
 
 
 def test_a_new_corpus_needs_an_upgrade_which_leaves_the_others_stages_be(tmp_path, monkeypatch):

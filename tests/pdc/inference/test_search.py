@@ -1,12 +1,10 @@
-from collections import Counter
 from dataclasses import replace
 
-import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.plain_pdc import beam_search, next_word_scorer
+from benchmarks.plain_pdc import beam_search
 from dialogcore.text.vocabulary import END
 from pdc.config import SearchConfig
 from pdc.data.batching import collate
@@ -44,7 +42,7 @@ def apt_to_end(network, gpt2):
 def test_cached_batched_decoding_equals_plain_decoding(gpt2, seed, beam_size, penalty, extras):
     network = apt_to_end(random_network(seed, gpt2=gpt2, copy_words=extras), gpt2)
     rows = last_turns(seed, network)
-    config = SearchConfig(beam_size, max_words=5, length_penalty=penalty, consensus=2 * extras)
+    config = SearchConfig(beam_size, max_words=5, length_penalty=penalty)
     expected = [plain_beam_search(network, row, config, gpt2) for row in rows]
     assert [found.beams for found in decode(network, collate(rows), config)] == expected
 
@@ -53,7 +51,7 @@ def test_dialogues_that_end_early_leave_the_batch_and_change_no_other(gpt2, monk
     network = apt_to_end(random_network(gpt2=gpt2), gpt2)
     rows = [row for seed in range(0, 30, 3) for row in last_turns(seed, network)]
     config, sizes, start = (
-        SearchConfig(1, max_words=8, consensus=1),
+        SearchConfig(1, max_words=8),
         [],
         network.decoder.start_search,
     )
@@ -75,22 +73,6 @@ def test_beam_may_be_wider_than_the_vocabulary():
     rows, config = last_turns(0, network), SearchConfig(40, max_words=1)
     expected = [plain_beam_search(network, row, config, None) for row in rows]
     assert [found.beams for found in decode(network, collate(rows), config)] == expected
-
-
-def test_samples_follow_the_model_and_ignore_the_batch(gpt2):
-    network = apt_to_end(random_network(gpt2=gpt2), gpt2)
-    rows, config = last_turns(0, network), SearchConfig(2, max_words=4, consensus=200)
-    together = decode(network, collate(rows), config)
-    assert together == [decode(network, collate([row]), config)[0] for row in rows]
-    assert len({len(sample) for sample in together[0].samples}) > 1
-
-    log_p = next_word_scorer(network, rows[0])([]).clone()
-    log_p[end_of_text(network) if gpt2 else slice(END + 1)] = -torch.inf
-    top, words = log_p.topk(10)
-    counts = Counter(sample[0] for sample in together[0].samples)
-    assert counts.keys() <= set(words.tolist())
-    shares = [counts[word] / 200 for word in words.tolist()]
-    assert shares == pytest.approx(top.softmax(0).tolist(), abs=0.08)
 
 
 def test_true_paths_are_followed_only_when_asked():

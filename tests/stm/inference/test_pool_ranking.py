@@ -117,7 +117,7 @@ def test_the_command_ranks_a_file_against_a_pool(tmp_path):
         (entry["example-id"], {c["candidate-id"] for c in entry["candidate-ranking"]})
         for entry in json.loads(out.read_text())
     ]
-    assert found == [(10, {"P4", "P5"}), (9, {"P19", "P20"}), (8, {"P38", "P0"})]
+    assert found == [("10", {"P4", "P5"}), ("9", {"P19", "P20"}), ("8", {"P38", "P0"})]
 
 
 def test_a_folder_of_subtask_2_gives_data_to_train_on(tmp_path):

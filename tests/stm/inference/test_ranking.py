@@ -26,7 +26,7 @@ ENTRIES = [
 def confidences(model, entries, tmp_path):
     counts = rank_file(model, write_json(tmp_path / "in.json", entries), tmp_path / "out.json")
     rankings = json.loads((tmp_path / "out.json").read_text())
-    assert [r["example-id"] for r in rankings] == [entry["example-id"] for entry in entries]
+    assert [r["example-id"] for r in rankings] == [str(entry["example-id"]) for entry in entries]
     rows = [
         [(c["candidate-id"], c["confidence"]) for c in r["candidate-ranking"]] for r in rankings
     ]
@@ -107,11 +107,19 @@ def test_a_group_names_a_conversation_whatever_its_first_messages(tmp_path):
     assert first == second != third == fourth
 
 
-def test_example_ids_are_written_as_text_when_asked(tmp_path):
+@pytest.mark.parametrize(
+    ("flags", "ids"),
+    [
+        ([], ["10", "007", "9"]),
+        (["--text-ids"], ["10", "007", "9"]),
+        (["--number-ids"], [10, "007", 9]),
+    ],
+)
+def test_example_ids_are_text_as_the_official_scorer_needs_unless_asked(tmp_path, flags, ids):
     file, out = write_json(tmp_path / "in.json", ENTRIES), tmp_path / "out.json"
-    command = ["rank", STORED / "models/stm", file, "--out", out, "--text-ids"]
+    command = ["rank", STORED / "models/stm", file, "--out", out, *flags]
     assert CliRunner().invoke(app, list(map(str, command))).exit_code == 0
-    assert [entry["example-id"] for entry in json.loads(out.read_text())] == ["10", "007", "9"]
+    assert [entry["example-id"] for entry in json.loads(out.read_text())] == ids
 
 
 def test_training_needs_answers(tmp_path):

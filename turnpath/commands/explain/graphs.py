@@ -34,7 +34,7 @@ def graphs_page(request: Request, counts: Counter[str]) -> Page:
     else:
         chosen, dialogues = request.read_dialogues(counts)
         settings = GraphSettings(stop_words=stop_words_of(request.source))
-        record = asdict(settings) | {"resolver": settings.chosen_resolver()}
+        record = asdict(settings)
         tables = built_tables(chosen, dialogues, settings)
     return page_of_tables(request, chosen, tables, record)
 

@@ -1,6 +1,5 @@
 """The neural path, on small weights that coreferee's own code trains here."""
 
-import json
 import pickle
 import sys
 from collections import Counter
@@ -27,14 +26,14 @@ from pdc.graph.settings import GraphSettings
 from tests.pdc.graph.coreference.parses import long_list, parse
 from tests.support import entry, rows_of, tables_of
 
-AUTO = GraphSettings()
+NEURAL = GraphSettings(resolver="neural")
 TURNS = [("who is there ?", "a man with a book .")] + [("does he move ?", "yes , he walks .")] * 6
 
 
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
     fix_random_seed(0)
-    nlp = load_spacy(AUTO.spacy_model)
+    nlp = load_spacy(NEURAL.spacy_model)
     rules = RulesAnalyzerFactory.get_rules_analyzer(nlp)
     docs = list(nlp.pipe(["A man met a boy. He smiled.", "A cup hit a plate. It broke."]))
     for doc in docs:
@@ -70,14 +69,14 @@ def installed(weights, monkeypatch):
 
 
 def test_auto_takes_the_neural_model_and_follows_chains_across_windows(installed):
-    mentions = rows_of(TURNS, "mentions", settings=AUTO)
+    mentions = rows_of(TURNS, "mentions", settings=NEURAL)
     assert [(m["antecedent_head"], m["resolver"]) for m in mentions] == [("man", "neural")] * 12
 
 
 def test_later_utterances_change_nothing(installed):
     start = [("does he move before the man sits ?", "a boy and a man look at him .")]
-    alone = rows_of(start, "mentions", settings=AUTO)
-    followed = rows_of([*start, ("is he a guy ?", "he is a king .")], "mentions", settings=AUTO)
+    alone = rows_of(start, "mentions", settings=NEURAL)
+    followed = rows_of([*start, ("is he a guy ?", "he is a king .")], "mentions", settings=NEURAL)
     assert [row for row in followed if row["turn"] == 1] == alone
     assert any(row["turn"] == 2 for row in followed)
 
@@ -95,39 +94,28 @@ def test_the_reach_in_utterances(installed, rules_version, reach):
 
 
 def test_a_list_of_any_length(installed):
-    discourse = start_dialogue(AUTO)
+    discourse = start_dialogue(NEURAL)
     discourse.add(long_list(1500, "goats", "NOUN", "NNS"))
     (found,) = discourse.add(parse([("A girl smiles, and she sings.", "")])[0])
     assert (found.phrase.text, discourse.counts) == ("girl", Counter())
 
 
-@pytest.mark.parametrize(
-    ("name", "version", "resolver"),
-    [
-        ("core_web_lg", "3.8.0", "neural"),
-        ("core_web_lg", "3.6.0", "ranker"),
-        ("core_web_md", "3.8.0", "ranker"),
-        ("my_model", "3.8.0", "ranker"),
-    ],
-)
-def test_auto_takes_the_weights_only_if_they_fit(installed, tmp_path, name, version, resolver):
-    (tmp_path / "meta.json").write_text(
-        json.dumps({"lang": "en", "name": name, "version": version})
-    )
-    assert GraphSettings(spacy_model=str(tmp_path)).chosen_resolver() == resolver
+def test_installed_weights_leave_the_default_resolver_as_it_is(installed):
+    assert {row["resolver"] for row in rows_of(TURNS, "mentions", settings=GraphSettings())} == {
+        "ranker"
+    }
 
 
 def test_failures_are_counted(installed, monkeypatch):
     monkeypatch.setattr(Annotator, "annotate", lambda *_: 1 / 0)
     tokens = tables_of(entry(TURNS), steps=["tokens"])["tokens"]
-    assert resolve_pronouns(pl.DataFrame(tokens), AUTO).counts == Counter(
+    assert resolve_pronouns(pl.DataFrame(tokens), NEURAL).counts == Counter(
         neural_failures=12, pronouns_dummy_or_without_antecedent=12
     )
 
 
 @pytest.mark.skipif(bool(find_spec("coreferee_model_en")), reason="the real weights are installed")
-def test_without_weights_auto_takes_the_ranker_and_neural_is_refused():
-    assert AUTO.chosen_resolver() == "ranker"
+def test_without_weights_neural_is_refused():
     load_annotator.cache_clear()
     with pytest.raises(TurnpathError, match="coreferee install en"):
-        load_annotator(AUTO.spacy_model)
+        load_annotator(NEURAL.spacy_model)

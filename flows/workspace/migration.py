@@ -1,0 +1,50 @@
+"""Bringing the content of an earlier format's params.yaml to the current format."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from turnpath.flows.workspace.params import FORMAT_VERSION
+
+_RETIRED = ("pdc.search.consensus", "pdc.search.expected_cider")
+
+
+def migrate_params(content: Any) -> Iterator[str]:
+    """Change the content in place, and yield a note for each setting that it changes."""
+    content["format_version"] = FORMAT_VERSION
+    for key in _RETIRED:
+        section, name = _place(content, key)
+        if name in section and _remove(section, name):
+            yield f"Removed {key}, which is gone. Answers now come from beam search alone."
+    for key, old, new, reason in _wrong_defaults(content):
+        section, name = _place(content, key)
+        if name in section and section[name] == old:
+            section[name] = new
+            yield f"Changed {key} from its old default to {str(new).lower()}: {reason}."
+
+
+def _wrong_defaults(content: Any) -> Iterator[tuple[str, Any, Any, str]]:
+    """Yield each key whose default was wrong, with that default, the new one and the reason."""
+    yield "graph.resolver", "auto", "ranker", "that is the resolver that was measured"
+    for name in content:
+        yield f"{name}.text_ids", False, True, "the official scorer gives 0 to numbers"
+
+
+def _place(content: Any, key: str) -> tuple[Any, str]:
+    """Give the section that would hold a dotted key, which may be empty, and the key's name."""
+    *sections, name = key.split(".")
+    for section in sections:
+        content = content.get(section) if isinstance(content.get(section), dict) else {}
+    return content, name
+
+
+def _remove(section: Any, name: str) -> Any:
+    """Remove a key with the comment above it, and give its value.
+
+    ruamel.yaml keeps the lines above a key as the end of the comment on the key before.
+    """
+    names = list(section)
+    before, own = (section.ca.items.get(key) for key in (names[names.index(name) - 1], name))
+    if before and before[2]:
+        below = own[2].value.partition("\n")[2] if own and own[2] else ""
+        before[2].value = before[2].value.partition("\n")[0] + "\n" + below
+    return section.pop(name)

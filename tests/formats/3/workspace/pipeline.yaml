@@ -1,0 +1,492 @@
+# Written by `turnpath init` and `turnpath upgrade`. Settings belong in params.yaml.
+stages:
+  # DVC doesn't follow imports, and installed code has no path that a lock file could share.
+  # This checks params.yaml, and writes for each stage a digest of the code that it runs.
+  fingerprints:
+    cmd: turnpath stage fingerprints
+    always_changed: true
+    meta: {"format_version": 3, "corpora": [["avsd", "avsd"], ["noesis", "noesis"]], "videos": ["avsd"]}
+    outs:
+      - fingerprints
+      - models/reranker/_keys.json
+
+  read-avsd:
+    foreach: ${avsd.files}
+    do:
+      cmd: turnpath stage read avsd ${key}
+      deps:
+        - fingerprints/read-avsd.json
+        - ${item}
+      outs:
+        - inputs/avsd/${key}
+
+  read-noesis:
+    foreach: ${noesis.files}
+    do:
+      cmd: turnpath stage read noesis ${key}
+      deps:
+        - fingerprints/read-noesis.json
+        - ${item}
+      outs:
+        - inputs/noesis/${key}
+
+  check-answers:
+    foreach: ${noesis.answers}
+    do:
+      cmd: turnpath stage check-answers noesis ${key}
+      deps:
+        - fingerprints/check-answers.json
+        - inputs/noesis/${key}
+        - ${item}
+      metrics:
+        - metrics/noesis/answers/${key}.json
+
+  turns:
+    foreach: ${corpora.turns}
+    do:
+      cmd: turnpath stage turns ${item}
+      deps:
+        - fingerprints/turns.json
+        - fingerprints/read-${item}.json
+        - inputs/${item}
+      params:
+        - ${item}.files
+        - ${item}.train
+        - ${item}.valid
+        - ${item}.tests
+      outs:
+        - tables/${item}/dialogues
+        - tables/${item}/turns
+      metrics:
+        - metrics/${item}/turns.json
+
+  check-references:
+    foreach: ${avsd.references}
+    do:
+      cmd: turnpath stage check-references avsd ${key}
+      deps:
+        - fingerprints/check-references.json
+        - inputs/avsd/${key}
+        - ${item.file}
+      metrics:
+        - metrics/avsd/answers/${key}.json
+
+  tokens:
+    foreach: ${corpora.graphs}
+    do:
+      cmd: turnpath stage tokens ${item}
+      deps:
+        - fingerprints/tokens.json
+        - tables/${item}/turns
+      params:
+        - graph.spacy_model
+        - graph.rules_version
+      outs:
+        - tables/${item}/tokens
+      metrics:
+        - metrics/${item}/tokens.json
+
+  mentions:
+    foreach: ${corpora.graphs}
+    do:
+      cmd: turnpath stage mentions ${item}
+      deps:
+        - fingerprints/mentions.json
+        - tables/${item}/tokens
+      params:
+        - graph.resolver
+        - graph.min_confidence
+        - graph.spacy_model
+        - graph.rules_version
+      outs:
+        - tables/${item}/mentions
+      metrics:
+        - metrics/${item}/mentions.json
+
+  subnodes:
+    foreach: ${corpora.graphs}
+    do:
+      cmd: turnpath stage subnodes ${item}
+      deps:
+        - fingerprints/subnodes.json
+        - fingerprints/stop-words-${item}.json
+        - tables/${item}/tokens
+        - tables/${item}/mentions
+      params:
+        - graph.semantics
+        - graph.rules_version
+      outs:
+        - tables/${item}/subnodes
+      metrics:
+        - metrics/${item}/subnodes.json
+
+  links:
+    foreach: ${corpora.graphs}
+    do:
+      cmd: turnpath stage links ${item}
+      deps:
+        - fingerprints/links.json
+        - tables/${item}/turns
+        - tables/${item}/tokens
+        - tables/${item}/subnodes
+      params:
+        - graph.spacy_model
+        - graph.threshold
+        - graph.vectors
+        - graph.semantics
+        - graph.global_threshold
+        - graph.encoder
+        - graph.encoder_threshold
+        - graph.max_links
+        - graph.rules_version
+      outs:
+        - tables/${item}/links
+        - tables/${item}/edges
+      metrics:
+        - metrics/${item}/links.json
+
+  paths:
+    foreach: ${corpora.graphs}
+    do:
+      cmd: turnpath stage paths ${item}
+      deps:
+        - fingerprints/paths.json
+        - tables/${item}/turns
+        - tables/${item}/links
+        - tables/${item}/edges
+      params:
+        - graph.max_ties
+        - graph.semantics
+        - graph.rules_version
+      outs:
+        - tables/${item}/paths
+      metrics:
+        - metrics/${item}/paths.json
+
+  relevance:
+    foreach: ${corpora.graphs}
+    do:
+      cmd: turnpath stage relevance ${item}
+      deps:
+        - fingerprints/relevance.json
+        - fingerprints/stop-words-${item}.json
+        - tables/${item}/turns
+        - tables/${item}/tokens
+        - tables/${item}/mentions
+        - tables/${item}/subnodes
+      params:
+        - graph.spacy_model
+        - graph.vectors
+        - graph.threshold
+        - graph.max_relevant
+        - graph.relevance_encoder
+      outs:
+        - tables/${item}/relevance
+      metrics:
+        - metrics/${item}/relevance.json
+
+  statistics:
+    foreach: ${corpora.graphs}
+    do:
+      cmd: turnpath stage statistics ${item}
+      deps:
+        - fingerprints/statistics.json
+        - tables/${item}/dialogues
+        - tables/${item}/turns
+        - tables/${item}/tokens
+        - tables/${item}/mentions
+        - tables/${item}/subnodes
+        - tables/${item}/links
+        - tables/${item}/edges
+        - tables/${item}/paths
+        - tables/${item}/relevance
+      outs:
+        - tables/${item}/README.md
+      metrics:
+        - metrics/${item}/graphs.json
+      plots:
+        - metrics/${item}/path_lengths.json:
+            template: bar_horizontal
+            title: Ground-truth paths by length
+            x: turns
+            y: group
+
+  features:
+    foreach: ${corpora.pdc}
+    do:
+      cmd: turnpath stage features avsd
+      deps:
+        - fingerprints/features.json
+        - fingerprints/videos-avsd.json
+        - tables/avsd/dialogues
+      params:
+        - video
+      outs:
+        - inputs/_video_features/avsd
+
+  read-features:
+    foreach: ${corpora.pdc}
+    do:
+      cmd: turnpath stage read-features avsd
+      deps:
+        - fingerprints/read-features.json
+        - fingerprints/features-avsd.json
+        - inputs/_video_features/avsd
+      outs:
+        - inputs/features
+
+  # Training depends on this digest of its own splits, so a new test split retrains nothing.
+  digest-pdc-data:
+    foreach: ${corpora.pdc}
+    do:
+      cmd: turnpath stage digest-pdc-data avsd
+      deps:
+        - fingerprints/digest-pdc-data.json
+        - inputs/avsd
+        - inputs/features
+        - tables/avsd/edges
+        - tables/avsd/paths
+        - tables/avsd/relevance
+      params:
+        - avsd.train
+        - avsd.valid
+        - pdc.model.paths
+        - pdc.model.path_propagation
+      outs:
+        - inputs/_training/avsd-pdc.json
+
+  train-pdc:
+    foreach: ${corpora.pdc}
+    do:
+      cmd: turnpath stage train-pdc avsd
+      deps:
+        - fingerprints/train-pdc.json
+        - inputs/_training/avsd-pdc.json
+      params:
+        - avsd.train
+        - avsd.valid
+        - pdc.model
+        - pdc.training
+      outs:
+        - models/pdc
+      metrics:
+        - metrics/pdc/metrics.json
+      plots:
+        - metrics/pdc/plots/metrics:
+            x: step
+            x_label: epoch
+
+  train-reranker:
+    foreach: ${corpora.reranker}
+    do:
+      cmd: turnpath stage train-reranker avsd
+      deps:
+        - fingerprints/train-reranker.json
+        - inputs/_training/avsd-pdc.json
+      params:
+        - avsd.train
+        - avsd.valid
+        - pdc.model.captions
+        - pdc.training.held_out_share
+        - stm
+      outs:
+        - models/reranker/avsd
+      metrics:
+        - metrics/reranker/metrics.json
+      plots:
+        - metrics/reranker/plots/metrics:
+            x: step
+            x_label: epoch
+
+  validate-pdc:
+    foreach: ${corpora.pdc}
+    do:
+      cmd: turnpath stage validate-pdc avsd
+      deps:
+        - fingerprints/validate-pdc.json
+        - inputs/features
+        - models/pdc
+        - models/reranker
+        - tables/avsd/dialogues
+        - tables/avsd/turns
+        - tables/avsd/edges
+        - tables/avsd/relevance
+        - tables/avsd/links
+        - tables/avsd/paths
+      params:
+        - avsd.train
+        - avsd.valid
+        - pdc.search
+      outs:
+        - results/pdc/validation.json
+      metrics:
+        - metrics/avsd/validation.json
+
+  answer:
+    foreach: ${avsd.tests}
+    do:
+      cmd: turnpath stage answer avsd ${item}
+      deps:
+        - fingerprints/answer.json
+        - inputs/features
+        - models/pdc
+        - models/reranker
+        - tables/avsd/dialogues
+        - tables/avsd/turns
+        - tables/avsd/edges
+        - tables/avsd/relevance
+      params:
+        - avsd.train
+        - pdc.search
+      outs:
+        - results/avsd/${item}.json
+
+  score-answers:
+    foreach: ${avsd.references}
+    do:
+      cmd: turnpath stage score-answers avsd ${key}
+      deps:
+        - fingerprints/score-answers.json
+        - results/avsd/${key}.json
+        - ${item.file}
+      params:
+        - avsd.references.${key}.protocol
+      metrics:
+        - metrics/avsd/scores/${key}.json
+
+  # These two read test answers. No other stage reads what they write.
+  oracle-paths:
+    foreach: ${avsd.oracle}
+    do:
+      cmd: turnpath stage oracle-paths avsd ${key}
+      deps:
+        - fingerprints/oracle-paths.json
+        - fingerprints/stop-words-avsd.json
+        - tables/avsd/turns
+        - ${item}
+      params:
+        - graph
+      outs:
+        - tables/oracle/${key}
+
+  answer-oracle:
+    foreach: ${avsd.oracle}
+    do:
+      cmd: turnpath stage answer-oracle avsd ${key}
+      deps:
+        - fingerprints/answer-oracle.json
+        - inputs/features
+        - models/pdc
+        - models/reranker
+        - tables/avsd/dialogues
+        - tables/avsd/turns
+        - tables/avsd/edges
+        - tables/avsd/relevance
+        - tables/oracle/${key}
+        - ${item}
+      params:
+        - pdc.search
+        - avsd.references.${key}.protocol
+      outs:
+        - results/oracle/${key}.json
+      metrics:
+        - metrics/oracle/scores/${key}.json
+
+  candidates:
+    foreach: ${corpora.stm}
+    do:
+      cmd: turnpath stage candidates noesis
+      deps:
+        - fingerprints/candidates.json
+        - inputs/noesis
+        - tables/noesis/dialogues
+        - tables/noesis/turns
+      params:
+        - noesis.files
+      outs:
+        - tables/noesis/README.md
+        - tables/noesis/candidates
+        - tables/noesis/options
+      metrics:
+        - metrics/noesis/candidates.json
+
+  # STM's contexts without repeats. List `conversations` in corpora.graphs for their graphs.
+  conversations:
+    foreach: ${corpora.stm}
+    do:
+      cmd: turnpath stage conversations noesis
+      deps:
+        - fingerprints/conversations.json
+        - tables/noesis/dialogues
+        - tables/noesis/turns
+      outs:
+        - tables/conversations/dialogues
+        - tables/conversations/turns
+      metrics:
+        - metrics/noesis/conversations.json
+
+  digest-stm-data:
+    foreach: ${corpora.stm}
+    do:
+      cmd: turnpath stage digest-stm-data noesis
+      deps:
+        - fingerprints/digest-stm-data.json
+        - tables/noesis/dialogues
+        - tables/noesis/turns
+        - tables/noesis/candidates
+        - tables/noesis/options
+        - tables/conversations
+      params:
+        - noesis.train
+        - noesis.valid
+        - stm.model.linked_turns
+      outs:
+        - inputs/_training/noesis-stm.json
+
+  train-stm:
+    foreach: ${corpora.stm}
+    do:
+      cmd: turnpath stage train-stm noesis
+      deps:
+        - fingerprints/train-stm.json
+        - inputs/_training/noesis-stm.json
+      params:
+        - noesis.train
+        - noesis.valid
+        - stm
+      outs:
+        - models/stm
+      metrics:
+        - metrics/stm/metrics.json
+      plots:
+        - metrics/stm/plots/metrics:
+            x: step
+            x_label: epoch
+
+  rank:
+    foreach: ${noesis.tests}
+    do:
+      cmd: turnpath stage rank noesis ${item}
+      deps:
+        - fingerprints/rank.json
+        - models/stm
+        - tables/noesis/dialogues
+        - tables/noesis/turns
+        - tables/noesis/candidates
+        - tables/noesis/options
+        - tables/conversations
+      params:
+        - noesis.text_ids
+      outs:
+        - results/noesis/${item}.json
+
+  score-ranking:
+    foreach: ${noesis.answers}
+    do:
+      cmd: turnpath stage score-ranking noesis ${key}
+      deps:
+        - fingerprints/score-ranking.json
+        - results/noesis/${key}.json
+        - ${item}
+      metrics:
+        - metrics/noesis/scores/${key}.json
