@@ -29,7 +29,7 @@ class Mended:
 def mend(given: str) -> Mended:
     """Rejoin split contractions and punctuation, and make each run of white space one space."""
     offsets = [match.start() for match in re.finditer(r"\s+|\S", given)]
-    spaced = re.sub(r"\s+", " ", given).translate(_APOSTROPHES)
+    spaced = _spaced(given)
     stray = {match.start() for match in _STRAY_SPACE.finditer(spaced)}
     kept = [index for index in range(len(spaced)) if index not in stray]
     return Mended("".join(spaced[index] for index in kept), [offsets[index] for index in kept])
@@ -44,4 +44,8 @@ def sentence_case(text: str) -> str:
 
 def split_words(given: str) -> list[str]:
     """Words in the form of the AVSD release, which its references and scores assume."""
-    return _WORD.findall(mend(given).text.lower())
+    return _WORD.findall(_STRAY_SPACE.sub("", _spaced(given)).lower())
+
+
+def _spaced(given: str) -> str:
+    return re.sub(r"\s+", " ", given).translate(_APOSTROPHES)

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
+from dialogcore.text.long_texts import LONG_TEXT, parsed_part, pieces
+
 # spaCy's tokenizer takes quadratic time in the length of text without a space.
 _LONGEST_RUN = 500
 _UNBROKEN = re.compile(rf"(?P<keep>(?<!\S)\S{{{_LONGEST_RUN}}})\S+")
@@ -17,15 +19,20 @@ _MANY_SYMBOLS = re.compile(rf"(?P<keep>{_SYMBOL}{{8}}){_SYMBOL}+")
 
 _FENCED_CODE = re.compile(
     r"""
-      ^[ \t]*(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n .*? (?:(?P=fence)[`~]*[ \t\r]*$|\Z)
+      ^[ \t]*+(?P<fence>(?P<mark>[`~])(?P=mark){2,}+)[^`\n]*+\n .*? (?:
+          # Only from the start of a run of marks, or a long run would take quadratic time.
+          (?<![`~])(?=[`~]++[ \t\r]*+$) [`~]*?(?<!(?P=mark))(?P=fence)[`~]*+[ \t\r]*+
+        | \Z)
     | ```(?:[^`]|`(?!``))++```
     | <pre\b .*? (?:</pre>|\Z)
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
 _FORMULA = re.compile(
-    r"""
-      \$\$[^$]++\$\$ | \\\[(?:[^\\]|\\[^\[\]])++\\\]
+    rf"""
+      \$\$[^$]++\$\$
+      # Each escaped opening would scan the rest again, so in a long text it opens nothing.
+    | \\\[(?:(?<!\\\\\[)|(?!(?s:.{{{LONG_TEXT}}}))) (?:[^\\]|\\[^\[\]])++\\\]
     | (?<![\w$])\$[a-zA-Z\\][^$\n]*+(?<![\s(=])\$(?!\w)   # not "$5" or "$HOME and $PATH"
     """,
     re.VERBOSE,
@@ -82,14 +89,16 @@ def prose_passages(given: str, counts: Counter[str]) -> Iterator[tuple[int, str]
     leave_out(_TAG)
     leave_out(_MANY_SYMBOLS, "long_runs_shortened")
     leave_out(_EMPHASIS)
-    return ((found.start(), found[0]) for found in _PASSAGE.finditer(text) if found[0].strip())
+    for found in _PASSAGE.finditer(parsed_part(text, counts, _BREAK)):
+        if found[0].strip():
+            yield from pieces(found[0], found.start())
 
 
 def whole_passage(given: str, counts: Counter[str]) -> Iterator[tuple[int, str]]:
     """Give the text as one passage, less only the ends of runs that would stall the tokenizer."""
     text, found = _VERY_MANY_SYMBOLS.subn(_blanked, given)
     counts["long_runs_shortened"] += found
-    yield 0, text
+    yield from pieces(parsed_part(text, counts, " "), 0)
 
 
 def _blanked(match: re.Match[str], filler: str = " ") -> str:

@@ -31,9 +31,8 @@ def contextual_directions(subnodes: pl.DataFrame, tokens: pl.DataFrame, name: st
     )
     wanted: dict[tuple[str, ...], list[tuple[int, int]]] = defaultdict(list)
     for words, rows in utterances.select("words", "row").iter_rows():
-        for word, row in enumerate(rows):
-            if row is not None:
-                wanted[tuple(words)].append((word, row))
+        if found := [(word, row) for word, row in enumerate(rows) if row is not None]:
+            wanted[tuple(words)] += found
 
     directions = np.zeros((len(subnodes), model.config.hidden_size))
     texts = sorted(wanted, key=len)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,7 +76,7 @@ class Message:
     asks: bool = False
     phrases: Sequence[str] = ()
     """The lemmas of its sub-nodes, in which a pronoun stands as its antecedent."""
-    pronouns: tuple[Pronoun, ...] = ()
+    pronouns: list[Pronoun] = field(default_factory=list)
 
     def has(self, form: str) -> bool:
         return bool(self.form[FORM[form]])
@@ -84,7 +84,7 @@ class Message:
     def add_pronoun(self, text: str, antecedent: str, turn: int, confidence: float | None) -> None:
         # `mentions` holds a confidence as float32, and has none from a resolver by rules.
         stored = 1.0 if confidence is None else float(np.float32(confidence))
-        self.pronouns += (Pronoun(text, antecedent, turn, stored),)
+        self.pronouns.append(Pronoun(text, antecedent, turn, stored))
 
 
 Messages = dict[tuple, Message]
