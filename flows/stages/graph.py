@@ -4,9 +4,10 @@ from collections import Counter
 from functools import partial
 
 from dialogcore.storage.files import publish_copy
+from pdc.graph.notices import notices
 from pdc.graph.steps import STEPS
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.reporting import report_counts
+from turnpath.flows.runtime.reporting import report_counts, tell
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.runtime.shards import run_shards
 from turnpath.flows.stages.shared.graph_shard import build_step
@@ -22,3 +23,5 @@ def run(job: Job) -> None:
         for table in step.writes:
             publish_copy(work / table, tables / table)
         report_counts(counts, job.metrics())
+        for notice in notices(counts):
+            tell(notice)

@@ -1,10 +1,11 @@
 """turns -> tokens: each distinct utterance is mended and parsed once, on its own."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -18,12 +19,15 @@ from dialogcore.text.cleanup import mend, sentence_case
 from dialogcore.text.markup import prose_passages, whole_passage
 from dialogcore.text.spacy_model import load_spacy
 from pdc.graph.attribute_rules import MatcherByKind
+from pdc.graph.language import count_not_english
 from pdc.graph.limits import require_short_enough
 from pdc.graph.parse_repair import repair_parse
 from pdc.graph.settings import GraphSettings, StepResult
 
 _TOKEN_COLUMNS = ["token", "text", "lemma", "pos", "dep", "head", "tag", "morph", "start", "end"]
 _BATCH_SIZE = 128
+# The parser's memory grows with the text in a batch.
+_BATCH_CHARACTERS = 50_000
 _DECLARED = pl.Schema(TABLES["tokens"].schema)
 _ROW_SCHEMA = {"utterance": pl.UInt32} | {name: _DECLARED[name] for name in _TOKEN_COLUMNS}
 
@@ -52,6 +56,14 @@ def _map_vectors(nlp: Language) -> None:
 
 
 def parse_turns(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
+    """Give the `tokens` of whole dialogues, and count those that are not in English."""
+    result = parse_utterances(turns, settings)
+    foreign = count_not_english(pl.DataFrame(result.tables["tokens"]))
+    result.counts["dialogues_not_in_english"] = foreign
+    return result
+
+
+def parse_utterances(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
     """Give the `tokens` of every question and answer, with offsets into the text as given."""
     # `links` would refuse it too, but only after minutes of parsing.
     require_short_enough(turns, settings.semantics)
@@ -99,7 +111,8 @@ def token_rows(
     )
     texts = ((sentence_case(passage[2].text), passage) for passage in passages)
     lengths: Counter[int] = Counter()
-    for doc, (number, start, mended) in nlp.pipe(texts, as_tuples=True, batch_size=_BATCH_SIZE):
+    docs = (nlp.pipe(batch, as_tuples=True, batch_size=_BATCH_SIZE) for batch in _batches(texts))
+    for doc, (number, start, mended) in chain.from_iterable(docs):
         if rules_version > 1:
             repair_parse(doc)
         first = lengths[number]
@@ -111,3 +124,14 @@ def token_rows(
                 *(token.dep_, first + token.head.i, token.tag_, str(token.morph)),
                 *(start + mended.offsets[begin], start + mended.offsets[end - 1] + 1),
             )
+
+
+def _batches(texts: Iterable[tuple[str, Any]]) -> Iterator[list[tuple[str, Any]]]:
+    batch, characters = [], 0
+    for text in texts:
+        batch.append(text)
+        characters += len(text[0])
+        if len(batch) == _BATCH_SIZE or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    yield batch

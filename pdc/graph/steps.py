@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.storage.tables import conform, read_settings, read_shards, shard_path, write_shard
+from pdc.graph.notices import log_notices
 from pdc.graph.settings import GraphSettings, StepResult
 
 
@@ -58,12 +59,20 @@ def _apply(step: str, settings: GraphSettings, tables: Mapping[str, pa.Table]) -
 
 
 def build_in_memory(
-    tables: Mapping[str, pa.Table], settings: GraphSettings, steps: Iterable[str] = STEPS
+    tables: Mapping[str, pa.Table],
+    settings: GraphSettings,
+    steps: Iterable[str] = STEPS,
+    counts: Counter[str] | None = None,
 ) -> dict[str, pa.Table]:
+    """Give the tables with those of the steps. Without `counts` to add to, log any notices."""
     built = dict(tables)
     for step in steps:
         result = run_step(step, built, settings)
         built |= {name: conform(name, rows) for name, rows in result.tables.items()}
+        if counts is None:
+            log_notices(result.counts)
+        else:
+            counts.update(result.counts)
     return built
 
 

@@ -96,6 +96,22 @@ def test_opened_tables_never_mix_two_runs(tmp_path, monkeypatch):
         tables.table("paths")
 
 
+def test_notices_count_the_kept_shards_too(tmp_path, monkeypatch, caplog):
+    job = Job(tmp_path, monkeypatch)
+    write_dialogues(job.files[0], entry([("Где моя сумка?", "Под стулом.")]))
+    job.stop_at = ("links", "part-b-00000")
+    with pytest.raises(KeyboardInterrupt):
+        job.run("out")
+    job.stop_at = None
+    assert job.run("out")["dialogues_not_in_english"] == 1
+    assert "in English: 1." in caplog.text
+
+
+def test_errors_name_flags_and_not_the_keys_of_a_workspace(tmp_path, monkeypatch):
+    with pytest.raises(turnpath.TurnpathError, match=r"^--vectors: graph\.txt is no file"):
+        Job(tmp_path, monkeypatch).run("out", replace(RULES, vectors="graph.txt"))
+
+
 def test_each_file_has_its_corpus_stop_words_unless_some_are_given(tmp_path, monkeypatch):
     job = Job(tmp_path, monkeypatch)
     job.files[1] = tmp_path / "b.csv"

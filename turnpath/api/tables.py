@@ -1,5 +1,6 @@
 """Tables in a folder or in memory, by dialogue."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
@@ -13,6 +14,7 @@ from dialogcore.errors import TurnpathError, first_few, suggest
 from dialogcore.storage.schemas import GRAPH_TABLES, TABLES
 from dialogcore.storage.tables import list_shards, read_table, shard_split
 from dialogcore.transcripts import Transcript, to_shards
+from pdc.graph.notices import log_notices
 from pdc.graph.settings import GraphSettings
 from pdc.graph.turn_graph import Encode, TurnGraph, graph_at
 
@@ -142,7 +144,9 @@ def build_graphs(dialogues: "Dialogues", settings: GraphSettings | None = None) 
 def build_tables(dialogues: Sequence[Transcript], split: str, settings: GraphSettings) -> Tables:
     from pdc.graph.steps import build_in_memory
 
-    shards = [build_in_memory(shard, settings) for shard in to_shards(dialogues, split)]
+    counts: Counter[str] = Counter()
+    shards = [build_in_memory(one, settings, counts=counts) for one in to_shards(dialogues, split)]
+    log_notices(counts)
     # No closure, so that a DataLoader can hand the tables to its workers.
     return Tables([split], partial(_gather, shards))
 

@@ -1,9 +1,10 @@
 """`turnpath graphs`: every table for some dialogue files, with no workspace and no server."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from dialogcore.storage.tables import (
 )
 from dialogcore.text.spacy_model import import_spacy_without_torch
 from dialogcore.transcripts import to_shards
+from pdc.graph.notices import log_notices
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import STEPS, build_shard
 from turnpath.commands.graphs_resume import finished_counts, mark_finished, work_folder
@@ -62,6 +64,7 @@ def write_graphs(
             _refuse_to_replace_other_files(out, files)
             write_card(work)
             publish_together((work / name for name in (CARD, *GRAPH_TABLES)), out)
+    log_notices(counts)
     return counts
 
 
@@ -75,7 +78,7 @@ def _build_shards(
 ) -> Counter[str]:
     shards = list_shards(work, "turns")
     waiting = [shard for shard in shards if finished_counts(work, shard) is None]
-    with worker_pool(worker_count(len(waiting), workers)) as pool:
+    with _naming_flags(), worker_pool(worker_count(len(waiting), workers)) as pool:
         settings = [by_split[shard_split(shard)] for shard in waiting]
         built = pool.map(partial(_build_all_steps, work), waiting, settings)
         list(with_progress(built, len(waiting), "graphs"))
@@ -83,6 +86,17 @@ def _build_shards(
     for shard in shards:
         counts.update(finished_counts(work, shard))
     return counts
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    """The steps' errors name keys of params.yaml, which this command has as flags."""
+    try:
+        yield
+    except TurnpathError as error:
+        key = rf"(?<!\S)graph\.({'|'.join(field.name for field in fields(GraphSettings))})\b"
+        message = re.sub(key, lambda found: f"--{found[1].replace('_', '-')}", str(error))
+        raise TurnpathError(message) from None
 
 
 def _build_all_steps(folder: Path, shard: str, settings: GraphSettings) -> None:

@@ -8,7 +8,8 @@ import polars as pl
 from dialogcore.storage.tables import conform, from_rows
 from dialogcore.transcripts import Turn
 from pdc.graph.coreference.mentions import Resolution, start_dialogue
-from pdc.graph.parsing import parse_turns
+from pdc.graph.notices import log_notices
+from pdc.graph.parsing import parse_utterances
 from pdc.graph.relevance.encoder import embed
 from pdc.graph.relevance.history import History, Query
 from pdc.graph.relevance.messages import Exchange, exchange_of, read_messages
@@ -55,7 +56,9 @@ class LiveDialogue:
             for place, turn in zip(places, given, strict=True)
         ]
         turns = pl.DataFrame(from_rows("turns", rows))
-        tokens = pl.DataFrame(conform("tokens", parse_turns(turns, self.settings).tables["tokens"]))
+        parsed = parse_utterances(turns, self.settings)
+        log_notices(parsed.counts)
+        tokens = pl.DataFrame(conform("tokens", parsed.tables["tokens"]))
         messages = read_messages(tokens)
         for key, utterances in dialogue_trees(tokens):
             for words in utterances:
