@@ -66,7 +66,7 @@ def worker_pool(count: int, own_gpus: bool = False) -> Iterator[ProcessPoolExecu
         except BrokenProcessPool:
             raise TurnpathError(
                 "A worker process was killed, perhaps for lack of memory. Run the command again, "
-                "with fewer workers if need be (--workers or TURNPATH_WORKERS)."
+                "with a lower TURNPATH_WORKERS if need be."
             ) from None
         finally:
             pool.shutdown(cancel_futures=True)

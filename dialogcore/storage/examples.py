@@ -44,7 +44,7 @@ def example_shards(examples: Iterable[ExampleRecord], split: str) -> Iterator[di
             if len(numbers) > MAX_CANDIDATES:
                 raise TurnpathError(
                     f"split {split}: [{position}] (example {example.id}): is past the limit of "
-                    f"{MAX_CANDIDATES:,} distinct candidates. Split the file."
+                    f"{MAX_CANDIDATES:,} distinct candidates. Leave out some examples."
                 )
         if not rows["dialogues"]:
             return

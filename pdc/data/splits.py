@@ -78,8 +78,8 @@ def training_data(
     if count >= len(ordered):
         raise TurnpathError(
             f"{tables}: split '{train}' has too few answered dialogues ({len(ordered)}) to hold "
-            "some out. Dialogues of one group count as one. Add dialogues, or name a validation "
-            "split."
+            "some out. Dialogues of one group count as one. Add dialogues, or name a split as the "
+            "corpus's `valid` in params.yaml."
         )
     held_groups = set(ordered[:count])
     held = {name for name, group in groups.items() if group in held_groups}

@@ -149,7 +149,7 @@ def training_data(
     if len(conversations) < 2:
         raise TurnpathError(
             f"{tables}: split {train} has one conversation, too few to hold some out. Add more, "
-            "or name a validation split."
+            "or name a split as the corpus's `valid` in params.yaml."
         )
     count = min(max(round(held_out_share * len(conversations)), 1), len(conversations) - 1)
     held = set(conversations[:count])

@@ -57,7 +57,7 @@ def _score(ranking: _Ranking, answer: Answer, place: str, partial: bool) -> list
     if not partial:
         fix = (
             f"the candidates ranked in {place}. If the submission holds only each example's best "
-            "candidates, add --partial to count this as a miss."
+            "candidates, `turnpath score-ranking --partial` counts this as a miss."
         )
         answer.require_among(confidences, ranking.id, fix)
     found = list(answer.among(confidences).values())

@@ -1,7 +1,7 @@
 """Answering with a PDC model: graphs built as they were for training, then last questions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +32,8 @@ class Answer:
     """The predicted reasoning path, which starts with the turn that was answered."""
     generated_caption: str | None = None
     """The description of the video that the model read, if one was generated."""
+    cut: dict[str, int] = field(default_factory=dict)
+    """How much the model left unread, if anything: `turns_cut`, `texts_cut` and `tokens_cut`."""
 
 
 class Answerer:
@@ -68,7 +70,10 @@ class Answerer:
         found, captions = answer_dialogues(
             self._model, read_given(dialogues), search or SearchConfig(), source, self._reranker
         )
-        return {a.dialogue_id: Answer(a.text, a.path, captions.get(a.dialogue_id)) for a in found}
+        return {
+            a.dialogue_id: Answer(a.text, a.path, captions.get(a.dialogue_id), dict(a.cut))
+            for a in found
+        }
 
 
 def load_answerer(
@@ -144,5 +149,6 @@ def find_features(
     except TurnpathError as error:
         raise TurnpathError(
             f"{error}\nThe streams' folders were looked for in {root.absolute()}. Name another "
-            "place with --features, or answer from the text alone with --no-video."
+            "place with --features, or answer from the text alone with --no-video (in Python, "
+            "`features` and `no_video`)."
         ) from None
