@@ -16,8 +16,9 @@ from ruamel.yaml import YAML
 
 import turnpath
 from data.sample.clips import COLOURS, DIRECTIONS, SOUNDS, draw_frames, make_sound, write_clip
-from dialogcore.reports.bootstrap import against_baselines, group_sums
+from dialogcore.reports.bootstrap import bootstrap, group_sums
 from dialogcore.reports.markdown import markdown_table
+from pdc.config import TrainingConfig
 
 SIZES = {"train": 600, "valid": 100, "test": 200}
 SIDE, SECONDS, FRAME_RATE = 112, 2, 8
@@ -56,7 +57,10 @@ def render(folder: Path) -> None:
         (folder / f"clips_{split}.json").write_text(json.dumps({"dialogs": dialogs}))
 
 
-def train(folder: Path) -> None:
+def train(folder: Path, **training: float) -> None:
+    """Build whatever is stale, from the clips to the model. `training` changes `pdc.training`."""
+    if not (folder / "clips_test.json").exists():
+        render(folder)
     command = [sys.executable, "-c", "from turnpath.cli import main; main()"]
     if not (folder / "dvc.yaml").exists():
         files = [f"--dialogues=clips_{split}.json" for split in SIZES]
@@ -65,6 +69,8 @@ def train(folder: Path) -> None:
     params = YAML().load(folder / "params.yaml")
     for section, changes in SETTINGS.items():
         params.mlget(section.split(".")).update(changes)
+    default = {"question_loss_weight": TrainingConfig.question_loss_weight}
+    params["pdc"]["training"].update(default | training)
     YAML().dump(params, folder / "params.yaml")
     subprocess.run([*command, "run", "train-pdc"], cwd=folder, check=True)
 
@@ -74,35 +80,48 @@ def turns_of(folder: Path, split: str) -> dict[str, list[tuple[str, str]]]:
     return {d["image_id"]: [(t["question"], t["answer"]) for t in d["dialog"]] for d in dialogs}
 
 
-def score(folder: Path, split: str) -> None:
-    """Ask each question after the turns before it. An answer is right only word for word."""
-    answerer, clips = turnpath.load_answerer(folder / "models/pdc"), turns_of(folder, split)
-    usual = Counter(turn for turns in turns_of(folder, "train").values() for turn in turns)
-    features, right = folder / "inputs/_video_features/clips", dict[str, list]()
+def right_answers(folder: Path, model: Path, split: str, no_video: bool = False) -> np.ndarray:
+    """Ask each question after the turns before it, and give [clips, topics]: is the answer right,
+    word for word?
+    """
+    answerer, clips = turnpath.load_answerer(model), turns_of(folder, split)
+    features, right = folder / "inputs/_video_features/clips", []
     for question, *_ in TOPICS.values():
         truth = {name: dict(turns)[question] for name, turns in clips.items()}
         asked = {
-            name: turns[: turns.index((question, truth[name])) + 1] for name, turns in clips.items()
+            name: [*turns[: turns.index((question, truth[name]))], (question, None)]
+            for name, turns in clips.items()
         }
-        asked = {name: [*turns[:-1], (question, None)] for name, turns in asked.items()}
-        for system, no_video in {"PDC": False, "no video": True}.items():
-            found = answerer.answer(asked, features=features, no_video=no_video)
-            right.setdefault(system, []).append([found[n].text == truth[n] for n in clips])
-        majority = next(a for (q, a), _ in usual.most_common() if q == question)
-        right.setdefault("majority", []).append([majority == truth[name] for name in clips])
-    names = [*TOPICS, "all"]
+        found = answerer.answer(asked, features=features, no_video=no_video)
+        right.append([found[name].text == truth[name] for name in clips])
+    return np.transpose(right)
+
+
+def right_majority(folder: Path, split: str) -> np.ndarray:
+    """Give the same for each question's most common training answer."""
+    usual = Counter(turn for turns in turns_of(folder, "train").values() for turn in turns)
+    majority = [
+        next(turn for turn, _ in usual.most_common() if turn[0] == question)
+        for question, *_ in TOPICS.values()
+    ]
+    clips = turns_of(folder, split).values()
+    return np.array([[turn in turns for turn in majority] for turns in clips])
+
+
+def print_scores(right: dict[str, np.ndarray], baseline: str, split: str) -> None:
+    """Print each system's share of right answers, and its paired gap to the `baseline` system."""
+    names, clips = [*TOPICS, "all"], range(SIZES[split])
     sums = {
-        system: group_sums(np.column_stack([*own, np.mean(own, 0)]), list(clips))
+        system: group_sums(np.column_stack([own, own.mean(1)]), clips)
         for system, own in right.items()
     }
-    majority_sums = {"majority": sums["majority"]}
     rows = [["answers", *names], ["chance", *(f"{1 / len(t[2]):.1%}" for t in TOPICS.values()), ""]]
     for system, own in sums.items():
-        figures = against_baselines(names, own, majority_sums)
-        gaps = figures["baselines"]["majority"]
-        rows.append([system, *_cells(figures["scores"], figures["intervals"])])
-        if system != "majority":
-            rows.append([f"{system}, less majority", *_cells(gaps["gaps"], gaps["gap_intervals"])])
+        found = bootstrap(names, own, sums[baseline])
+        rows.append([system, *_cells(found["scores"], found["intervals"])])
+        if system != baseline:
+            gaps = _cells(found["gaps"], found["gap_intervals"])
+            rows.append([f"{system}, less {baseline}", *gaps])
     print(f"\n{len(clips)} clips of {split}, with 95% intervals:\n\n{markdown_table(rows)}")
 
 
@@ -112,10 +131,13 @@ def _cells(values: dict[str, float], intervals: dict[str, list[float]]) -> list[
 
 
 def main(folder: Path, split: str) -> None:
-    if not (folder / "clips_test.json").exists():
-        render(folder)
     train(folder)
-    score(folder, split)
+    right = {
+        "PDC": right_answers(folder, folder / "models/pdc", split),
+        "no video": right_answers(folder, folder / "models/pdc", split, no_video=True),
+        "majority": right_majority(folder, split),
+    }
+    print_scores(right, "majority", split)
 
 
 if __name__ == "__main__":

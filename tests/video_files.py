@@ -5,14 +5,24 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from pdc.video.container import examine
+from pdc.video.frames import square_frames
 from pdc.video.settings import FeatureSettings
+from pdc.video.sound import sound_windows
 
 CODECS = {
     ".webm": ("libvpx", "libopus"),
     ".avi": ("mpeg4", "pcm_s16le"),
     ".mp3": (None, "libmp3lame"),
     ".wav": (None, "pcm_s16le"),
+    ".aiff": (None, "pcm_s16be"),
+    ".aac": (None, "aac"),
+    ".flac": (None, "flac"),
+    ".ogg": (None, "libopus"),
+    ".mpg": ("mpeg2video", "mp2"),
+    ".wmv": ("wmv2", "mp2"),
 }
+_LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1"}
 
 
 def grey(level, height=48, width=64):
@@ -28,19 +38,27 @@ def tone(seconds, hertz=440, rate=48_000):
     return 0.5 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)
 
 
-def write_video(path, *pictures, sounds=(), rotation=0, default=0, start=0, **options):
-    """Each track is a dict by time: of frames, or of 48 kHz samples [channels, n] or [n]."""
+def write_video(path, *pictures, sounds=(), display=(), default=0, start=0, **options):
+    """Each track is a dict by time: of frames, or of 48 kHz samples [channels, n] or [n].
+
+    `display` is the anticlockwise turn in degrees that a player must make, and whether it must
+    then mirror left to right.
+    """
     picture_codec, sound_codec = CODECS.get(path.suffix.lower(), ("libx264", "aac"))
     picture_codec, pixels = options.pop("codec", picture_codec), options.pop("pixels", "yuv420p")
+    tags, colours = options.pop("tags", {}), options.pop("colours", {})
     path.parent.mkdir(exist_ok=True)
     with av.open(path, "w", options=options) as file:
+        file.metadata.update(tags)
         tracks = []
         for number, frames in enumerate(pictures):
             height, width, _ = next(iter(frames.values())).shape
             stream = file.add_stream(picture_codec, 10, width=width, height=height, pix_fmt=pixels)
             stream.disposition = int(number == default)
-            if rotation:
-                stream.set_display_rotation(rotation)
+            for name, value in colours.items():
+                setattr(stream.codec_context, name, value)
+            if display:
+                stream.set_display_rotation(*display)
             tracks.append((stream, [_frame(start + at, frame) for at, frame in frames.items()]))
         for number, pieces in enumerate(sounds):
             frames = [_samples(start + at, samples) for at, samples in pieces.items()]
@@ -62,9 +80,18 @@ def _frame(at, pixels):
 
 def _samples(at, samples):
     planes = np.atleast_2d(samples).astype(np.float32)
-    frame = av.AudioFrame.from_ndarray(planes, "fltp", ("mono", "stereo")[len(planes) - 1])
+    frame = av.AudioFrame.from_ndarray(planes, "fltp", _LAYOUTS[len(planes)])
     frame.sample_rate, frame.pts, frame.time_base = 48_000, round(at * 48_000), Fraction(1, 48_000)
     return frame
+
+
+def levels(path, rate=2):
+    return [frame.mean() for frame in square_frames(examine(path), rate, 32)]
+
+
+def loudness(path, steps):
+    """The root mean square of each half second. That of `tone` is 0.35."""
+    return [window.std() for window in sound_windows(examine(path), 16_000, [8_000] * steps)]
 
 
 def write_encoders(folder):

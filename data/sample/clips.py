@@ -78,7 +78,7 @@ def write_clip(path: Path, frames: Iterable[np.ndarray], samples: np.ndarray, ra
         sound = file.add_stream(sound_codec, SAMPLE_RATE, layout="mono", bit_rate=12_000)
         for number, frame in enumerate(frames):
             if not number:
-                picture.height, picture.width, _ = frame.shape
+                picture.codec_context.height, picture.codec_context.width, _ = frame.shape
             file.mux(picture.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         whole = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
         whole.sample_rate, whole.pts = SAMPLE_RATE, 0

@@ -1,15 +1,19 @@
 """Opening a video file, choosing its tracks, and checking it whole before anything is decoded."""
 
 import errno
+import mmap
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from dialogcore.errors import TurnpathError
 from pdc.video.files import require_video_extra
+from pdc.video.packets import packets
+from pdc.video.timeline import JUMP_SECONDS, Shift, Timeline
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -21,7 +25,15 @@ _FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,gif,wav,mp3,aac,flac
 # FFmpeg reads a cut file as far as it goes, and tells only its log.
 _SIGNS_OF_A_CUT = ("partial file", "ended prematurely")
 # These declare no size, so a short last packet is how a whole recording may end.
-_UNSIZED_FORMATS = ("mpegts", "mpeg", "mp3", "aac", "wav", "aiff", "flac", "gif")
+UNSIZED_FORMATS = ("mpegts", "mpeg", "mp3", "aac", "wav", "aiff", "flac", "gif")
+# How a file begins, in the formats in which FFmpeg may stop at a join.
+_SIGNATURES = {
+    "matroska,webm": rb"\x1a\x45\xdf\xa3.{1,8}\x42",
+    "wav": rb"RIFF.{4}WAVE",
+    "aiff": rb"FORM.{4}AIF[FC]",
+    "flv": rb"FLV\x01.\x00\x00\x00\x09",
+    "asf": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+}
 
 
 class BadVideo(TurnpathError):
@@ -41,6 +53,10 @@ class VideoFile:
     sound: int | None
     other_tracks: int
     """How many further picture and sound tracks it has."""
+    shifts: tuple[Shift, ...] = ()
+    """Where it is joined from parts, what places them one after another."""
+    tracks_with_damage: set[int] = field(default_factory=set, compare=False)
+    """Those in which decoding has so far skipped a spoilt packet."""
 
 
 @contextmanager
@@ -50,62 +66,79 @@ def opened(path: Path) -> Iterator["InputContainer"]:
     import av
 
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+    # The parts of a joined MPEG-TS file may number their tracks differently.
+    options["merge_pmt_versions"] = "1"
+    # PyAV 18 refuses a title that is not UTF-8, unless told by an argument that 19 lacks.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
     try:
         # A relative name with a colon would be read as a URL.
-        with av.open(str(path.absolute()), options=options, metadata_errors="ignore") as container:
+        with av.open(str(path.absolute()), options=options, **lenient) as container:
             yield container
     except av.FFmpegError as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOENT, errno.EACCES, errno.EISDIR):
             raise BadVideo(f"{path}: {error.strerror}. Name a readable video file.") from None
-        raise BadVideo(
-            f"{path}: is no video, or is cut short or damaged ({error.strerror}). Replace it with "
-            "a whole video file."
-        ) from None
+        raise damaged(path, error.strerror) from None
+
+
+def damaged(path: Path, cause: str | None) -> BadVideo:
+    return BadVideo(
+        f"{path}: is no video, or is cut short or damaged ({cause}). Replace it with a whole "
+        "video file."
+    )
 
 
 def examine(path: Path) -> VideoFile:
     """Read a file's packets without decoding them, and refuse it if it is cut or too large."""
-    cut = BadVideo(f"{path}: is cut short. Copy or download it again.")
     with _error_log() as log, opened(path) as container:
-        if container.format.name.startswith("mov") and _ends_inside_a_box(path):
-            raise cut
+        if container.format.name.startswith("mov"):
+            _check_boxes(path)
         pictures, sounds = _tracks(container, "video"), _tracks(container, "audio")
         chosen = pictures[:1] + sounds[:1]
         if not chosen:
             raise BadVideo(f"{path}: has no picture or sound that can be decoded. Convert it.")
         if pictures:
-            check_frame_size(path, pictures[0].width, pictures[0].height)  # type: ignore[attr-defined]
-        span = _time_span(path, container, chosen)
-        if not span or any(sign in text for *_, text in log for sign in _SIGNS_OF_A_CUT):
-            raise cut
+            decoder: Any = pictures[0].codec_context
+            check_frame_size(path, decoder.width, decoder.height)
+        start, seconds, shifts = _time_span(path, container, chosen)
+        if any(sign in text for *_, text in log for sign in _SIGNS_OF_A_CUT):
+            raise _cut(path)
         picture, sound = (own[0].index if own else None for own in (pictures, sounds))
-        return VideoFile(path, *span, picture, sound, len(pictures + sounds) - len(chosen))
+        others = len(pictures + sounds) - len(chosen)
+        return VideoFile(path, start, seconds, picture, sound, others, tuple(shifts))
 
 
 def _time_span(
     path: Path, container: "InputContainer", tracks: list["Stream"]
-) -> tuple[float, float] | None:
-    """Give the tracks' start and length in seconds, or None if they are empty or end midway."""
-    start = inf if container.start_time is None else container.start_time / 1e6
-    last, end, is_partial = -inf, -inf, False
-    for packet in filter(lambda packet: packet.size, container.demux()):
-        is_partial = packet.is_corrupt and container.format.name not in _UNSIZED_FORMATS
-        stamp = packet.dts if packet.pts is None else packet.pts
-        if stamp is None or packet.is_discard or packet.stream not in tracks:
-            continue
-        at, duration = (float(ticks * packet.time_base) for ticks in (stamp, packet.duration or 0))
-        # Before 0 there is only an audio encoder's lead-in.
-        start, last, end = min(start, max(at, 0)), max(last, at), max(end, at + duration)
-        if last - start > MAX_SECONDS + 1:
-            raise BadVideo(
-                f"{path}: is longer than the limit of {MAX_SECONDS // 3600} hours. Split it into "
-                "shorter videos."
-            )
+) -> tuple[float, float, list[Shift]]:
+    """Give the tracks' start and length in seconds, and the shifts of any later parts."""
+    timeline, is_partial, read_to = Timeline(container.format), False, 0
+    for packet in packets(container):
+        if packet.size:
+            is_partial = packet.is_corrupt and container.format.name not in UNSIZED_FORMATS
+            read_to = max(read_to, packet.pos or 0)
+        if packet.stream in tracks:
+            _check_length(path, timeline.add(packet))
+    shifts, first, last, end = timeline.placed()
     if is_partial or end == -inf:
-        return None
+        raise _cut(path)
+    _check_rest(path, container.format.name, read_to)
+    # Before 0 there is only an audio encoder's lead-in.
+    start = max(first, 0)
+    declared_start = start if container.start_time is None else container.start_time / 1e6
+    if not (timeline.may_jump and declared_start < start - JUMP_SECONDS):
+        start = min(start, declared_start)
+    _check_length(path, last - start)
     # At a variable frame rate, a packet may carry another frame's duration.
-    declared = container.duration / 1e6 if container.duration else inf
-    return start, min(end - start, max(declared, last - start), MAX_SECONDS + 1)
+    declared = container.duration / 1e6 if container.duration and not shifts else inf
+    return start, min(end - start, max(declared, last - start), MAX_SECONDS + 1), shifts
+
+
+def _check_length(path: Path, seconds: float) -> None:
+    if seconds > MAX_SECONDS + 1:
+        raise BadVideo(
+            f"{path}: is longer than the limit of {MAX_SECONDS // 3600} hours. Split it into "
+            "shorter videos."
+        )
 
 
 def check_frame_size(path: Path, width: int, height: int) -> None:
@@ -116,17 +149,41 @@ def check_frame_size(path: Path, width: int, height: int) -> None:
         )
 
 
-def _ends_inside_a_box(path: Path) -> bool:
-    """Tell whether an MP4 or MOV file is cut in its index, of which FFmpeg would read a part."""
+def _check_boxes(path: Path) -> None:
+    """Refuse an MP4 or MOV file of which FFmpeg would read a part: one that is cut in its index,
+    or has another file after it.
+    """
     with path.open("rb") as file:
         end, at = path.stat().st_size, 0
         while len(header := file.read(16)) >= 8:
-            size = int.from_bytes(header[:4])
+            size, kind = int.from_bytes(header[:4]), header[4:8]
             size = int.from_bytes(header[8:]) if size == 1 else size
+            if kind == b"ftyp" and at:
+                raise _joined(path)
+            if at + size > end and kind in (b"moov", b"moof", b"mdat"):
+                raise _cut(path)
             if size < 8 or at + size > end:
-                return at + size > end and header[4:8] in (b"moov", b"moof", b"mdat")
+                return
             at = file.seek(at + size)
-    return False
+
+
+def _check_rest(path: Path, form: str, read_to: int) -> None:
+    """Refuse a file in which another begins after the last packet that FFmpeg found."""
+    if signature := _SIGNATURES.get(form):
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if re.compile(signature, re.DOTALL).search(data, read_to + 1):
+                raise _joined(path)
+
+
+def _cut(path: Path) -> BadVideo:
+    return BadVideo(f"{path}: is cut short. Copy or download it again.")
+
+
+def _joined(path: Path) -> BadVideo:
+    return BadVideo(
+        f"{path}: is several files end to end, which in this format can't all be read. Join "
+        "the parts with a video editor, or give each as a file of its own."
+    )
 
 
 def _tracks(container: "InputContainer", kind: Literal["video", "audio"]) -> list["Stream"]:

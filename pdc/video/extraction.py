@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from dialogcore.errors import TurnpathError
+from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.storage.files import published_file, write_json
 from pdc.data.features import (
     MAX_FRAMES,
@@ -24,6 +26,9 @@ from pdc.video.settings import PICTURE, SOUND, STREAMS, FeatureSettings
 
 _SOURCES = "_sources"
 _MOST_LISTED = 20
+# Raise it when some files come to be decoded differently, so that their features are made again.
+# Unlike the settings' VERSION, it leaves a trained model able to read the new ones.
+_DECODING = 2
 
 
 @dataclass
@@ -39,6 +44,8 @@ class FeatureFolder:
 
     root: Path
     settings: FeatureSettings
+    set_by: Literal["params", "flags", "model"] = "params"
+    """Where the settings come from, for messages that say how to change one."""
 
     def conflict(self) -> str | None:
         """Say which features here were made another way than the settings would, if any."""
@@ -61,7 +68,8 @@ class FeatureFolder:
         """Tell whether a video is finished, and from the same `source`, such as a checksum."""
         mark, *arrays = self._files(name)
         with suppress(OSError, ValueError):
-            return json.loads(mark.read_bytes()) == source and all(map(Path.exists, arrays))
+            is_current = json.loads(mark.read_bytes()) == [source, _DECODING]
+            return is_current and all(map(Path.exists, arrays))
         return False
 
     def array(self, name: str, stream: str) -> Path:
@@ -87,33 +95,40 @@ class FeatureFolder:
                 yield part
                 advance(len(part) / total)
 
-        steps = {stream: stream_steps(video, stream, self.settings) for stream in STREAMS}
+        steps = {stream: self._steps(video, stream) for stream in STREAMS}
         total, (mark, *arrays) = sum(steps.values()), self._files(name)
         self._remove(name)
         try:
-            for stream, path in zip(STREAMS, arrays, strict=True):
-                parts = encode_stream(video, stream, self.settings)
-                _write_array(path, steps[stream], reported(parts))
+            with explaining_out_of_memory("encoding a video", self._setting("frame_size")):
+                for stream, path in zip(STREAMS, arrays, strict=True):
+                    parts = encode_stream(video, stream, self.settings)
+                    _write_array(path, steps[stream], reported(parts))
         except BadVideo:
             self._remove(name)
             raise
-        write_json(mark, source)
+        write_json(mark, [source, _DECODING])
 
     def _files(self, name: str) -> list[Path]:
         arrays = (self.array(name, stream) for stream in STREAMS)
         return [self.root / _SOURCES / f"{name}.json", *arrays]
 
+    def _steps(self, video: VideoFile, stream: str) -> int:
+        if stream == PICTURE and video.picture is None:
+            return 1
+        rate = self.settings.sound_rate if stream == SOUND else self.settings.picture_rate
+        if (steps := step_count(video.seconds, rate)) > MAX_FRAMES:
+            raise BadVideo(
+                f"{video.path}: would have {steps:,} steps of {stream}, past the limit of "
+                f"{MAX_FRAMES:,}. Split the video, or lower {self._setting(f'{stream}_rate')}."
+            )
+        return steps
 
-def stream_steps(video: VideoFile, stream: str, settings: FeatureSettings) -> int:
-    if stream == PICTURE and video.picture is None:
-        return 1
-    rate = settings.sound_rate if stream == SOUND else settings.picture_rate
-    if (steps := step_count(video.seconds, rate)) > MAX_FRAMES:
-        raise BadVideo(
-            f"{video.path}: would have {steps:,} steps of {stream}, past the limit of "
-            f"{MAX_FRAMES:,}. Lower the rate, or split the video."
-        )
-    return steps
+    def _setting(self, key: str) -> str:
+        return {
+            "params": f"video.{key} in params.yaml",
+            "flags": f"--{key.replace('_', '-')}",
+            "model": f"video.{key} in the model's workspace and train it again",
+        }[self.set_by]
 
 
 def _write_array(path: Path, steps: int, parts: Iterable[np.ndarray]) -> None:
@@ -157,6 +172,7 @@ def extract(
             videos_encoded=1,
             videos_without_sound=int(video.sound is None),
             videos_without_a_picture=int(video.picture is None),
+            videos_with_brief_damage_skipped=int(bool(video.tracks_with_damage)),
             further_tracks_left_out=video.other_tracks,
         )
     return outcome

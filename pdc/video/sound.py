@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pdc.video.container import VideoFile, opened
+from pdc.video.decoding import decode
 
 if TYPE_CHECKING:
     from av import AudioFrame
 
 # Smaller differences between a time stamp and the samples so far are the container's rounding.
 _LEAST_GAP_SECONDS = 0.05
+# Channels cancel if their mean has under this share of the power that unrelated ones would give.
+# For two of equal level, that is a correlation below -0.8.
+_LEAST_POWER_SHARE = 0.2
+# Polarity is judged over blocks of this length, and not where it is 60 dB below full scale.
+_BLOCK_SECONDS, _SILENT_POWER = 0.5, 1e-6
+
+Timed = tuple[float | None, np.ndarray]
+"""Samples, with the time stamp of the first."""
 
 
 def sound_windows(video: VideoFile, sample_rate: int, sizes: Iterable[int]) -> Iterator[np.ndarray]:
@@ -34,8 +43,7 @@ def _pieces(video: VideoFile, sample_rate: int) -> Iterator[np.ndarray]:
         return
     position = 0
     with opened(video.path) as container:
-        frames = container.decode(container.streams[video.sound])
-        for at, samples in _resampled(frames, sample_rate):  # type: ignore[arg-type]
+        for at, samples in _mono(decode(video, container, video.sound), sample_rate):
             gap = 0 if at is None else round((at - video.start) * sample_rate) - position
             if abs(gap) < _LEAST_GAP_SECONDS * sample_rate:
                 gap = 0
@@ -46,15 +54,46 @@ def _pieces(video: VideoFile, sample_rate: int) -> Iterator[np.ndarray]:
             yield kept
 
 
-def _resampled(
-    frames: Iterable["AudioFrame"], sample_rate: int
-) -> Iterator[tuple[float | None, np.ndarray]]:
+def _mono(frames: Iterable["AudioFrame"], sample_rate: int) -> Iterator[Timed]:
     from av import AudioResampler
 
     # A track may change its form midway, and a resampler takes one form.
     for _, alike in groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
         resampler = AudioResampler("fltp", rate=sample_rate)
-        for frame in chain(alike, [None]):
-            for part in resampler.resample(frame):
-                # FFmpeg's own mix would make a stereo copy of a mono track 3 dB louder.
-                yield part.time, np.nan_to_num(part.to_ndarray()).mean(0)
+        parts = (part for frame in chain(alike, [None]) for part in resampler.resample(frame))
+        timed = ((part.time, np.nan_to_num(part.to_ndarray())) for part in parts)
+        yield from _mixed(timed, round(_BLOCK_SECONDS * sample_rate))
+
+
+def _mixed(parts: Iterator[Timed], block_size: int) -> Iterator[Timed]:
+    """Average the channels of parts [channels, n], after inverting any that would cancel.
+
+    FFmpeg's own mix would make a stereo copy of a mono track 3 dB louder.
+    """
+    signs = None
+    while block := _next_block(parts, block_size):
+        channels = np.concatenate([samples for _, samples in block], 1).astype(float)
+        is_silent = np.square(channels).mean(1).max() < _SILENT_POWER
+        # Silence, or a short last block, is too little to judge by.
+        if not is_silent and (signs is None or channels.shape[1] >= block_size):
+            signs = _polarities(channels)
+        for at, samples in block:
+            yield at, (samples if signs is None else signs * samples).mean(0)
+
+
+def _next_block(parts: Iterator[Timed], size: int) -> list[Timed]:
+    block = []
+    while size > 0 and (part := next(parts, None)):
+        block.append(part)
+        size -= part[1].shape[1]
+    return block
+
+
+def _polarities(channels: np.ndarray) -> np.ndarray:
+    """Give [channels, 1]: -1 for each channel that cancels the first loud one, and else 1."""
+    signs = np.ones((len(channels), 1), np.float32)
+    products = channels @ channels.T / channels.shape[1]
+    powers = products.diagonal()
+    if products.sum() < _LEAST_POWER_SHARE * powers.sum():
+        signs[products[np.argmax(powers > powers.max() / 2)] < 0] = -1
+    return signs

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from pdc.video.container import VideoFile
 from pdc.video.encoders import PictureEncoder, picture_encoder, sound_encoder
 from pdc.video.frames import square_frames, step_count
@@ -27,8 +26,7 @@ def encode_stream(video: VideoFile, stream: str, settings: FeatureSettings) -> I
     """Yield a stream's [steps, width] in parts. A batch never mixes videos, so that a video's
     features don't depend on which others are encoded with it.
     """
-    with explaining_out_of_memory("encoding a video", "the frame size"):
-        yield from (_picture if stream == PICTURE else _sound)(video, settings)
+    yield from (_picture if stream == PICTURE else _sound)(video, settings)
 
 
 def _picture(video: VideoFile, settings: FeatureSettings) -> Iterator[np.ndarray]:

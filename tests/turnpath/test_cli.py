@@ -1,18 +1,28 @@
 import shutil
 import sys
+import tomllib
 
 import pytest
 from filelock import FileLock
 
 import turnpath
-from tests.support import STORED, entry, run, write_dialogues
+from tests.support import ROOT, STORED, entry, run, write_dialogues
+
+HEAVY = {"torch", "spacy", "gensim", "prefect", "dvc", "polars", "av", "turnpath.flows"}
 
 
 @pytest.mark.parametrize("module", ["turnpath.cli", "dialogcore.storage.tables"])
 def test_light_modules_load_no_heavy_package(module):
     loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").stdout.split()
-    heavy = {"torch", "spacy", "gensim", "prefect", "dvc", "polars", "av", "turnpath.flows"}
-    assert not heavy & set(loaded)
+    assert not HEAVY & set(loaded)
+
+
+def test_version_is_the_projects_and_loads_no_heavy_package():
+    done = run("turnpath", "--version", PYTHONPROFILEIMPORTTIME="1")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert done.stdout == f"turnpath {project['version']}\n"
+    loaded = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "typer" in loaded and not HEAVY & loaded
 
 
 def test_graphs_replaces_its_own_tables_but_not_while_another_run_writes_them(tmp_path):

@@ -104,6 +104,14 @@ def test_features_made_another_way_are_refused(made, model, key, place, message)
         turnpath.load_answerer(made / model).answer({"a": [("wa", None)]}, **{key: made / place})
 
 
+def test_advice_on_missing_features_fits_the_command(made, tmp_path):
+    video = shutil.copy(made / "clips/a.MP4", tmp_path / "new.mp4")
+    with pytest.raises(
+        turnpath.TurnpathError, match=r"with --video alone, or .* without --features"
+    ):
+        invoke("chat", made / "model", "--video", video, "--features", made / "features")
+
+
 def test_answer_generates_a_caption_only_where_there_is_none(made, described, tmp_path):
     turns, out = [("Who is there?", "A man.")], tmp_path / "r.json"
     file = write_dialogues(

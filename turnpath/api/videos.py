@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,19 @@ Videos = str | Path | Sequence[str | Path] | Mapping[str, str | Path]
 """One file for all dialogues, files or folders in which each is named by its id, or files by id."""
 
 
+class Advice(NamedTuple):
+    """How a caller's user gives features, gives video files, and answers without either."""
+
+    features: str
+    files: str
+    neither: str
+
+
+IN_ANSWER = Advice("with --features", "with --videos", "with --no-video")
+IN_CHAT = Advice("with --features", "with --video alone", "without --features and --video")
+IN_PYTHON = Advice("as `features`", "as `videos`", "with `no_video`")
+
+
 @dataclass(frozen=True)
 class VideoSource:
     """Where dialogues' videos come from. With neither features nor files, they are blank."""
@@ -38,6 +52,7 @@ class VideoSource:
     """A folder of the streams' folders. The files, if also given, are then only described."""
     files: Videos | None = None
     describing: DescriptionSettings | None = None
+    advice: Advice = IN_ANSWER
 
 
 @dataclass(frozen=True)
@@ -54,7 +69,7 @@ def watch(model: SavedModel, dialogues: Sequence[Transcript], source: VideoSourc
     if root and not files and model.feature_settings and _has_only_videos(model, root):
         files, root = root / VIDEOS_FOLDER, None
     videos = _open_videos(ids, files) if files else {}
-    features = _features(model, ids, root, videos)
+    features = _features(model, ids, root, videos, source.advice)
     described = {}
     if source.describing and model.network.config.captions != "none":
         bare = {d.id: videos[d.id] for d in dialogues if d.id in videos and not d.caption}
@@ -103,40 +118,41 @@ def _features(
     ids: Collection[str],
     root: Path | None,
     videos: Mapping[str, VideoFile],
+    advice: Advice,
 ) -> Mapping[str, Features]:
     """Give each dialogue's features: from the folder `root`, or from `videos`, or else blank."""
     widths = model.network.video_widths
     if not widths or not (root or videos):
         return {name: {stream: np.zeros((1, n)) for stream, n in widths.items()} for name in ids}
     if not root:
-        return _Encoded(model, videos)
+        return _Encoded(model, videos, advice)
     folders = {key: at for key, at in feature_folders(root).items() if stream_of(key) in widths}
     require_settings(folders, model.feature_settings, "the model's")
     try:
         listed = {key: (at, list_folder(at, set(ids))) for key, at in folders.items()}
         return find_videos(listed, ids, widths)
     except TurnpathError as error:
-        files = "give video files with --videos, " if model.feature_settings else ""
+        files = f"give video files {advice.files}, " if model.feature_settings else ""
         raise TurnpathError(
             f"{error}\nThe streams' folders were looked for in {root.absolute()}. Name another "
-            f"place with --features, {files}or answer from the text alone with --no-video."
+            f"place {advice.features}, {files}or answer from the text alone {advice.neither}."
         ) from None
 
 
 class _Encoded(dict[str, Features]):
     """Features made as the model's own were, in a temporary folder that lives as long as this."""
 
-    def __init__(self, model: SavedModel, videos: Mapping[str, VideoFile]) -> None:
+    def __init__(self, model: SavedModel, videos: Mapping[str, VideoFile], advice: Advice) -> None:
         widths = model.network.video_widths
         if foreign := sorted(widths.keys() - model.feature_settings.keys()):
             raise TurnpathError(
                 f"The model was trained with features that another program made "
                 f"({', '.join(foreign)}), so they can't be computed from a video file. Give them "
-                "with --features, or train a model in a workspace from `turnpath init --videos`."
+                f"{advice.features}, or train a model in a workspace from `turnpath init --videos`."
             )
         self._scratch = tempfile.TemporaryDirectory(prefix="turnpath-features-")
         settings = FeatureSettings.from_stored(model.feature_settings)
-        folder = FeatureFolder(Path(self._scratch.name), settings)
+        folder = FeatureFolder(Path(self._scratch.name), settings, "model")
         keys = {video: str(number) for number, video in enumerate(dict.fromkeys(videos.values()))}
         for video, key in with_progress(keys.items(), len(keys), "encoding videos"):
             folder.add(key, video, key)

@@ -84,8 +84,8 @@ def chat(
         raise TurnpathError(f"--video {video}: is no file. Name one video file.")
     if video:
         require_video_extra()
-    from turnpath.api.videos import VideoSource
+    from turnpath.api.videos import IN_CHAT, VideoSource
     from turnpath.commands.chat import converse, start_chat
 
     describing = None if no_description else DescriptionSettings(vision_model, speech_model)
-    converse(start_chat(model, caption, VideoSource(features, video, describing)))
+    converse(start_chat(model, caption, VideoSource(features, video, describing, IN_CHAT)))

@@ -18,7 +18,7 @@ from turnpath.commands.out_path import lock_out_folder
 def write_features(paths: Sequence[Path], out: Path, settings: FeatureSettings) -> Outcome:
     """Encode the videos that `out` lacks, or that have changed, and give the counts and faults."""
     require_video_extra()
-    videos, folder = videos_by_id(paths), FeatureFolder(out, settings)
+    videos, folder = videos_by_id(paths), FeatureFolder(out, settings, "flags")
     console = Console(stderr=True)
     bar = Progress(console=console, transient=True, disable=not console.is_terminal)
     with lock_out_folder(out), bar:

@@ -10,16 +10,7 @@ from pdc.video.container import BadVideo, examine
 from pdc.video.files import videos_by_id
 from pdc.video.frames import square_frames, thumbnails
 from pdc.video.sound import sound_windows
-from tests.video_files import grey, ramp, tone, write_video
-
-
-def levels(path, rate=2):
-    return [frame.mean() for frame in square_frames(examine(path), rate, 32)]
-
-
-def loudness(path, steps):
-    """The root mean square of each half second. That of `tone` is 0.35."""
-    return [window.std() for window in sound_windows(examine(path), 16_000, [8_000] * steps)]
+from tests.video_files import grey, levels, loudness, ramp, tone, write_video
 
 
 @pytest.mark.parametrize(
@@ -61,17 +52,34 @@ def test_skipping_frames_changes_no_pixel(tmp_path):
     np.testing.assert_equal(list(square_frames(examine(path), 2, 64)), plain)
 
 
-@pytest.mark.parametrize("turns", [1, 2, 3])
-def test_a_rotation_flag_gives_the_upright_frames(tmp_path, turns):
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_each_display_matrix_gives_the_upright_frames(tmp_path, turns, mirrored):
     upright = grey(0, 64, 48)
     upright[:32, :16] = 200
-    # The flag is the anticlockwise turn that a player must make.
-    stored = np.ascontiguousarray(np.rot90(upright, -turns))
-    path = write_video(tmp_path / "a.mov", {0: stored}, rotation=90 * turns)
+    stored = np.ascontiguousarray(np.rot90(upright[:, ::-1] if mirrored else upright, -turns))
+    path = write_video(tmp_path / "a.mov", {0: stored}, display=(90 * turns, mirrored))
     ((_, frame),) = thumbnails(path, 1)
     assert np.abs(frame - upright.astype(int)).mean() < 2
     (square,) = square_frames(examine(path), 2, 48)
     assert square[:24, :16].mean() > 190 and square[24:].mean() < 5
+
+
+@pytest.mark.parametrize(("transfer", "white"), [(16, 148), (18, 191)], ids=["PQ", "HLG"])
+def test_hdr_is_tone_mapped(tmp_path, transfer, white):
+    """ITU-R BT.2408 puts the white of paper at 58% of PQ's range, and at 75% of HLG's."""
+    colours = {"color_trc": transfer, "color_primaries": 9, "colorspace": 9}
+    frames = {0: grey(0), 0.5: grey(white), 0.9: grey(white)}
+    assert levels(write_video(tmp_path / "a.mkv", frames, colours=colours)) == pytest.approx(
+        [0, 255], abs=8
+    )
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.avi", ramp(1), tags={"title": "Caf? trip"})
+    path.write_bytes(path.read_bytes().replace(b"Caf? trip", "Café trip".encode("latin-1")))
+    assert b"Caf\xe9" in path.read_bytes()
+    assert levels(path) == pytest.approx([10, 35], abs=3)
 
 
 def test_a_missing_track_is_black_or_silent(tmp_path):

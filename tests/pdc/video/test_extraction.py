@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 
@@ -9,6 +10,8 @@ import transformers
 from dialogcore.errors import TurnpathError
 from pdc.data.features import read_settings, same_settings
 from pdc.video.encoders import PictureEncoder, SoundEncoder, unpadded_whisper
+from pdc.video.extraction import FeatureFolder, extract
+from pdc.video.files import file_digest
 from pdc.video.settings import FeatureSettings
 from pdc.video.streams import window_edges
 from tests.video_files import grey, ramp, tone, write_encoders, write_video
@@ -136,3 +139,28 @@ def test_wav2vec2_encodes_sound_and_other_models_are_refused(tiny, tmp_path):
         SoundEncoder(tiny.picture_encoder)
     with pytest.raises(TurnpathError, match=r"The picture encoder: .* no image encoder"):
         PictureEncoder(tiny.sound_encoder, 56, 2)
+
+
+def test_features_of_an_earlier_release_are_made_again(tiny, tmp_path):
+    video = write_video(tmp_path / "a.mov", ramp(1))
+    write_features([video], tmp_path / "out", tiny)
+    # That release marked a finished video with its checksum alone.
+    (tmp_path / "out/_sources/a.json").write_text(json.dumps(file_digest(video)))
+    assert write_features([video], tmp_path / "out", tiny).counts["videos_encoded"] == 1
+    assert write_features([video], tmp_path / "out", tiny).counts == {"videos_already_done": 1}
+
+
+def test_skipped_damage_is_counted(tiny, tmp_path):
+    whole = write_video(tmp_path / "a.mp3", sounds=[{0: tone(2)}]).read_bytes()
+    (tmp_path / "a.mp3").write_bytes(whole[:5000] + bytes(300) + whole[5300:])
+    counts = write_features([tmp_path / "a.mp3"], tmp_path / "out", tiny).counts
+    assert (counts["videos_encoded"], counts["videos_with_brief_damage_skipped"]) == (1, 1)
+
+
+def test_the_limit_on_steps_names_the_flag_or_the_key(tiny, tmp_path):
+    video = write_video(tmp_path / "a.mkv", {0: grey(0), 1000: grey(0)})
+    fast = replace(tiny, sound_rate=25)
+    (fault,) = write_features([video], tmp_path / "out", fast).faults
+    assert fault.endswith("or lower --sound-rate.")
+    (fault,) = extract(FeatureFolder(tmp_path / "store", fast), {"a": video}, file_digest).faults
+    assert fault.endswith("or lower video.sound_rate in params.yaml.")
