@@ -24,6 +24,9 @@ MAX_SECONDS, MAX_SIDE = 2 * 3600, 8192
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,gif,wav,mp3,aac,flac,aiff"
 # FFmpeg reads a cut file as far as it goes, and tells only its log.
 _SIGNS_OF_A_CUT = ("partial file", "ended prematurely")
+_SIGNS_OF_DAMAGE = ("EBML number", "exceeds containing master", "CRC mismatch")
+# A join or a glitch in reception spoils a few packets. More than this is a damaged file.
+_MOST_LOST_SECONDS, _MOST_LOST_SHARE = 0.2, 0.005
 # These declare no size, so a short last packet is how a whole recording may end.
 UNSIZED_FORMATS = ("mpegts", "mpeg", "mp3", "aac", "wav", "aiff", "flac", "gif")
 # How a file begins, in the formats in which FFmpeg may stop at a join.
@@ -55,6 +58,8 @@ class VideoFile:
     """How many further picture and sound tracks it has."""
     shifts: tuple[Shift, ...] = ()
     """Where it is joined from parts, what places them one after another."""
+    missing_seconds: float = 0
+    """The time for which it has no packets. That is a pause, unless something shows damage."""
     tracks_with_damage: set[int] = field(default_factory=set, compare=False)
     """Those in which decoding has so far skipped a spoilt packet."""
 
@@ -87,6 +92,11 @@ def damaged(path: Path, cause: str | None) -> BadVideo:
     )
 
 
+def is_brief(lost: float, seconds: float) -> bool:
+    """Tell whether a file of this length may lose so many seconds, and still count as whole."""
+    return lost < _MOST_LOST_SECONDS + _MOST_LOST_SHARE * seconds
+
+
 def examine(path: Path) -> VideoFile:
     """Read a file's packets without decoding them, and refuse it if it is cut or too large."""
     with _error_log() as log, opened(path) as container:
@@ -99,18 +109,22 @@ def examine(path: Path) -> VideoFile:
         if pictures:
             decoder: Any = pictures[0].codec_context
             check_frame_size(path, decoder.width, decoder.height)
-        start, seconds, shifts = _time_span(path, container, chosen)
-        if any(sign in text for *_, text in log for sign in _SIGNS_OF_A_CUT):
+        timeline = _read_timeline(path, container, chosen)
+        logged = " ".join(text for *_, text in log)
+        if any(sign in logged for sign in _SIGNS_OF_A_CUT):
             raise _cut(path)
+        start, seconds, shifts = _time_span(path, container, timeline)
+        missing = _missing_seconds(path, container, timeline, start + seconds)
+        # FLAC has no pauses.
+        shows_damage = container.format.name == "flac" or any(s in logged for s in _SIGNS_OF_DAMAGE)
+        if shows_damage and not is_brief(missing, seconds):
+            raise damaged(path, f"{missing:.1f} s are missing")
         picture, sound = (own[0].index if own else None for own in (pictures, sounds))
         others = len(pictures + sounds) - len(chosen)
-        return VideoFile(path, start, seconds, picture, sound, others, tuple(shifts))
+        return VideoFile(path, start, seconds, picture, sound, others, tuple(shifts), missing)
 
 
-def _time_span(
-    path: Path, container: "InputContainer", tracks: list["Stream"]
-) -> tuple[float, float, list[Shift]]:
-    """Give the tracks' start and length in seconds, and the shifts of any later parts."""
+def _read_timeline(path: Path, container: "InputContainer", tracks: list["Stream"]) -> Timeline:
     timeline, is_partial, read_to = Timeline(container.format), False, 0
     for packet in packets(container):
         if packet.size:
@@ -118,19 +132,37 @@ def _time_span(
             read_to = max(read_to, packet.pos or 0)
         if packet.stream in tracks:
             _check_length(path, timeline.add(packet))
-    shifts, first, last, end = timeline.placed()
-    if is_partial or end == -inf:
+    if is_partial or not timeline.parts[0].runs:
         raise _cut(path)
     _check_rest(path, container.format.name, read_to)
+    return timeline
+
+
+def _time_span(
+    path: Path, container: "InputContainer", timeline: Timeline
+) -> tuple[float, float, list[Shift]]:
+    """Give the tracks' start and length in seconds, and the shifts of any later parts."""
+    shifts, first, last, end = timeline.placed()
     # Before 0 there is only an audio encoder's lead-in.
-    start = max(first, 0)
+    start = max(first, 0.0)
     declared_start = start if container.start_time is None else container.start_time / 1e6
+    # A track that isn't read may run on another clock.
     if not (timeline.may_jump and declared_start < start - JUMP_SECONDS):
         start = min(start, declared_start)
     _check_length(path, last - start)
     # At a variable frame rate, a packet may carry another frame's duration.
     declared = container.duration / 1e6 if container.duration and not shifts else inf
     return start, min(end - start, max(declared, last - start), MAX_SECONDS + 1), shifts
+
+
+def _missing_seconds(
+    path: Path, container: "InputContainer", timeline: Timeline, end: float
+) -> float:
+    if container.format.name == "aac":
+        # It stores no times, so only the bytes that FFmpeg passed over show a hole.
+        return end * (path.stat().st_size / timeline.size - 1)
+    declared = 0 if container.format.name in UNSIZED_FORMATS else (container.duration or 0) / 1e6
+    return timeline.gaps() + max(declared - end, 0)
 
 
 def _check_length(path: Path, seconds: float) -> None:
@@ -159,7 +191,7 @@ def _check_boxes(path: Path) -> None:
             size, kind = int.from_bytes(header[:4]), header[4:8]
             size = int.from_bytes(header[8:]) if size == 1 else size
             if kind == b"ftyp" and at:
-                raise _joined(path)
+                raise joined(path)
             if at + size > end and kind in (b"moov", b"moof", b"mdat"):
                 raise _cut(path)
             if size < 8 or at + size > end:
@@ -172,16 +204,16 @@ def _check_rest(path: Path, form: str, read_to: int) -> None:
     if signature := _SIGNATURES.get(form):
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if re.compile(signature, re.DOTALL).search(data, read_to + 1):
-                raise _joined(path)
+                raise joined(path)
 
 
 def _cut(path: Path) -> BadVideo:
     return BadVideo(f"{path}: is cut short. Copy or download it again.")
 
 
-def _joined(path: Path) -> BadVideo:
+def joined(path: Path) -> BadVideo:
     return BadVideo(
-        f"{path}: is several files end to end, which in this format can't all be read. Join "
+        f"{path}: is several files end to end, which can't all be decoded as one. Join "
         "the parts with a video editor, or give each as a file of its own."
     )
 

@@ -1,17 +1,15 @@
 """Decoding one track onto its file's timeline, past brief damage."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from pdc.video.container import UNSIZED_FORMATS, VideoFile, damaged
+from pdc.video.container import UNSIZED_FORMATS, VideoFile, damaged, is_brief, joined
 from pdc.video.packets import move, packets
 
 if TYPE_CHECKING:
     from av import Packet
     from av.container import InputContainer
-
-# A join or a glitch in reception spoils a few packets. More than this is a damaged file.
-_MOST_LOST_SECONDS, _MOST_LOST_SHARE = 0.2, 0.005
 
 
 def decode(
@@ -23,36 +21,50 @@ def decode(
     """Yield a track's frames. `prepare` is given each packet just before the decoder is."""
     from av import FFmpegError
 
-    stream = container.streams[track]
-    is_sound, lost, decoded = stream.type == "audio", 0.0, False
-    may_be_joined = is_sound or container.format.name in UNSIZED_FORMATS
-    most = _MOST_LOST_SECONDS + _MOST_LOST_SHARE * video.seconds if may_be_joined else 0
-    for packet in _shifted(video, container, track):
+    is_sound = track == video.sound
+    # A glitch in sound or in a broadcast passes. Other pictures stay spoilt to the next key frame.
+    is_strict = not is_sound and container.format.name not in UNSIZED_FORMATS
+    lost, unseen_parts = video.missing_seconds, deque[int]()
+    for packet, begins_part in _shifted(video, container, track):
+        if begins_part and video.shifts and not is_sound and packet.pts is not None:
+            unseen_parts.append(packet.pts)
         prepare(packet)
         try:
-            frames = packet.decode()
+            frames: list[Any] = packet.decode()
         except FFmpegError as error:
-            # A recording of a stream begins anywhere, and has no picture before a key frame.
-            if may_be_joined and not is_sound and not decoded:
-                continue
             lost += _seconds_in(packet)
-            if lost >= most:
+            if is_strict or not is_brief(lost, video.seconds):
                 raise damaged(video.path, error.strerror) from None
             video.tracks_with_damage.add(track)
             continue
-        decoded = decoded or bool(frames)
-        yield from frames
+        for frame in frames:
+            if unseen_parts and (frame.pts or 0) >= unseen_parts[0]:
+                unseen_parts.popleft()
+            # FFmpeg decodes all parts with one codec, and in Matroska with one part's parameters.
+            is_skipped = unseen_parts and (frame.pts or 0) >= unseen_parts[0]
+            if is_skipped or (video.shifts and is_strict and frame.is_corrupt):
+                raise joined(video.path)
+            yield frame
+    if unseen_parts:
+        raise joined(video.path)
 
 
-def _shifted(video: VideoFile, container: "InputContainer", track: int) -> Iterator["Packet"]:
-    stream = container.streams[track]
+def _shifted(
+    video: VideoFile, container: "InputContainer", track: int
+) -> Iterator[tuple["Packet", bool]]:
+    """Yield each packet at its place on the timeline, and whether it is the first of a part."""
     shifts = {shift.packet: shift.seconds for shift in video.shifts if shift.track == track}
-    ticks = 0
-    for number, packet in enumerate(packets(container, stream)):
+    # A recording of a broadcast begins anywhere, and has no picture before its first key frame.
+    needs_key = track == video.picture and container.format.name in UNSIZED_FORMATS
+    ticks, is_first = 0, True
+    for number, packet in enumerate(packets(container, container.streams[track])):
         if number in shifts:
-            ticks = round(shifts[number] / float(packet.time_base))
+            ticks, is_first = round(shifts[number] / float(packet.time_base)), True
+        if is_first and needs_key and packet.size and not packet.is_keyframe:
+            continue
         move(packet, ticks)
-        yield packet
+        yield packet, is_first
+        is_first = False
 
 
 def _seconds_in(packet: "Packet") -> float:

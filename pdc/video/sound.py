@@ -17,6 +17,8 @@ _LEAST_GAP_SECONDS = 0.05
 # Channels cancel if their mean has under this share of the power that unrelated ones would give.
 # For two of equal level, that is a correlation below -0.8.
 _LEAST_POWER_SHARE = 0.2
+# Only this band counts: as a phone starts to record, its channels may drift in opposite directions.
+_BAND_HERTZ = (100, 4000)
 # Polarity is judged over blocks of this length, and not where it is 60 dB below full scale.
 _BLOCK_SECONDS, _SILENT_POWER = 0.5, 1e-6
 
@@ -62,21 +64,21 @@ def _mono(frames: Iterable["AudioFrame"], sample_rate: int) -> Iterator[Timed]:
         resampler = AudioResampler("fltp", rate=sample_rate)
         parts = (part for frame in chain(alike, [None]) for part in resampler.resample(frame))
         timed = ((part.time, np.nan_to_num(part.to_ndarray())) for part in parts)
-        yield from _mixed(timed, round(_BLOCK_SECONDS * sample_rate))
+        yield from _mixed(timed, sample_rate)
 
 
-def _mixed(parts: Iterator[Timed], block_size: int) -> Iterator[Timed]:
+def _mixed(parts: Iterator[Timed], sample_rate: int) -> Iterator[Timed]:
     """Average the channels of parts [channels, n], after inverting any that would cancel.
 
     FFmpeg's own mix would make a stereo copy of a mono track 3 dB louder.
     """
-    signs = None
-    while block := _next_block(parts, block_size):
-        channels = np.concatenate([samples for _, samples in block], 1).astype(float)
-        is_silent = np.square(channels).mean(1).max() < _SILENT_POWER
+    signs, size = None, round(_BLOCK_SECONDS * sample_rate)
+    while block := _next_block(parts, size):
+        channels = np.concatenate([samples for _, samples in block], 1)
         # Silence, or a short last block, is too little to judge by.
-        if not is_silent and (signs is None or channels.shape[1] >= block_size):
-            signs = _polarities(channels)
+        if len(channels) > 1 and (signs is None or channels.shape[1] >= size):
+            covariance = _band_covariance(channels, sample_rate)
+            signs = _polarities(covariance) if covariance.max() > _SILENT_POWER else signs
         for at, samples in block:
             yield at, (samples if signs is None else signs * samples).mean(0)
 
@@ -89,11 +91,15 @@ def _next_block(parts: Iterator[Timed], size: int) -> list[Timed]:
     return block
 
 
-def _polarities(channels: np.ndarray) -> np.ndarray:
+def _band_covariance(channels: np.ndarray, sample_rate: int) -> np.ndarray:
+    low, high = (hertz * channels.shape[1] // sample_rate for hertz in _BAND_HERTZ)
+    spectra = np.fft.rfft(channels.astype(float), norm="forward")[:, low + 1 : high]
+    return 2 * (spectra @ spectra.conj().T).real
+
+
+def _polarities(covariance: np.ndarray) -> np.ndarray:
     """Give [channels, 1]: -1 for each channel that cancels the first loud one, and else 1."""
-    signs = np.ones((len(channels), 1), np.float32)
-    products = channels @ channels.T / channels.shape[1]
-    powers = products.diagonal()
-    if products.sum() < _LEAST_POWER_SHARE * powers.sum():
-        signs[products[np.argmax(powers > powers.max() / 2)] < 0] = -1
+    signs, powers = np.ones((len(covariance), 1), np.float32), covariance.diagonal()
+    if covariance.sum() < _LEAST_POWER_SHARE * powers.sum():
+        signs[covariance[np.argmax(powers > powers.max() / 2)] < 0] = -1
     return signs

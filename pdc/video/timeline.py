@@ -30,6 +30,12 @@ class _Run:
     start: float = inf
     last: float = -inf
     end: float = -inf
+    filled: float = 0
+    """The sum of their durations."""
+
+    def extend(self, at: float, duration: float) -> None:
+        self.start, self.last = min(self.start, at), max(self.last, at)
+        self.end, self.filled = max(self.end, at + duration), self.filled + duration
 
 
 @dataclass
@@ -50,6 +56,8 @@ class Timeline:
         from av.format import Flags
 
         self.parts = [_Part()]
+        self.size = 0
+        """Of all packets, in bytes."""
         self.may_jump = bool(form.flags & Flags.ts_discont.value)
         self._format = form.name
         self._counts: Counter[int] = Counter()
@@ -60,20 +68,21 @@ class Timeline:
         """Take the next packet of a track, and give how many seconds its part has lasted."""
         track, tick = packet.stream.index, float(packet.time_base)
         self._counts[track] += 1
+        self.size += packet.size
         shown = packet.dts if packet.pts is None else packet.pts
         part = self._part_of.setdefault(track, self.parts[-1])
         if shown is None and packet.size and self._format == "flac" and track in part.runs:
             # The last frames before a join come as one packet, with no time or duration.
-            part.runs[track].end += _decoded_seconds(packet)
+            run = part.runs[track]
+            run.extend(run.end, _decoded_seconds(packet))
         if shown is None or packet.is_discard:
             return 0
         if (ticks := self._rising_stamp(packet)) is not None:
             stamp = tick * ticks
             part = self._part_of[track] = self._part_at(track, stamp)
             self._stamps[track], part.reached = stamp, max(part.reached, stamp)
-        run, at = part.runs.setdefault(track, _Run(self._counts[track] - 1)), tick * shown
-        run.start, run.last = min(run.start, at), max(run.last, at)
-        run.end = max(run.end, at + tick * (packet.duration or 0))
+        run = part.runs.setdefault(track, _Run(self._counts[track] - 1))
+        run.extend(tick * shown, tick * (packet.duration or 0))
         return run.last - run.start
 
     def placed(self) -> tuple[list[Shift], float, float, float]:
@@ -87,6 +96,13 @@ class Timeline:
                 first, last = min(first, run.start + offset), max(last, run.last + offset)
                 ends[track] = run.end + offset
         return shifts, first, last, max(ends.values(), default=-inf)
+
+    def gaps(self) -> float:
+        """Give the seconds within the parts that no packet fills, by each part's fullest track."""
+        return sum(
+            max(min(run.end - run.start - run.filled for run in part.runs.values()), 0)
+            for part in self.parts
+        )
 
     def _rising_stamp(self, packet: "Packet") -> int | None:
         """Give a time stamp that follows its track's earlier ones unless a part begins, if any."""

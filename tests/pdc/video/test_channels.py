@@ -8,6 +8,7 @@ from pdc.video.sound import sound_windows
 from tests.video_files import loudness, tone, write_video
 
 NOISE, OTHER = np.random.default_rng(0).normal(0, 0.05, (2, 96_010))
+DRIFT = 0.5 * np.exp(-np.arange(96_010) / 10_000)
 
 
 def mixed(path, *channels):
@@ -21,11 +22,12 @@ def mixed(path, *channels):
         (NOISE, NOISE),
         (NOISE, OTHER),
         (0 * NOISE, OTHER),
+        (NOISE + DRIFT, NOISE - DRIFT),
         (NOISE + 2 * OTHER, NOISE - 2 * OTHER),
         (NOISE, np.r_[NOISE[:-10], -NOISE[-10:]]),
         (NOISE, OTHER, NOISE + OTHER, 0 * NOISE, -NOISE / 2, -OTHER / 2),
     ],
-    ids=["mono", "unrelated", "one side", "wide", "opposed for a moment", "surround"],
+    ids=["mono", "unrelated", "one side", "drift", "wide", "opposed for a moment", "surround"],
 )
 def test_ordinary_channels_are_averaged(tmp_path, channels):
     np.testing.assert_allclose(

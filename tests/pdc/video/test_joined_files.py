@@ -129,6 +129,34 @@ def test_brief_damage_is_skipped_and_more_is_named(tmp_path, suffix, filler):
         loudness(path, 8)
 
 
+@pytest.mark.parametrize("suffix", [".ts", ".mpg", ".webm", ".aac", ".flac", ".ogg"])
+def test_a_file_that_lacks_its_middle_third_is_named(tmp_path, suffix):
+    path = tmp_path / f"a{suffix}"
+    whole = part(path, 40 if suffix in (".ts", ".mpg", ".webm") else 0, {0: tone(4)}, seconds=4)
+    third = len(whole) // 3
+    path.write_bytes(whole[:third] + bytes(third) + whole[2 * third :])
+    with pytest.raises(BadVideo, match=rf"a\{suffix}: .*damaged"):
+        loudness(path, 8)
+
+
+def test_padding_after_a_whole_file_is_no_damage(tmp_path):
+    path = tmp_path / "a.webm"
+    path.write_bytes(part(path, 40, {0: tone(2)}) + bytes(5000))
+    assert levels(path) == pytest.approx([40] * 4, abs=3)
+
+
+def test_parts_may_differ_in_size_where_each_carries_its_parameters(tmp_path):
+    def join(path, **options):
+        large = {n / 10: grey(200, 96, 160) for n in range(20)}
+        path.write_bytes(part(path, 40) + write_video(path, large, **options).read_bytes())
+        return path
+
+    assert levels(join(tmp_path / "a.ts")) == pytest.approx([40] * 4 + [200] * 4, abs=3)
+    for path in (join(tmp_path / "a.mkv"), join(tmp_path / "b.ts", codec="mpeg2video")):
+        with pytest.raises(BadVideo, match="is several files end to end"):
+            levels(path)
+
+
 def test_a_damaged_picture_is_named(tmp_path):
     path = write_video(tmp_path / "a.mp4", ramp(2))
     whole = path.read_bytes()
