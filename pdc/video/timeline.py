@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 # FFmpeg's own thresholds for a discontinuity. A shorter gap is a pause, and keeps its length.
 JUMP_SECONDS, _RESTART_SECONDS = 10, 0.1
+_AVFMT_TS_DISCONT = 0x200
 
 
 class Shift(NamedTuple):
@@ -53,12 +54,10 @@ class Timeline:
     """
 
     def __init__(self, form: "ContainerFormat") -> None:
-        from av.format import Flags
-
         self.parts = [_Part()]
         self.size = 0
         """Of all packets, in bytes."""
-        self.may_jump = bool(form.flags & Flags.ts_discont.value)
+        self.may_jump = bool(form.flags & _AVFMT_TS_DISCONT)
         self._format = form.name
         self._counts: Counter[int] = Counter()
         self._part_of: dict[int, _Part] = {}
