@@ -1,16 +1,18 @@
 """Dialogues as any file gives them, and the shards of `dialogues` and `turns` that they become."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from dialogcore.storage.spool import Spool
 from dialogcore.storage.tables import from_rows
 
 UNDISCLOSED = "__UNDISCLOSED__"
 # Shards depend on the data alone, so that tables are the same for any number of workers.
 SHARD_TURNS = 2_500
+SHARD_CHARACTERS = 10_000_000
 _SMALLEST_HALF = 1_500
 
 
@@ -39,28 +41,52 @@ def disclosed(answer: str | None) -> str | None:
     return None if (answer or "").strip().upper() == UNDISCLOSED else answer
 
 
-def to_shards(dialogues: Sequence[Transcript], split: str) -> Iterator[dict[str, pa.Table]]:
-    """Yield the `dialogues` and `turns` tables of each shard, in order of dialogue id."""
-    names = {name for dialogue in dialogues for name in dialogue.columns}
-    names |= {name for dialogue in dialogues for turn in dialogue.turns for name in turn.columns}
+def count_characters(dialogue: Transcript) -> int:
+    """Count the characters that a dialogue puts into `dialogues` and `turns`."""
+    texts = [dialogue.caption, dialogue.summary]
+    for turn in dialogue.turns:
+        texts += [turn.question, turn.answer, turn.speaker, *turn.columns.values()]
+    repeated = sum(map(len, filter(None, dialogue.columns.values()))) * len(dialogue.turns)
+    return repeated + sum(map(len, filter(None, texts)))
+
+
+def to_shards(dialogues: Iterable[Transcript], split: str) -> Iterator[dict[str, pa.Table]]:
+    """Yield the `dialogues` and `turns` tables of each shard, in order of dialogue id.
+
+    The dialogues are sorted on disk, so only one shard is in memory at a time.
+    """
+    spool, names, total = Spool[tuple[int, Transcript]](), set[str](), 0
+    for position, dialogue in enumerate(dialogues):
+        spool.add(dialogue.id, (position, dialogue))
+        names.update(dialogue.columns, *(turn.columns for turn in dialogue.turns))
+        total += len(dialogue.turns)
     # An even number of equal shards, so that no worker is left with the last one on its own.
-    total = sum(len(dialogue.turns) for dialogue in dialogues)
     count = 2 * math.ceil(total / (2 * SHARD_TURNS)) or 1
     shard_turns = min(SHARD_TURNS, max(math.ceil(total / count), _SMALLEST_HALF))
-    heads: list[tuple] = []
-    turns: list[tuple] = []
-    further: list[Mapping[str, str | None]] = []
-    ordered = sorted(enumerate(dialogues), key=lambda item: item[1].id)
-    for position, dialogue in ordered:
+    shard, turns, characters = [], 0, 0
+    for position, dialogue in spool.by_key():
+        shard.append((position, dialogue))
+        turns += len(dialogue.turns)
+        characters += count_characters(dialogue)
+        if turns >= shard_turns or characters >= SHARD_CHARACTERS:
+            yield _tables(shard, split, sorted(names))
+            shard, turns, characters = [], 0, 0
+    if shard:
+        yield _tables(shard, split, sorted(names))
+
+
+def _tables(
+    shard: Sequence[tuple[int, Transcript]], split: str, names: Sequence[str]
+) -> dict[str, pa.Table]:
+    heads, turns, further = [], [], []
+    for position, dialogue in shard:
         key = (split, dialogue.id)
         heads.append((*key, position, dialogue.caption, dialogue.summary, None, dialogue.group))
         for number, turn in enumerate(dialogue.turns, start=1):
             turns.append((*key, number, turn.question, turn.answer, turn.speaker))
             further.append({**dialogue.columns, **turn.columns})
-        if len(turns) >= shard_turns or position == ordered[-1][0]:
-            rows = _with_columns(from_rows("turns", turns), sorted(names), further)
-            yield {"dialogues": from_rows("dialogues", heads), "turns": rows}
-            heads, turns, further = [], [], []
+    rows = _with_columns(from_rows("turns", turns), names, further)
+    return {"dialogues": from_rows("dialogues", heads), "turns": rows}
 
 
 def _with_columns(

@@ -1,7 +1,7 @@
 """Reading AVSD dialogue files: DSTC7, DSTC8, and DSTC10's form without captions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +9,10 @@ from pydantic import Field
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.fields import snake_case
+from dialogcore.readers.common.pairing import Draft, Transcripts
 from dialogcore.readers.common.source import Source
-from dialogcore.readers.json_input import (
-    MAX_TURNS,
-    Id,
-    Record,
-    Text,
-    parse_json,
-    read_bytes,
-    validate,
-)
+from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text, validate
+from dialogcore.readers.json_stream import JsonStream
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import UNDISCLOSED, Transcript, Turn, disclosed
 
@@ -35,10 +29,6 @@ class Dialogue(Record):
     dialog: list[_Turn] = Field(min_length=1, max_length=MAX_TURNS)
     caption: Text | None = None
     summary: Text | None = None
-
-    def transcript(self) -> Transcript:
-        turns = [Turn(turn.question, disclosed(turn.answer)) for turn in self.dialog]
-        return Transcript(self.image_id, turns, self.caption, self.summary)
 
 
 class _File(Record):
@@ -57,27 +47,22 @@ def matches(source: Source) -> bool:
     return listed == [] or bool(names & {"image_id", "dialog"})
 
 
-def read(source: Source) -> list[Transcript]:
-    dialogues, first_seen = [], dict[str, int]()
+def read(source: Source) -> Iterator[Draft]:
     for position, entry in enumerate(validate(source.path, source.document, _File, _FORM).dialogs):
         try:
-            dialogue = _checked(source.path, entry, f"dialogs[{position}]")
-            _refuse_repeat(source.path, "dialogs", dialogue.image_id, position, first_seen)
+            yield Draft(place := f"dialogs[{position}]", _transcript(source.path, entry, place))
         except TurnpathError as error:
-            source.reject(str(error).removeprefix(f"{source.path}: "))
-        else:
-            dialogues.append(dialogue.transcript())
-    return dialogues
+            source.reject(str(error))
 
 
 def read_dialogues(path: Path, counts: Counter[str] | None = None) -> list[Transcript]:
     """Read a file that must be AVSD's. With `counts`, broken characters are replaced."""
     source = Source(path, ReadOptions(), Counter(), skip_hint="")
-    source.document = parse_json(path, read_bytes(path), counts)
-    return read(source)
+    source.document = JsonStream(path, counts).whole()
+    return list(Transcripts(read(source), source))
 
 
-def _checked(path: Path, entry: Any, place: str) -> Dialogue:
+def _transcript(path: Path, entry: Any, place: str) -> Transcript:
     dialogue = validate(path, entry, Dialogue, _FORM, place)
     # A last question may simply be open. Elsewhere a missing key is more likely a typo.
     for index, turn in enumerate(dialogue.dialog):
@@ -87,20 +72,15 @@ def _checked(path: Path, entry: Any, place: str) -> Dialogue:
                 f"{path}: {place}.dialog[{index}] (video {dialogue.image_id}): the field 'answer' "
                 f'is missing. Add it, as "{UNDISCLOSED}" if unknown.'
             )
-    return dialogue
+    turns = [Turn(turn.question, disclosed(turn.answer)) for turn in dialogue.dialog]
+    return Transcript(dialogue.image_id, turns, dialogue.caption, dialogue.summary)
 
 
 def refuse_repeated_videos(path: Path, field: str, videos: Sequence[str]) -> None:
     first_seen: dict[str, int] = {}
     for position, video in enumerate(videos):
-        _refuse_repeat(path, field, video, position, first_seen)
-
-
-def _refuse_repeat(
-    path: Path, field: str, video: str, position: int, first_seen: dict[str, int]
-) -> None:
-    if first_seen.setdefault(video, position) != position:
-        raise TurnpathError(
-            f"{path}: {field}[{position}]: video {video} already stands at "
-            f"{field}[{first_seen[video]}]. Keep one, or give each its own id."
-        )
+        if first_seen.setdefault(video, position) != position:
+            raise TurnpathError(
+                f"{path}: {field}[{position}]: video {video} already stands at "
+                f"{field}[{first_seen[video]}]. Keep one, or give each its own id."
+            )

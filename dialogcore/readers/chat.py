@@ -1,104 +1,118 @@
 """Chats: a record for each dialogue, with a list of its messages, as in OpenAI's format."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import zip_longest
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from dialogcore.readers.common import fields
-from dialogcore.readers.common.columns import OF_DIALOGUE, own_values
-from dialogcore.readers.common.fields import as_fields, as_id, as_text, find
-from dialogcore.readers.common.items import read_turn, refuse_unread_roles, sort_key
-from dialogcore.readers.common.messages import Message, find_layout, read_message
-from dialogcore.readers.common.pairing import Draft, to_transcripts
-from dialogcore.readers.common.source import BadRecord, Fields, Source
+from dialogcore.readers.common.columns import dialogue_values
+from dialogcore.readers.common.content import joined_parts
+from dialogcore.readers.common.fields import as_fields, as_id, as_text, find, from_json_cell
+from dialogcore.readers.common.items import add_items, in_order, sort_key, usable_keys
+from dialogcore.readers.common.messages import Message, find_layout
+from dialogcore.readers.common.pairing import Draft
+from dialogcore.readers.common.source import BadRecord, Fields, Record, Source
 from dialogcore.transcripts import Transcript
 
 _IDS = (*fields.DIALOGUE_IDS, "id", *fields.SHORT_IDS)
-_Read = TypeVar("_Read")
 
 
 def matches(source: Source) -> bool:
     return bool(source.options.messages_field) or any(map(_list_name, source.sample))
 
 
-def read(source: Source) -> list[Transcript]:
-    return to_transcripts(drafts(source), source)
+def read(source: Source) -> Iterator[Draft]:
+    for record in source.records:
+        with source.checking(record.place):
+            yield draft_chat(record, source)
 
 
-def drafts(source: Source) -> Iterator[Draft]:
-    """Yield a draft for each record. One without an id is numbered, from 1."""
-    number = 0
-    for place, record in source.records:
-        number += 1 + source.skipped_before.get(place, 0)
-        with source.checking(place):
-            yield _draft(place, record, number, source)
-
-
-def _draft(place: str, record: Fields, number: int, source: Source) -> Draft:
-    options = source.options
-    listing = find(record, (), options.messages_field) or _list_name(record)
+def draft_chat(record: Record, source: Source, is_ordered: bool = False) -> Draft:
+    """Give a record as a dialogue. One without an id gets its number."""
+    options, given = source.options, record.fields
+    listing = find(given, (), options.messages_field) or _list_name(given)
     if not listing:
         raise BadRecord(
-            f"has no list of messages. Its fields are {fields.outline([record])}. {fields.FLAGS}"
+            f"has no list of messages. Its fields are {fields.outline([given])}. {fields.FLAGS}"
         )
-    flat = [name for name in record if not isinstance(record[name], list) and name != listing]
-    id_name = find(record if options.id_field else flat, _IDS, options.id_field)
-    given_id = record.get(id_name or "")
-    dialogue = Transcript(
-        str(number) if fields.is_missing(given_id) else as_id(given_id, id_name or ""),
-        caption=as_text(record.get("caption"), "caption"),
-        summary=as_text(record.get("summary"), "summary"),
-    )
+    flat = [name for name in given if not isinstance(given[name], list) and name != listing]
+    id_name = find(given if options.id_field else flat, _IDS, options.id_field) or ""
+    is_numbered = fields.is_missing(given.get(id_name))
+    dialogue = Transcript(str(record.number) if is_numbered else as_id(given[id_name], id_name))
+    dialogue.caption = as_text(given.get("caption"), "caption")
+    dialogue.summary = as_text(given.get("summary"), "summary")
     used = {listing, id_name, "caption", "summary"}
-    others = own_values({n: v for n, v in record.items() if n not in used}, source.counts)
-    dialogue.columns = {OF_DIALOGUE + name: value for name, value in others.items()}
-    return Draft(place, dialogue, _messages(record[listing], listing, dialogue, source))
-
-
-def _messages(given: Any, listing: str, dialogue: Transcript, source: Source) -> list[Message]:
-    """Give a list's messages. Items that are whole turns are added to `dialogue` instead."""
-    given = _as_list(given)
-    if not given:
+    # The system prompt may stand beside the messages. It is the caption, as among them.
+    system = find(given, ("system", "system_instruction")) or ""
+    if isinstance(prompt := joined_parts(given.get(system), source.counts), str):
+        dialogue.caption = "\n".join(filter(None, [dialogue.caption, as_text(prompt, system)]))
+        dialogue.caption = dialogue.caption or None
+        used.add(system)
+    others = {name: value for name, value in given.items() if name not in used}
+    dialogue.columns = dialogue_values(others, source.counts)
+    draft = Draft(record.place, dialogue)
+    if messages := _as_list(given[listing]):
+        _add_messages(draft, messages, listing, source, is_ordered)
+    elif str(given[listing]).startswith(("[{'", "['")):
+        raise BadRecord(
+            f"{listing}: holds a list as Python prints it, which is not JSON. From pandas, save "
+            "with to_parquet, or with to_json(orient='records', lines=True)."
+        )
+    elif messages is None or not source.is_export:
         raise BadRecord(f"{listing}: should be a list with at least 1 item. Correct it.")
-    if all(isinstance(item, str) for item in given):
-        return [Message(as_text(text, f"{listing}[{n}]")) for n, text in enumerate(given)]
-    items = _each(listing, enumerate(given), lambda item: as_fields(item, source.options))
-    layout = find_layout(items, source)
-    refuse_unread_roles(items, layout, source)
-    indices = list(range(len(items)))
-    if order := find(items[0], (), source.options.order_field):
-        keys = _each(listing, enumerate(items), lambda item: sort_key(item.get(order), order))
-        indices.sort(key=keys.__getitem__)
-    ordered = [items[index] for index in indices]
-    if layout.is_turn:
-        numbered = zip(indices, ordered, strict=True)
-        dialogue.turns = _each(listing, numbered, lambda item: read_turn(item, layout, source))
-        return []
-    pairs = zip(indices, zip_longest(ordered, ordered[1:]), strict=True)
-    return _each(listing, pairs, lambda pair: read_message(pair[0], pair[1], layout, source))
+    return draft
 
 
-def _each(
-    listing: str, numbered: Iterable[tuple[int, Any]], read: Callable[[Any], _Read]
-) -> list[_Read]:
-    """Read every item of a list. A fault gets the item's place, such as messages[2].content."""
-    results = []
-    for index, item in numbered:
-        try:
-            results.append(read(item))
-        except BadRecord as fault:
-            names_a_field = str(fault).partition(" ")[0].endswith(":")
-            raise BadRecord(f"{listing}[{index}]{'.' if names_a_field else ': '}{fault}") from None
-    return results
+def _add_messages(
+    draft: Draft, messages: list[Any], listing: str, source: Source, is_ordered: bool
+) -> None:
+    placed = {f"{listing}[{n}]": message for n, message in enumerate(messages)}
+    if all(isinstance(message, str) for message in messages):
+        # `datasets` stores messages whose keys differ as a JSON text each.
+        if not all(isinstance(from_json_cell(text), dict) for text in messages):
+            draft.messages = [Message(as_text(text, place)) for place, text in placed.items()]
+            return
+        placed = {place: from_json_cell(text) for place, text in placed.items()}
+    items = []
+    for place, message in placed.items():
+        with _within(place):
+            items.append(Record(place, as_fields(message, source.options)))
+    layout = find_layout([item.fields for item in items], source)
+    if order := find(items[0].fields, (), source.options.order_field):
+        for item in items:
+            with _within(item.place):
+                sort_key(item.fields.get(order), order)
+    elif numbers := usable_keys(items, counter := find(items[0].fields, fields.ORDER)):
+        # Numbers that start again, as with each session of a long chat, give no order.
+        order = counter if len(set(numbers)) == len(numbers) else None
+        is_ordered = is_ordered or numbers == sorted(numbers)
+    ordered = items if is_ordered and not order else in_order(items, order, layout, source)
+    add_items(draft, ordered, layout, source, _within)
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    """Give a message's fault its place in the record, such as messages[2].content."""
+    try:
+        yield
+    except BadRecord as fault:
+        names_a_field = str(fault).partition(" ")[0].endswith(":")
+        raise BadRecord(f"{place}{'.' if names_a_field else ': '}{fault}") from None
 
 
 def _list_name(record: Fields) -> str | None:
-    lists = (name for name in fields.MESSAGES if _as_list(record.get(name)) is not None)
+    def holds_list(value: Any) -> bool:
+        return _as_list(value) is not None or (isinstance(value, str) and value.startswith("[{'"))
+
+    lists = (name for name in fields.MESSAGES if holds_list(record.get(name)))
     return next(lists, "messages" if "messages" in record else None)
 
 
 def _as_list(value: Any) -> list[Any] | None:
-    """A CSV cell holds its list as JSON."""
+    """A CSV cell holds its list as JSON, and `datasets` as an object with a list for each field."""
     if isinstance(value, str) and value.startswith("["):
-        value = fields.from_json_cell(value)
+        value = from_json_cell(value)
+    columns = list(value.values()) if isinstance(value, dict) else []
+    if columns and all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
+        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
     return value if isinstance(value, list) else None

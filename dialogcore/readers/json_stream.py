@@ -1,63 +1,141 @@
-"""Reading a JSON array one item at a time, from a plain or compressed file of any size."""
+"""Parsing a JSON file a value at a time, with errors that name the line and the cause.
 
-import zlib
+The standard library's decoder does the parsing. Streaming parsers give no line numbers, and refuse
+the NaN and the half emoji that real exports hold.
+"""
+
+import json
+import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import ijson
-import smart_open
-
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.json_input import RecordT, validate
+from dialogcore.readers.common.files import check_record_size, read_lines
+
+WINDOW = 2**20
+# Files that were joined end to end may each start with a byte-order mark.
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_LONGEST_TOKEN = len("-Infinity")
 
 
-def stream_records(path: Path, form: type[RecordT], expected: str) -> Iterator[RecordT]:
-    """`expected` describes a good file, to tell the user what to aim for."""
-    for position, item in enumerate(_items(path, expected)):
-        yield validate(path, item, form, expected, f"[{position}]")
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(unique := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key '{key}' stands twice in one object. Keep one")
+    return unique
 
 
-class _Object(dict[str, Any]):
-    """ijson would let a repeated key replace the first without a word."""
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        if key in self:
-            raise KeyError(key)
-        dict.__setitem__(self, key, value)
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
 
 
-def _items(path: Path, expected: str) -> Iterator[Any]:
-    count = 0
-    try:
-        # An absolute path can't be taken for a URL.
-        with smart_open.open(path.absolute(), encoding="utf-8-sig") as text:
-            chunks = iter(lambda: text.read(2**14).encode(), b"")
-            events = ijson.parse(ijson.from_iter(chunks), use_float=True)
-            first = next(events)
-            if first[1] != "start_array":
-                raise TurnpathError(f"{path}: top level: is no JSON array. Expected {expected}.")
-            for item in ijson.items(chain([first], events), "item", map_type=_Object):
-                yield item
-                count += 1
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise TurnpathError(f"{path}: {error.strerror}. Give the path of a JSON file.") from None
-    except UnicodeError:
-        raise TurnpathError(
-            f"{path}: is not UTF-8 text, at or after [{count}]. Save it as UTF-8 JSON. If it is "
-            "gzipped, end its name in .gz."
-        ) from None
-    except KeyError as error:
-        raise TurnpathError(
-            f"{path}: [{count}]: the key {error} stands twice in one object. Keep one."
-        ) from None
-    except (ijson.JSONError, EOFError, OSError, zlib.error) as error:
-        cause = str(error).strip().splitlines()[0]
-        if isinstance(error, EOFError) or "premature EOF" in cause:
-            cause = "it breaks off, so it looks empty or truncated. Copy or download it again"
-        else:
-            cause = f"can't be read as one JSON array ({cause}). Correct it there"
-        raise TurnpathError(f"{path}: [{count}]: {cause}.") from None
-    if not count:
-        raise TurnpathError(f"{path}: the array is empty. Expected {expected}.")
+class JsonStream:
+    """A window that moves over a JSON file, or over the one `text` that is its line `line`.
+
+    With `counts`, a lone surrogate, which is half of an emoji, becomes U+FFFD and is counted.
+    """
+
+    def __init__(
+        self, path: Path, counts: Counter[str] | None = None, text: str = "", line: int = 1
+    ) -> None:
+        self.path, self.counts, self.line = path, counts, line
+        self._pieces = iter(()) if text else read_lines(path, WINDOW)
+        self._window, self._at, self._column = text, 0, 1
+
+    def peek(self) -> str:
+        """Move to the next character that is no space, and give it, or "" at the end."""
+        while not (found := _NOT_SPACE.search(self._window, self._at)):
+            self._move_to(len(self._window))
+            if not self._read_on():
+                return ""
+        self._move_to(found.start())
+        return found[0]
+
+    def value(self) -> Any:
+        """Parse the next value."""
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._window, self._at)
+                break
+            except json.JSONDecodeError as error:
+                is_open = error.msg.startswith("Unterminated")
+                may_be_cut = is_open or error.pos > len(self._window) - _LONGEST_TOKEN
+                if not (may_be_cut and self._read_on()):
+                    self._move_to(error.pos)
+                    raise self._syntax_error(error.msg.removesuffix(" at"), is_open) from None
+            except RecursionError:
+                raise self._error("is nested too deeply. Correct it") from None
+            except ValueError as error:
+                raise self._error(str(error)) from None
+        if self.counts is not None and _ESCAPED_SURROGATE.search(self._window, self._at, end):
+            value = replace_surrogates(value, self.counts)
+        self._move_to(end)
+        return value
+
+    def whole(self) -> Any:
+        """Parse the next value, which must be the last."""
+        value = self.value()
+        self._require_end()
+        return value
+
+    def items(self) -> Iterator[tuple[int, Any]]:
+        """Yield each item of the array that `peek` has found, with the line on which it starts."""
+        self._move_to(self._at + 1)
+        while self.peek() != "]":
+            yield self.line, self.value()
+            if self.peek() == ",":
+                self._move_to(self._at + 1)
+            elif self.peek() != "]":
+                raise self._syntax_error("Expecting ',' delimiter")
+        self._move_to(self._at + 1)
+        self._require_end()
+
+    def _require_end(self) -> None:
+        if self.peek():
+            raise self._error("more follows the JSON's end. Keep one JSON array or object there")
+
+    def _move_to(self, end: int) -> None:
+        self.line += self._window.count("\n", self._at, end)
+        last_break = self._window.rfind("\n", self._at, end)
+        self._column = end - last_break if last_break >= 0 else self._column + end - self._at
+        self._at = end
+
+    def _read_on(self) -> bool:
+        """Double what is left of the window, so that retrying a long value takes linear time."""
+        pieces = [self._window[self._at :]]
+        check_record_size(self.path, self.line, len(pieces[0]))
+        wanted = max(WINDOW, len(pieces[0]))
+        while wanted > 0 and (piece := next(self._pieces, "")):
+            pieces.append(piece)
+            wanted -= len(piece)
+        if pieces[1:]:
+            self._window, self._at = "".join(pieces), 0
+        return bool(pieces[1:])
+
+    def _syntax_error(self, cause: str, is_open: bool = False) -> TurnpathError:
+        if is_open or not _NOT_SPACE.search(self._window, self._at):
+            return self._error("the JSON breaks off, so it looks empty or truncated. Copy it again")
+        return self._error(
+            f"not valid JSON ({cause}) at {self._window[self._at : self._at + 20]!r}. Correct it "
+            "there; JSON allows no comments, code fences or trailing commas"
+        )
+
+    def _error(self, fault: str) -> TurnpathError:
+        return TurnpathError(f"{self.path}: line {self.line}, column {self._column}: {fault}.")
+
+
+def replace_surrogates(value: Any, counts: Counter[str]) -> Any:
+    """Give a value with U+FFFD for each lone surrogate in its texts, which no table can hold."""
+    if isinstance(value, str):
+        value, replaced = _SURROGATE.subn("\ufffd", value)
+        if replaced:
+            counts["broken_characters_replaced"] += replaced
+    elif isinstance(value, dict):
+        return dict(replace_surrogates(pair, counts) for pair in value.items())
+    elif isinstance(value, list | tuple):
+        return [replace_surrogates(item, counts) for item in value]
+    return value

@@ -9,8 +9,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text
-from dialogcore.readers.json_stream import stream_records
+from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text, stream_records
 from dialogcore.storage.examples import ExampleRecord, example_shards
 from dialogcore.storage.schemas import NONE
 
@@ -74,7 +73,7 @@ def read_examples(path: Path, pooled: bool = False) -> Iterator[Example]:
         else:
             raise TurnpathError(
                 f"{place}: options-for-next must hold at least 1 candidate. If all examples share "
-                "one pool, as in subtask 2, name its file with --pool, or as `pool` in params.yaml."
+                "one pool, as in subtask 2, name its file with --pool."
             )
         yield example
 

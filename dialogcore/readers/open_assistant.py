@@ -6,11 +6,12 @@ Each branch, from the prompt to a message with no reply, is a dialogue with that
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from dialogcore.readers.common.columns import OF_DIALOGUE, own_values
+from dialogcore.readers.common.columns import dialogue_values
 from dialogcore.readers.common.fields import as_fields, as_id, is_missing
 from dialogcore.readers.common.messages import Message, find_layout, read_message
-from dialogcore.readers.common.pairing import Draft, to_transcripts
-from dialogcore.readers.common.source import BadRecord, Fields, Source
+from dialogcore.readers.common.pairing import Draft
+from dialogcore.readers.common.source import BadRecord, Fields, Record, Source
+from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript
 
 # Branches repeat the messages that they share, so a tree can be far larger than its file.
@@ -28,28 +29,24 @@ def matches(source: Source) -> bool:
     )
 
 
-def read(source: Source) -> list[Transcript]:
-    trees: dict[str, tuple[str, Fields, list[Fields]]] = {}
-    for place, record in source.records:
+def read(source: Source) -> Iterator[Draft]:
+    trees = Spool[Record]()
+    for record in source.records:
+        with source.checking(record.place):
+            trees.add(as_id(record.fields.get(_TREE), _TREE), record)
+    for name, ((place, first, *_), *others) in trees.groups():
+        about, is_flat = {}, "message_id" in first
+        for other in () if is_flat else others:
+            source.reject(f"{other.place}: tree {name} already stands at {place}. Keep one.")
         with source.checking(place):
-            name = as_id(record.get(_TREE), _TREE)
-            if "message_id" in record:
-                trees.setdefault(name, (place, {}, []))[2].append(record)
-            elif name in trees:
-                raise BadRecord(f"tree {name} already stands at {trees[name][0]}. Keep one.")
+            if is_flat:
+                items = [first, *(other.fields for other in others)]
             else:
-                about = {key: record[key] for key in record if key not in (_TREE, "prompt")}
-                trees[name] = place, about, list(_flattened(record, source))
-    drafts: list[Draft] = []
-    for name, (place, about, items) in trees.items():
-        values = own_values(about, source.counts)
-        columns = {OF_DIALOGUE + key: value for key, value in values.items()}
-        with source.checking(place):
-            drafts += [
-                Draft(place, Transcript(leaf, group=name, columns=columns), branch)
-                for leaf, branch in _branches(name, items, source)
-            ]
-    return to_transcripts(drafts, source)
+                items = list(_flattened(first, source))
+                about = {key: first[key] for key in first if key not in (_TREE, "prompt")}
+            columns = dialogue_values(about, source.counts)
+            for leaf, branch in _branches(name, items, source):
+                yield Draft(place, Transcript(leaf, group=name, columns=columns), [*branch])
 
 
 def _flattened(tree: Fields, source: Source) -> Iterator[Fields]:

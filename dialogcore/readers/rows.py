@@ -1,30 +1,21 @@
 """Rows: a record for each message or turn, with the id of its dialogue."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from decimal import Decimal
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, pairwise
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.common import fields, roles
 from dialogcore.readers.common.fields import as_id, as_text, find
-from dialogcore.readers.common.items import read_turn, refuse_unread_roles, sort_key
-from dialogcore.readers.common.messages import Layout, Message, find_layout, read_message
-from dialogcore.readers.common.pairing import Draft, to_transcripts
-from dialogcore.readers.common.source import BadRecord, Fields, Source
+from dialogcore.readers.common.files import plain_name
+from dialogcore.readers.common.items import add_items, in_order, sort_key
+from dialogcore.readers.common.messages import Layout, find_layout
+from dialogcore.readers.common.pairing import Draft
+from dialogcore.readers.common.source import BadRecord, Fields, Record, Source
+from dialogcore.readers.json_input import MAX_TURNS
+from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript
 
-_IDS = (*fields.DIALOGUE_IDS, *fields.SHORT_IDS, "id")
-
-
-@dataclass(slots=True)
-class _Row:
-    place: str
-    order: Decimal
-    cells: Fields
-    follows_gap: bool
-    """The row before it was skipped, and may have been the question that it answers."""
+_HEAD = 200
 
 
 def matches(source: Source) -> bool:
@@ -32,120 +23,135 @@ def matches(source: Source) -> bool:
     return bool(source.sample)
 
 
-def read(source: Source) -> list[Transcript]:
-    """A dialogue's rows need not be adjacent. They keep their order, unless a field gives one."""
-    records = list(source.records)
-    every = [cells for _, cells in records]
-    id_name, order, layout = _choose_fields(every, source)
-    refuse_unread_roles(every, layout, source)
-    if id_name == "id" and not source.options.id_field:
-        _doubt_the_id(every, order, layout, source)
-    by_dialogue: dict[str, list[_Row]] = defaultdict(list)
-    is_lost = False
-    for place, cells in records:
-        follows_gap, is_lost = is_lost or place in source.skipped_before, True
-        with source.checking(place):
-            name = as_id((as_text(cells.get(id_name), id_name) or "").strip(), id_name)
-            key = sort_key(cells.get(order), order) if order else Decimal(0)
-            by_dialogue[name].append(_Row(place, key, cells, follows_gap))
-            is_lost = False
-    drafted = (_draft(name, rows, order, layout, source) for name, rows in by_dialogue.items())
-    drafts = list(filter(None, drafted))
-    # A column that nobody has filled in yet, such as a label, is still a column.
-    own = set(every[0]).difference(layout.used, layout.renamed)
-    empty = [name for name in own if all(cells.get(name) in (None, "") for cells in every)]
-    for draft in drafts:
-        draft.dialogue.columns = dict.fromkeys(empty)
-    return to_transcripts(drafts, source)
-
-
-def _choose_fields(every: Sequence[Fields], source: Source) -> tuple[str, str | None, Layout]:
+def read(source: Source) -> Iterator[Draft]:
+    """A dialogue's rows need not be adjacent, so they are grouped on disk."""
     options = source.options
-    names = dict.fromkeys(name for cells in every for name in cells)
+    head = list(islice(source.records, _HEAD))
+    examples = [record.fields for record in head]
+    names = dict.fromkeys(name for cells in examples for name in cells)
     try:
-        id_name = find(names, _IDS, options.id_field)
+        flat = [name for name in names if not isinstance(examples[0].get(name), dict)]
+        id_name = find(names if options.id_field else flat, fields.ROW_IDS, options.id_field)
         order = find(names, fields.ORDER, options.order_field)
         if not id_name:
-            raise BadRecord(
-                f"of its fields ({fields.outline(source.sample)}), none gives which dialogue a "
-                f"record is of, or a list of messages. {fields.FLAGS}"
-            )
+            _require_one_dialogue(examples, order, source)
+        rows = _grouped(chain(head, source.records), id_name, order, examples, source)
         # Turns are numbered anew, but `reply_to` may refer to the old numbers.
-        is_dropped = order in fields.ORDER and not find(names, fields.REPLY_TO)
-        taken = {id_name, "caption", "summary", *([order] if order and is_dropped else [])}
-        return id_name, order, find_layout(every, source, taken)
+        has_replies = any(find(cells, fields.REPLY_TO) for cells in examples)
+        dropped = order if order in fields.ORDER and not has_replies else None
+        taken = {"caption", "summary", *filter(None, (id_name, dropped))}
+        layout = find_layout(examples, source, taken)
     except BadRecord as fault:
         raise TurnpathError(f"{source.path}: {fault}") from None
+    if id_name == "id" and not options.id_field:
+        _doubt_the_id(rows, order, layout, source)
+    # A column that nobody has filled in yet, such as a label, is still a column.
+    own = set(examples[0]).difference(layout.used, layout.renamed)
+    empty = [name for name in own if all(cells.get(name) in (None, "") for cells in examples)]
+    for name, group in rows.groups():
+        draft = Draft(group[0].place, Transcript(name, columns=dict.fromkeys(empty)))
+        if kept := list(_consistent(draft.dialogue, group, order, layout, source)):
+            add_items(draft, in_order(kept, order, layout, source), layout, source)
+        if draft.dialogue.turns or any(draft.messages):
+            yield draft
 
 
-def _doubt_the_id(
-    every: Sequence[Fields], order: str | None, layout: Layout, source: Source
-) -> None:
-    """A field that is just named `id` is as often the message's id as the dialogue's."""
-    ids = [str(cells.get("id")) for cells in every]
-    is_unique = len(set(ids)) == len(ids)
-    if len(ids) < 2 or any(a == b for a, b in pairwise(ids)) or (order and not is_unique):
-        return
-    if layout.is_turn and not (order and len({str(cells.get(order)) for cells in every}) > 1):
-        # A file of single questions is common, so this is only pointed out.
-        if is_unique:
-            source.counts["dialogues_of_one_turn: if `id` names turns, pass --id-field"] += len(ids)
-        return
-    raise TurnpathError(
-        f"{source.path}: 'id' changes on every row, so it looks like a message's id and not a "
-        f"dialogue's. The fields are {fields.outline(source.sample)}. Name the dialogue's id with "
-        "--id-field, which may be id after all."
+def _grouped(
+    records: Iterator[Record],
+    id_name: str | None,
+    order: str | None,
+    examples: list[Fields],
+    source: Source,
+) -> Spool[Record]:
+    """Store the rows by dialogue. `examples` gets each that fills a new field or has a new role."""
+    rows, seen, previous = Spool[Record](), set[tuple[str, roles.Kind]](), 0
+    for record in records:
+        cells = record.fields
+        if not id_name and record.number > 10 * MAX_TURNS:
+            raise BadRecord(f"has too many rows for one dialogue, and no id. {fields.FLAGS}")
+        filled = ((n, value) for n, value in cells.items() if value is not None and value != "")
+        if new := {(n, roles.kind_of(value, source.options)) for n, value in filled} - seen:
+            examples.append(cells)
+            seen |= new
+        with source.checking(record.place):
+            given = (
+                as_text(cells.get(id_name), id_name) if id_name else plain_name(source.path).stem
+            )
+            name = as_id((given or "").strip(), id_name or "name")
+            if order:
+                sort_key(cells.get(order), order)
+            rows.add(name, record._replace(follows_gap=record.number > previous + 1))
+            previous = record.number
+    return rows
+
+
+def _require_one_dialogue(examples: Sequence[Fields], order: str | None, source: Source) -> None:
+    """Speakers' messages with no id are one dialogue, unless some field could be that id."""
+    try:
+        layout = find_layout(examples, source, {"caption", "summary"})
+    except BadRecord:
+        layout = None
+    if layout and layout.role:
+        others = set(examples[0]).difference(layout.used, layout.renamed, [order])
+        columns = ([cells.get(name) for cells in examples] for name in others)
+        ids = (c for c in columns if all(type(v) in (str, int) for v in c))
+        if not any(1 < len(set(column)) < len(column) for column in ids):
+            return
+    raise BadRecord(
+        f"of its fields ({fields.outline(source.sample)}), none gives which dialogue a record is "
+        f"of, or a list of messages. Add a dialogue_id, if it has none. {fields.FLAGS}"
     )
 
 
-def _draft(
-    name: str, rows: list[_Row], order: str | None, layout: Layout, source: Source
-) -> Draft | None:
-    draft = Draft(rows[0].place, Transcript(name))
+def _doubt_the_id(rows: Spool[Record], order: str | None, layout: Layout, source: Source) -> None:
+    """A field that is just named `id` is as often the message's id as the dialogue's."""
+    if len(rows) < 2 or any(a.fields["id"] == b.fields["id"] for a, b in pairwise(rows)):
+        return
+    is_unique = all(len(group) == 1 for _, group in rows.groups())
+    if order and not is_unique:
+        return
+    is_numbered = order and any(a.fields[order] != b.fields[order] for a, b in pairwise(rows))
+    if not layout.is_turn or is_numbered:
+        raise TurnpathError(
+            f"{source.path}: 'id' changes on every row, so it looks like a message's id and not a "
+            f"dialogue's. The fields are {fields.outline(source.sample)}. Name the dialogue's id "
+            "with --id-field, which may be id after all."
+        )
+    # A file of single questions is common, so this is only pointed out.
+    if is_unique:
+        source.counts["dialogues_of_one_turn: if `id` names turns, use --id-field"] += len(rows)
+
+
+def _consistent(
+    dialogue: Transcript, rows: list[Record], order: str | None, layout: Layout, source: Source
+) -> Iterator[Record]:
+    """Yield the rows that repeat no turn, and give the dialogue the texts that its rows share."""
     shared: dict[str, tuple[str, str]] = {}
-    places: dict[Decimal, str] = {}
-    messages: list[Message | None] = []
-    rows = _in_order(rows, order, layout, source)
-    for row, after in zip(rows, [*(row.cells for row in rows[1:]), None], strict=True):
-        message = None
+    places: dict[tuple[object, str], str] = {}
+    previous, is_lost = None, False
+    for row in rows:
+        row, is_lost = row._replace(follows_gap=row.follows_gap or is_lost), True
         with source.checking(row.place):
-            _gather_shared(name, row, shared)
-            if not layout.is_turn:
-                message = read_message(row.cells, after, layout, source)
-            elif order in fields.ORDER and places.setdefault(row.order, row.place) != row.place:
-                raise BadRecord(
-                    f"turn {row.order} of dialogue {name} already stands at {places[row.order]}. "
-                    "Keep one, or give each its own number."
-                )
-            else:
-                draft.dialogue.turns.append(read_turn(row.cells, layout, source))
-        messages += [None, message] if row.follows_gap else [message]
-    draft.dialogue.caption, draft.dialogue.summary = (
+            for column in ("caption", "summary", "split"):
+                value = as_text(row.fields.get(column), column)
+                if value and shared.setdefault(column, (row.place, value))[1] != value:
+                    raise BadRecord(
+                        f"dialogue {dialogue.id} has another {column} at {shared[column][0]}. Make "
+                        "them the same, or give each dialogue its own id."
+                    )
+            if order in fields.ORDER:
+                number, role = sort_key(row.fields[order], order), row.fields.get(layout.role or "")
+                first = places.setdefault((number, roles.folded(str(role))), row.place)
+                # An answer may come in several rows, but a turn is asked once.
+                asks = layout.is_turn or roles.kind_of(role, source.options) == "question"
+                if first != row.place and (asks or number != previous):
+                    raise BadRecord(
+                        f"turn {number} of dialogue {dialogue.id} already stands at {first}. Give "
+                        "each turn its own number, and each dialogue its own id."
+                    )
+                previous = number
+            is_lost = False
+            yield row
+    dialogue.caption, dialogue.summary = (
         shared[column][1] if column in shared else None for column in ("caption", "summary")
     )
-    draft.messages = messages
-    return draft if draft.dialogue.turns or any(messages) else None
-
-
-def _in_order(rows: list[_Row], order: str | None, layout: Layout, source: Source) -> list[_Row]:
-    sharing = Counter(row.order for row in rows)
-
-    def key(row: _Row) -> tuple[Decimal, bool]:
-        # A question and its answer may share a number, and a sorted sheet may have swapped them.
-        is_pair = order in fields.ORDER and sharing[row.order] == 2
-        kind = roles.kind_of(row.cells.get(layout.role or ""), source.options)
-        return row.order, is_pair and kind == "answer"
-
-    return sorted(rows, key=key) if order else rows
-
-
-def _gather_shared(name: str, row: _Row, shared: dict[str, tuple[str, str]]) -> None:
-    """A dialogue has one value in these columns, which may stand in one row or in all."""
-    for column in ("caption", "summary", "split"):
-        if value := as_text(row.cells.get(column), column):
-            place, first = shared.setdefault(column, (row.place, value))
-            if value != first:
-                raise BadRecord(
-                    f"dialogue {name} has another {column} at {place}. Make them the same, or "
-                    "give each dialogue its own id."
-                )

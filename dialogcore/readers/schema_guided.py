@@ -1,17 +1,20 @@
 """Schema-Guided Dialogue (Rastogi et al., AAAI 2020) and MultiWOZ 2.2, which shares its form."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from dialogcore.readers import chat
+from dialogcore.readers.common.pairing import Draft
 from dialogcore.readers.common.source import Source
-from dialogcore.transcripts import Transcript
 
 
 def matches(source: Source) -> bool:
-    return any(record.keys() >= {"dialogue_id", "services", "turns"} for record in source.sample)
+    """Copies whose speakers are numbers are left to the reader of chats."""
+    own = (r["turns"] for r in source.sample if r.keys() >= {"dialogue_id", "services", "turns"})
+    return any("'SYSTEM'" in repr(turns) for turns in own)
 
 
-def read(source: Source) -> list[Transcript]:
+def read(source: Source) -> Iterator[Draft]:
     """`SYSTEM` is the assistant here, and no instruction."""
     options = source.options
     if not options.asking_roles and not options.answering_roles:

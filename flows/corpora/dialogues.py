@@ -33,15 +33,16 @@ class Dialogues(WithFeatures, WithMinedExamples):
     reading: ReadOptions = ReadOptions()
 
     def read(self, split: str, counts: Counter[str]) -> Shards:
-        from dialogcore.readers.dialogue_files import read_dialogue_file
+        from dialogcore.readers.dialogue_files import stream_dialogue_file
         from dialogcore.splitting import split_dialogues
         from dialogcore.transcripts import to_shards
 
         file = self.files[split]
-        dialogues = read_dialogue_file(file, counts, self.reading)
+        dialogues = stream_dialogue_file(file, counts, self.reading)
         shares = self.shares if split in self.shares else {split: 1.0}
         groups = split_dialogues(dialogues, shares, file)[split]
-        return to_shards([replace(dialogues[n], group=name) for n, name in groups.items()], split)
+        own = (replace(one, group=groups[n]) for n, one in enumerate(dialogues) if n in groups)
+        return to_shards(own, split)
 
     @model_validator(mode="after")
     def _check_shares(self) -> Self:

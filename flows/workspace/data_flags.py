@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.readers.dialogue_files import stream_dialogue_file
 from dialogcore.readers.options import ReadOptions
 from dialogcore.reports.counts import describe_counts
 from dialogcore.splitting import split_dialogues
@@ -112,13 +112,12 @@ def _read_splits(
     """Give each split's size, and the reader's counts. A refusal now can still suggest flags."""
     counts: Counter[str] = Counter()
     read = {
-        file: read_dialogue_file(file, counts, reading) for file in dict.fromkeys(files.values())
+        file: stream_dialogue_file(file, counts, reading) for file in dict.fromkeys(files.values())
     }
     if shares:
         splits = split_dialogues(read[files["train"]], shares, files["train"])
-    else:
-        splits = {split: read[file] for split, file in files.items()}
-    return {split: len(splits[split]) for split in files}, counts
+        return {split: len(splits[split]) for split in files}, counts
+    return {split: len(read[file]) for split, file in files.items()}, counts
 
 
 def _find_features(folder: Path, written_as: Path) -> dict[str, str]:

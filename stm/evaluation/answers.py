@@ -1,18 +1,18 @@
 """Reading the right answers of a test set: the challenge's TSV, or a NOESIS file that has them."""
 
-import csv
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError, first_few
-from dialogcore.readers.json_input import MAX_FILE_BYTES
-from dialogcore.readers.noesis import read_examples
+from dialogcore.readers.common.delimited import read_delimited
+from dialogcore.readers.common.fields import snake_case
+from dialogcore.readers.noesis import MAX_EXAMPLES, read_examples
 from dialogcore.storage.schemas import NONE
 
-_SEPARATORS = "\t;,|"
-_HEADER = re.compile(r"(example[\W_]*)?(id)?", re.IGNORECASE)
+_HEADER = re.compile(r"example(_?id)?|id")
 
 
 @dataclass
@@ -47,6 +47,8 @@ def read_answers(path: Path) -> dict[str, Answer]:
         ids = list(dict.fromkeys(NONE if name.upper() == NONE else name for name in ids))
         if NONE in ids and len(ids) > 1:
             raise TurnpathError(f"{place}: example {example} has {NONE} and an answer. Keep one.")
+        if len(answers) == MAX_EXAMPLES:
+            raise TurnpathError(f"{place}: is past the limit of {MAX_EXAMPLES:,} examples.")
         answers[example] = Answer(place, ids)
     if not answers:
         raise TurnpathError(
@@ -91,33 +93,27 @@ def _from_examples(path: Path) -> Iterator[tuple[str, str, list[str]]]:
 
 
 def _from_lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise TurnpathError(f"{path}: is over the limit of {MAX_FILE_BYTES // 2**20} MiB.")
-    # Only the ids are used, so a stray byte in an answer's text does no harm.
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise TurnpathError(f"{path}: is not UTF-8 text. Save it as UTF-8, tab-separated.")
-    lines = text.split("\n")
-    last = next((line for line in reversed(lines) if line.strip(_SEPARATORS + ' "')), "")
-    separator = "\t" if "\t" in last else next((c for c in last if c in _SEPARATORS), "\t")
-    started = False
-    for number, line in enumerate(lines, start=1):
-        place = f"{path}: line {number}"
-        # A line at a time, because the challenge's texts hold quotes that never close.
-        fields = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
-        example, listed, *texts = [field.strip() for field in fields] + ["", ""]
-        is_heading = not started and (not listed or _HEADER.fullmatch(example))
-        if is_heading or not any((example, listed, *texts)):
-            continue
-        started = True
+    table = read_delimited(path, lambda cells: _id_column(cells) is not None, raw_tsv=True)
+    first = _id_column(table.header.cells) if table.header else 0
+    # With no header, a title is a first row of one cell.
+    rows = dropwhile(lambda row: not (table.header or "".join(row.cells[1:]).strip()), table.rows)
+    for line, cells, _ in rows:
+        place = f"{path}: line {line}"
+        example, listed, *texts = [cell.strip() for cell in cells[first:]] + ["", ""]
         if not example or not listed.strip(", "):
             raise TurnpathError(
                 f"{place}: has no example id and candidate id. Write both, with a tab between; "
                 f"the candidate is {NONE} if none is right."
             )
-        if separator == "," and sum(map(bool, texts)) > 1:
+        if table.delimiter == "," and sum(map(bool, texts)) > 1:
             raise TurnpathError(
                 f"{place}: commas separate both the columns and the candidate ids, so the right "
                 "answers can't be told from the text. Save the file tab-separated."
             )
         yield place, example, [name.strip() for name in listed.split(",") if name.strip()]
+
+
+def _id_column(cells: list[str]) -> int | None:
+    """Give the column of the example ids, if these cells are a header. An index may come first."""
+    first = next((n for n, cell in enumerate(cells[:-1]) if cell.strip()), None)
+    return first if first is not None and _HEADER.fullmatch(snake_case(cells[first])) else None

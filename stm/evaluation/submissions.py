@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.json_input import Id, Record
-from dialogcore.readers.json_stream import stream_records
+from dialogcore.readers.json_input import Id, Record, stream_records
 from dialogcore.storage.schemas import NONE
 from stm.evaluation.answers import Answer, read_answers, require_same_examples
 from stm.evaluation.metrics import example_scores, mean_scores

@@ -9,9 +9,9 @@ from typing import Any
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.fields import as_fields, as_id, as_text
 from dialogcore.readers.common.messages import CHAT_LAYOUT, Message, read_message
-from dialogcore.readers.common.pairing import Draft, to_transcripts
+from dialogcore.readers.common.pairing import Draft, Transcripts
 from dialogcore.readers.common.source import BadRecord, Source
-from dialogcore.readers.json_input import replace_surrogates
+from dialogcore.readers.json_stream import replace_surrogates
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import Transcript
 
@@ -31,18 +31,18 @@ def read_given(dialogues: Dialogues) -> list[Transcript]:
     for name, items in dialogues.items():
         with source.checking(place := f"[{name!r}]"):
             drafts.append(Draft(place, Transcript(as_id(name, "id")), _messages(items, source)))
-    transcripts = to_transcripts(drafts, source)
+    transcripts = list(Transcripts(drafts, source))
     changes = ("left_out", "replaced", "read_as")
     if changed := {k: n for k, n in source.counts.items() if any(c in k for c in changes)}:
         warnings.warn(f"dialogues: {changed}", stacklevel=3)
     return transcripts
 
 
-def _messages(given: Sequence[Any], source: Source) -> list[Message]:
+def _messages(given: Sequence[Any], source: Source) -> list[Message | None]:
     items = [replace_surrogates(item, source.counts) for item in given]
     if not items:
         raise BadRecord(f"should be a list with at least 1 item. {_EXPECTED}")
-    messages: list[Message] = []
+    messages: list[Message | None] = []
     for index, item in enumerate(items):
         try:
             messages += _said(item, items[index + 1 : index + 2], source)

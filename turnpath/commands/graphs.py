@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.dialogue_files import read_dialogue_file, split_name, stop_words_of
+from dialogcore.readers.dialogue_files import split_name, stop_words_of, stream_dialogue_file
 from dialogcore.readers.options import ReadOptions
 from dialogcore.runtime.progress import with_progress
 from dialogcore.runtime.workers import worker_count, worker_pool
@@ -55,7 +55,7 @@ def write_graphs(
         draft = scratch / "tables"
         counts: Counter[str] = Counter()
         for split, file in splits.items():
-            shards = to_shards(read_dialogue_file(file, counts, reading), split)
+            shards = to_shards(stream_dialogue_file(file, counts, reading), split)
             counts.update(write_split(shards, split, draft))
         unify_shards(draft)
         by_split = {split: _for_file(settings, file) for split, file in splits.items()}

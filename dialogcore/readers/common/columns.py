@@ -2,16 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
 
 from dialogcore.readers.common.fields import is_missing, listed
 from dialogcore.readers.common.source import Fields
-from dialogcore.readers.json_input import MAX_CHARACTERS
 from dialogcore.storage.schemas import TABLES
-from dialogcore.transcripts import Transcript
 
 MAX_COLUMNS = 500
+MAX_VALUE_CHARACTERS = 20_000
 # No field's name holds a colon, so these mark whose a value is until the columns are named.
 OF_ANSWER, OF_DIALOGUE = "answer:", "dialogue:"
 _DECLARED = ("reply_to", "timestamp")
@@ -28,17 +25,19 @@ def own_values(fields: Fields, counts: Counter[str]) -> dict[str, str]:
         if not isinstance(value, str):
             is_json = isinstance(value, dict | list | bool | int | float)
             value = json.dumps(value, ensure_ascii=False, default=str) if is_json else str(value)
-        if len(value) > MAX_CHARACTERS:
+        if len(value) > MAX_VALUE_CHARACTERS:
             counts[f"values_left_out_as_too_long: {name}"] += 1
         else:
             values[name] = value
     return values
 
 
-def name_columns(dialogues: Sequence[Transcript], counts: Counter[str]) -> None:
-    """Replace the keys of the dialogues' and turns' `columns` by the names that `turns` gets."""
-    holders: list[Any] = [*dialogues, *(turn for dialogue in dialogues for turn in dialogue.turns)]
-    seen = Counter(key for holder in holders for key in holder.columns)
+def dialogue_values(fields: Fields, counts: Counter[str]) -> dict[str, str]:
+    return {OF_DIALOGUE + name: value for name, value in own_values(fields, counts).items()}
+
+
+def name_columns(seen: Counter[str], counts: Counter[str]) -> dict[str, str]:
+    """Give the names in `turns` of the keys that were `seen` in dialogues' and turns' columns."""
     if len(seen) > MAX_COLUMNS:
         counts[f"rarest_columns_left_out_past_the_limit_of_{MAX_COLUMNS}"] += (
             len(seen) - MAX_COLUMNS
@@ -47,11 +46,9 @@ def name_columns(dialogues: Sequence[Transcript], counts: Counter[str]) -> None:
     # A message's own field has the first claim to its name.
     for key in sorted(dict(seen.most_common(MAX_COLUMNS)), key=lambda key: (":" in key, key)):
         names[key] = _free_name(key, set(names.values()))
-    for holder in holders:
-        if holder.columns:
-            holder.columns = {names[k]: v for k, v in holder.columns.items() if k in names}
     if own := sorted(set(names.values()).difference(_DECLARED)):
         counts[f"columns_kept_in_turns: {listed(own)}"] = len(own)
+    return names
 
 
 def _free_name(key: str, taken: set[str]) -> str:

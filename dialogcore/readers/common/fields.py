@@ -17,28 +17,33 @@ DIALOGUE_IDS = (
     *("image_id", "video_id", "dialogue", "conversation"),
 )
 SHORT_IDS = ("conv_id", "convo_id", "dial_id")
+ROW_IDS = (*DIALOGUE_IDS, *SHORT_IDS, "id")
 MESSAGES = (
     *("messages", "conversations", "conversation", "turns", "utterances"),
-    *("dialogue", "dialog", "chat", "thread"),
+    *("dialogue", "dialog", "chat", "thread", "chat_messages", "contents"),
 )
 TEXT = ("content", "text", "message", "utterance", "value", "parts")
 QUESTION = ("question", "prompt", "query", "user", "human")
 ANSWER = ("answer", "response", "completion", "assistant")
 ROLE = ("role",)
 SPEAKER = ("speaker", "author", "sender", "from")
+PERSON = ("sender_name", "author_name", "speaker_name", "user_name", "user", "username")
 ORDER = (
     *("turn", "turn_id", "turn_number", "turn_index", "message_index"),
     *("turn_idx", "utterance_idx"),
 )
-REPLY_TO = ("reply_to", "in_reply_to", "reply_to_id", "parent_id")
-TIMESTAMP = ("timestamp", "time_stamp", "created_at", "created_date", "create_time", "sent_at")
+REPLY_TO = ("reply_to", "in_reply_to", "reply_to_id", "parent_id", "reply_to_message_id")
+TIMESTAMP = (
+    *("timestamp", "time_stamp", "created_at", "created_date", "create_time", "sent_at"),
+    *("timestamp_ms", "ts", "date_unixtime", "datetime", "date_time", "date"),
+)
 _UNIQUE = {
     *(*DIALOGUE_IDS, "id", "messages", "question", "answer", "response", "content", "text"),
     *("message", "utterance", "role", "speaker", *ORDER, "caption", "summary"),
 }
 FLAGS = (
     "Name the fields with --id-field, --text-field, --speaker-field, --order-field, "
-    "--answer-field or --messages-field (in params.yaml: id_field and so on, under `reading`)."
+    "--answer-field or --messages-field."
 )
 
 
@@ -133,11 +138,10 @@ def as_text(value: Any, name: str, limit: int = MAX_CHARACTERS) -> str | None:
     if is_missing(value):
         return None
     if isinstance(value, bool) or not isinstance(value, str | int | float):
-        fix = f"Name the field inside it, as {name}.FIELD" if isinstance(value, dict) else "Fix it"
-        raise BadRecord(f"{name}: should be a string, but is {_shown(value)}. {fix}.")
+        raise BadRecord(f"{name}: should be a string, but is {_shown(value)}. Correct it.")
     if len(text := str(value)) > limit:
         raise BadRecord(
-            f"{name}: has {len(text):,} characters, and may have at most {limit}. Shorten it."
+            f"{name}: has {len(text):,} characters, and may have at most {limit:,}. Shorten it."
         )
     return text
 

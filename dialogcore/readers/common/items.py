@@ -1,23 +1,22 @@
-"""What a list of messages and a file of rows have in common: their order, and whole turns."""
+"""What a list of messages and a file of rows have in common: their order, and reading them."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
+from itertools import pairwise
 from typing import Any
 
-from dialogcore.errors import TurnpathError
-from dialogcore.readers.common import roles
-from dialogcore.readers.common.fields import as_name, as_text
-from dialogcore.readers.common.messages import Layout, columns_of
-from dialogcore.readers.common.source import BadRecord, Fields, Source
-from dialogcore.transcripts import Turn, disclosed
+from dialogcore.readers.common import fields, roles
+from dialogcore.readers.common.messages import Layout, read_message, read_turn
+from dialogcore.readers.common.pairing import Draft
+from dialogcore.readers.common.source import BadRecord, Record, Source
 
 
 def sort_key(value: Any, name: str) -> Decimal:
     """Give a number, or an ISO 8601 time in seconds, by which messages are ordered."""
-    text = (as_text(value, name) or "").strip()
-    if not text:
+    if fields.is_missing(value) or not (text := str(value).strip()):
         raise BadRecord(f"has no {name}. Fill it in on every record.")
     with suppress(InvalidOperation):
         if (number := Decimal(text)).is_finite():
@@ -32,40 +31,51 @@ def sort_key(value: Any, name: str) -> Decimal:
     return Decimal(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
 
 
-def read_turn(item: Fields, layout: Layout, source: Source) -> Turn:
-    """Give an item that holds a question and its answer as a turn."""
-    question, answer = (as_text(item.get(n or ""), n or "") for n in (layout.text, layout.answer))
-    if not question and not answer:
-        raise BadRecord(
-            "has neither a question nor an answer. Remove the row, or, if it is the rest of the "
-            "text above, put quotes around that text."
-        )
-    if layout.text not in item:
-        raise BadRecord(f"the field '{layout.text}' is missing. Add it.")
-    speaker = as_name(item.get(layout.name or ""), layout.name or "")
-    return Turn(question or "", disclosed(answer), speaker, columns_of(item, layout, source))
+def usable_keys(items: Sequence[Record], name: str | None) -> list[Decimal] | None:
+    """Give the items' values in a field, if each has a number or a time there."""
+    with suppress(BadRecord):
+        return [sort_key(item.fields.get(name), name) for item in items] if name else None
+    return None
 
 
-def refuse_unread_roles(items: Sequence[Fields], layout: Layout, source: Source) -> None:
-    """Without its roles, a chat would pass for plain messages that nobody answers."""
-    if layout.role or layout.is_turn:
-        return
-    for name in dict.fromkeys(name for item in items[:100] for name in item):
-        held = [item.get(name) for item in items[:100]]
-        inner = dict.fromkeys(key for value in held if isinstance(value, dict) for key in value)
-        nested = {
-            f"{name}.{key}": [value.get(key) for value in held if isinstance(value, dict)]
-            for key in inner
-        }
-        for field, values in (nested or {name: held}).items():
-            kinds = {roles.kind_of(value, source.options) for value in values}
-            if name not in layout.used and kinds >= {"question", "answer"}:
-                raise TurnpathError(
-                    f"{source.path}: has no field named role or speaker, but '{field}' holds "
-                    f"roles. Pass --speaker-field {field}."
-                )
-    if source.options.asking_roles or source.options.answering_roles:
-        raise TurnpathError(
-            f"{source.path}: roles were named, but it has no field named role or speaker. Name "
-            "that field with --speaker-field."
-        )
+def in_order(
+    items: Sequence[Record], order: str | None, layout: Layout, source: Source
+) -> Sequence[Record]:
+    """Sort a dialogue's items by the field `order` or, with none, by their time stamps."""
+    time = next((name for name, column in layout.renamed.items() if column == "timestamp"), None)
+    if not (keys := usable_keys(items, order or time)):
+        if time and any(item.fields.get(time) for item in items[1:]):
+            source.counts["dialogues_left_in_file_order_for_want_of_numeric_or_ISO_times"] += 1
+        return items
+    kinds = [roles.kind_of(item.fields.get(layout.role or ""), source.options) for item in items]
+    ties, sharing = list(range(len(items))), Counter(keys)
+    is_backwards = keys[0] > keys[-1] and all(a >= b for a, b in pairwise(keys))
+    if order in fields.ORDER:
+        # A question and its answer may share a number, and a sorted sheet may have swapped them.
+        ties = [sharing[k] == 2 and kind == "answer" for k, kind in zip(keys, kinds, strict=True)]
+    elif is_backwards and kinds[-2:] != ["question", "answer"]:
+        # A newest-first file has the messages of one minute backwards too, unless it lists pairs.
+        ties.reverse()
+    ordered = [items[n] for n in sorted(range(len(items)), key=lambda n: (keys[n], ties[n]))]
+    if not order and ordered != items:
+        source.counts["dialogues_put_in_order_of_time"] += 1
+    return ordered
+
+
+def add_items(
+    draft: Draft,
+    items: Sequence[Record],
+    layout: Layout,
+    source: Source,
+    checking: Callable[[str], AbstractContextManager[None]] | None = None,
+) -> Draft:
+    """Add items to a draft as messages or whole turns. `checking` gets an item's fault."""
+    for item, after in zip(items, [*(item.fields for item in items[1:]), None], strict=True):
+        message = None
+        with (checking or source.checking)(item.place):
+            if layout.is_turn:
+                draft.dialogue.turns.append(read_turn(item.fields, layout, source))
+            else:
+                message = read_message(item.fields, after, layout, source)
+        draft.messages += [None, message] if item.follows_gap else [message]
+    return draft

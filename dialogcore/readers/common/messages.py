@@ -1,14 +1,21 @@
 """Typed messages, and how a record's fields become one."""
 
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dialogcore.readers.common import fields, roles
+from dialogcore.errors import TurnpathError
+from dialogcore.readers.common import content, fields, roles
 from dialogcore.readers.common.columns import own_values
+from dialogcore.readers.common.content import TOOL_FIELDS
 from dialogcore.readers.common.fields import as_name, as_text, find
 from dialogcore.readers.common.source import BadRecord, Fields, Source
-from dialogcore.readers.common.tools import TOOL_FIELDS, calls_tool, without_inline_calls
+from dialogcore.transcripts import Turn, disclosed
+
+TOOL = "tool_messages_left_out"
+_EVENT = re.compile(r"service|(channel|group)_(join|leave|topic|purpose|name|archive|unarchive)")
+_POINT_IN_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d{10}")
 
 
 @dataclass(slots=True)
@@ -18,7 +25,8 @@ class Message:
     name: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     """`reply_to`, `timestamp` and the user's own fields."""
-    is_tool_call: bool = False
+    left_out: str | None = None
+    """If it is no part of the conversation, the count that says why."""
 
 
 @dataclass(frozen=True)
@@ -26,16 +34,18 @@ class Layout:
     """The fields that hold a message, or a question with its answer."""
 
     text: str
-    answer: str | None
-    is_turn: bool
     role: str | None
     name: str | None
-    renamed: dict[str, str]
     used: frozenset[str]
+    answer: str | None = None
+    is_turn: bool = False
+    has_sides: bool = True
+    """Its roles tell questions from answers, so that no message can do without one."""
+    renamed: dict[str, str] = field(default_factory=dict)
 
 
 CHAT_LAYOUT = Layout(
-    "content", None, False, "role", "name", {}, frozenset({"content", "role", "name", *TOOL_FIELDS})
+    "content", "role", "name", frozenset({"content", "role", "name", *TOOL_FIELDS})
 )
 
 
@@ -43,6 +53,7 @@ def find_layout(items: Sequence[Fields], source: Source, taken: Collection[str] 
     """Choose the fields for a dialogue's items, or for a file's rows, apart from those `taken`."""
     options = source.options
     names = dict.fromkeys(name for item in items for name in item if name not in taken)
+    flat = [n for n in names if not any(isinstance(item.get(n), dict | list) for item in items)]
     text = find(names, fields.TEXT, options.text_field)
     answer = find(names, fields.ANSWER, options.answer_field)
     speaker = find(names, fields.SPEAKER, options.speaker_field)
@@ -60,58 +71,107 @@ def find_layout(items: Sequence[Fields], source: Source, taken: Collection[str] 
             f"no field is known to hold a message's text. It has {fields.outline(items)}. "
             f"{fields.FLAGS}"
         )
-    name: str | None
     if is_turn:
         role, name = None, speaker
     else:
-        others = [n for n in ("name", *fields.SPEAKER) if role and n != role and n in names]
-        flat = (n for n in others if not any(isinstance(i.get(n), dict | list) for i in items))
-        answer, name = None, next(flat, None) if role == "role" else None
-    usual = {"reply_to": fields.REPLY_TO, "timestamp": fields.TIMESTAMP}
+        answer, name = None, find(flat, ("name", *fields.SPEAKER)) if role == "role" else None
+        role = role or _other_speaker(items, [n for n in names if n != text], flat, source)
+    if nested := next((n for n in (role, name) if n and n not in flat), None):
+        raise BadRecord(
+            f"{nested}: should be a string. Correct it, or name the field inside it with "
+            f"--speaker-field, such as {nested}.name."
+        )
+    # A field that is just named `time` may as well be a duration.
+    is_time = all(_POINT_IN_TIME.match(str(item.get("time"))) for item in items)
+    usual = {"reply_to": fields.REPLY_TO, "timestamp": fields.TIMESTAMP + ("time",) * is_time}
     renamed = {found: column for column, known in usual.items() if (found := find(names, known))}
     used = {*taken, *filter(None, (text, answer, role, name)), *(() if is_turn else TOOL_FIELDS)}
-    return Layout(text, answer, is_turn, role, name, renamed, frozenset(used))
+    has_sides = has_answers or role == "role"
+    return Layout(text, role, name, frozenset(used), answer, is_turn, has_sides, renamed)
+
+
+def _other_speaker(
+    items: Sequence[Fields], names: Sequence[str], flat: Sequence[str], source: Source
+) -> str | None:
+    """Give the field that names people, as messengers have it, unless an unknown one holds roles.
+
+    Without its roles, a chat would pass for plain messages that nobody answers.
+    """
+    kinds: dict[str, set[roles.Kind]] = {}
+    for name, value in ((name, item.get(name)) for item in items for name in names):
+        inner = {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {}
+        for key, held in (inner or {name: value}).items():
+            kinds.setdefault(key, set()).add(roles.kind_of(held, source.options))
+    person = find(flat, fields.PERSON)
+    for key, found in kinds.items():
+        if key != person and found >= {"question", "answer"}:
+            raise TurnpathError(
+                f"{source.path}: has no field named role or speaker, but '{key}' holds roles. Set "
+                f"--speaker-field to {key}."
+            )
+    if not person and (source.options.asking_roles or source.options.answering_roles):
+        raise TurnpathError(
+            f"{source.path}: roles were named, but it has no field named role or speaker. Name "
+            "that field with --speaker-field."
+        )
+    return person
 
 
 def read_message(item: Fields, following: Fields | None, layout: Layout, source: Source) -> Message:
     """Give an item as a message. The item that follows it tells whether it called a tool."""
-    if _is_tool(item, layout, source):
-        return Message(None, "tool")
-    is_call = calls_tool(item)
-    for name in (layout.role, None if is_call else layout.text):
+    if reason := _reason_to_leave_out(item, layout, source):
+        return Message(None, left_out=reason)
+    is_call = content.calls_tool(item) or any(map(content.is_tool_part, _parts(item, layout)))
+    for name in (layout.role, None if is_call else layout.text) if layout.has_sides else ():
         if name and name not in item:
             raise BadRecord(f"the field '{name}' is missing. Add it.")
     role = as_name(item.get(layout.role or ""), layout.role or "")
-    content = _joined_parts(item.get(layout.text), source)
+    said = content.joined_parts(item.get(layout.text), source.counts)
     if roles.kind_of(role, source.options) == "answer":
-        has_result = is_call or (following is not None and _is_tool(following, layout, source))
-        content, is_inline = without_inline_calls(content, has_result)
+        has_result = is_call or _reason_to_leave_out(following or {}, layout, source) == TOOL
+        said = content.without_reasoning(said, source.counts)
+        said, is_inline = content.without_inline_calls(said, has_result)
         is_call = is_call or is_inline
-    return Message(
-        as_text(content, layout.text),
-        role,
-        as_name(item.get(layout.name or ""), layout.name or ""),
-        columns_of(item, layout, source),
-        is_call,
-    )
+    text = as_text(said, layout.text)
+    if is_call and not (text or "").strip():
+        return Message(None, left_out=TOOL)
+    if is_call:
+        source.counts["tool_calls_left_out_of_answers"] += 1
+    name = as_name(item.get(layout.name or ""), layout.name or "")
+    return Message(text, role, name, _columns(item, layout, source))
 
 
-def columns_of(item: Fields, layout: Layout, source: Source) -> dict[str, str]:
+def read_turn(item: Fields, layout: Layout, source: Source) -> Turn:
+    """Give an item that holds a question and its answer as a turn."""
+    question, given = as_text(item.get(layout.text), layout.text), item.get(layout.answer or "")
+    answer = as_text(content.without_reasoning(given, source.counts), layout.answer or "")
+    if not question and not answer:
+        raise BadRecord(
+            "has neither a question nor an answer. Remove the row, or, if it is the rest of the "
+            "text above, put quotes around that text."
+        )
+    if layout.text not in item:
+        raise BadRecord(f"the field '{layout.text}' is missing. Add it.")
+    speaker = as_name(item.get(layout.name or ""), layout.name or "")
+    return Turn(question or "", disclosed(answer), speaker, _columns(item, layout, source))
+
+
+def _columns(item: Fields, layout: Layout, source: Source) -> dict[str, str]:
     others = {layout.renamed.get(n, n): value for n, value in item.items() if n not in layout.used}
     return own_values(others, source.counts)
 
 
-def _is_tool(item: Fields, layout: Layout, source: Source) -> bool:
-    # OpenAI's Responses API gives calls and results a `type` and no role.
-    role = item.get(layout.role or "") or item.get("type")
-    return layout.role is not None and roles.kind_of(role, source.options) == "tool"
+def _parts(item: Fields, layout: Layout) -> list[Any]:
+    return parts if isinstance(parts := item.get(layout.text), list) else []
 
 
-def _joined_parts(content: Any, source: Source) -> Any:
-    if not isinstance(content, list):
-        return content
-    found: Iterable[Any] = (p.get("text") if isinstance(p, dict) else p for p in content)
-    texts = [text for text in found if isinstance(text, str)]
-    if len(texts) < len(content):
-        source.counts["message_parts_left_out_as_not_text"] += len(content) - len(texts)
-    return "\n".join(texts) if texts else None
+def _reason_to_leave_out(item: Fields, layout: Layout, source: Source) -> str | None:
+    # OpenAI's Responses API and Telegram give what is no message a `type`, and no role.
+    role = item.get(layout.role or "")
+    kind = roles.kind_of(role or item.get("type"), source.options) if layout.role else "other"
+    if kind == "tool" or (layout.role and not role and content.is_tool_part(item)):
+        return TOOL
+    if kind == "reasoning" or (kind == "answer" and content.is_thought(item | {"type": None})):
+        return content.REASONING
+    event = item.get("subtype") or (item.get("type") if layout.role and not role else None)
+    return "service_messages_left_out" if event and _EVENT.fullmatch(str(event)) else None

@@ -1,43 +1,44 @@
 """Opening a dialogue file as records, whether it is JSON, JSON Lines, CSV or Parquet."""
 
-from collections import Counter
-from pathlib import Path
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.csv_records import csv_records
-from dialogcore.readers.common.json_records import json_records, looks_like_json
+from dialogcore.readers.common.fields import as_fields
+from dialogcore.readers.common.files import open_bytes, plain_name
+from dialogcore.readers.common.json_records import json_records
 from dialogcore.readers.common.parquet_records import parquet_records
-from dialogcore.readers.common.source import Source
-from dialogcore.readers.json_input import read_bytes
-from dialogcore.readers.options import ReadOptions
+from dialogcore.readers.common.source import SKIPPED, Entries, Record, Source
 
-_ARCHIVES = (b"PK", b"\xd0\xcf\x11\xe0")
-_ARCHIVE_ENDINGS = (".xlsx", ".xls", ".ods", ".zip")
-
-
-def plain_name(path: Path) -> Path:
-    """Give the path as it would be if the file weren't gzipped."""
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+_SAMPLE_SIZE = 20
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\["\]])')
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_source(path: Path, options: ReadOptions, counts: Counter[str]) -> Source:
-    """Open a file by its content. Its name's ending only decides for a damaged file."""
-    source = Source(path, options, counts)
-    if path.is_dir():
-        return source
-    content, ending = read_bytes(path), plain_name(path).suffix.lower()
-    if content.startswith(b"PAR1"):
-        records = parquet_records
-    elif looks_like_json(content):
-        records = json_records
-    elif content.startswith(_ARCHIVES) and (b"\0" in content[:64] or ending in _ARCHIVE_ENDINGS):
+def open_records(source: Source) -> None:
+    """Set a source's records by its file's content. The name only decides for a damaged file."""
+    with open_bytes(source.path) as file:
+        start, ending = file.read(4096), plain_name(source.path).suffix.lower()
+    if start.startswith(_ARCHIVES):
         raise TurnpathError(
-            f"{path}: is a spreadsheet or a zip archive. Save a spreadsheet as CSV UTF-8, and "
-            "unpack an archive."
+            f"{source.path}: is a spreadsheet or a zip archive. Save a spreadsheet as CSV UTF-8, "
+            "and unpack an archive."
         )
-    elif ending in (".parquet", ".pq") and b"\0" in content:
-        records = parquet_records
+    if start.startswith(b"PAR1") or (ending in (".parquet", ".pq") and b"\0" in start):
+        entries = parquet_records(source)
+    elif _JSON_START.match(start) or ending in (".json", ".jsonl", ".ndjson"):
+        entries = json_records(source)
     else:
-        records = json_records if ending in (".json", ".jsonl", ".ndjson") else csv_records
-    source.set_records(records(source, content))
-    return source
+        entries = csv_records(source)
+    records = _numbered(entries, source)
+    first = list(islice(records, _SAMPLE_SIZE))
+    source.records, source.sample = chain(first, records), [record.fields for record in first]
+
+
+def _numbered(entries: Entries, source: Source) -> Iterator[Record]:
+    for number, (place, entry) in enumerate(entries, start=1):
+        if entry is not SKIPPED:
+            with source.checking(place):
+                yield Record(place, as_fields(entry, source.options), number)

@@ -1,19 +1,22 @@
 """How messages form turns: an assistant's message answers the message before it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.common import roles
 from dialogcore.readers.common.columns import OF_ANSWER, name_columns
 from dialogcore.readers.common.fields import listed
 from dialogcore.readers.common.messages import Message
+from dialogcore.readers.common.roles import Kind, folded, is_generic, kind_of
 from dialogcore.readers.common.source import BadRecord, Source
 from dialogcore.readers.json_input import MAX_CHARACTERS, MAX_TURNS
 from dialogcore.readers.options import ReadOptions
-from dialogcore.transcripts import Transcript, Turn, disclosed
+from dialogcore.storage.spool import Spool
+from dialogcore.transcripts import Transcript, Turn, count_characters, disclosed
+
+MAX_DIALOGUE_CHARACTERS = 100_000_000
 
 
 @dataclass(slots=True)
@@ -22,52 +25,76 @@ class Draft:
 
     place: str
     dialogue: Transcript
-    messages: Sequence[Message | None] = field(default_factory=list)
+    messages: list[Message | None] = field(default_factory=list)
 
 
-def to_transcripts(drafts: Iterable[Draft], source: Source) -> list[Transcript]:
-    """Pair each draft's messages into turns, check it, and name the user's own columns."""
-    drafts = list(drafts)
-    options = _settled_roles(drafts, source)
-    dialogues, first_seen = [], dict[str, str]()
-    for draft in drafts:
-        with source.checking(draft.place):
+class Transcripts:
+    """Drafts, paired into turns and checked. They are kept on disk, and can be iterated again."""
+
+    def __init__(self, drafts: Iterable[Draft], source: Source) -> None:
+        self._spool, columns = Spool[tuple[str, Transcript]](), Counter[str]()
+        drafts, options = _settled_roles(iter(drafts), source)
+        for draft in drafts:
             dialogue = draft.dialogue
-            if dialogue.id in first_seen:
-                raise BadRecord(
-                    f"dialogue {dialogue.id} already stands at {first_seen[dialogue.id]}. Keep "
-                    "one, or give each its own id."
-                )
             _add_turns(dialogue, draft.messages, options, source.counts)
-            _check_length(dialogue)
-            first_seen[dialogue.id] = draft.place
-            dialogues.append(dialogue)
-    name_columns(dialogues, source.counts)
-    return dialogues
+            if source.is_export and not dialogue.turns:
+                source.counts["dialogues_left_out_as_empty"] += 1
+                continue
+            with source.checking(draft.place):
+                if earlier := self._spool.under(dialogue.id):
+                    raise BadRecord(
+                        f"dialogue {dialogue.id} already stands at {earlier[0][0]}. Keep one, or "
+                        "give each its own id."
+                    )
+                _check_length(dialogue)
+                self._spool.add(dialogue.id, (draft.place, dialogue))
+                columns.update(chain(dialogue.columns, *(turn.columns for turn in dialogue.turns)))
+        self._names = name_columns(columns, source.counts)
+
+    def __len__(self) -> int:
+        return len(self._spool)
+
+    def __iter__(self) -> Iterator[Transcript]:
+        names = self._names
+        for _, dialogue in self._spool:
+            dialogue.columns = {names[k]: v for k, v in dialogue.columns.items() if k in names}
+            for turn in dialogue.turns:
+                turn.columns = {names[k]: v for k, v in turn.columns.items() if k in names}
+            yield dialogue
 
 
-def _settled_roles(drafts: Sequence[Draft], source: Source) -> ReadOptions:
+def _settled_roles(drafts: Iterator[Draft], source: Source) -> tuple[Iterable[Draft], ReadOptions]:
     """Check the user's roles against the file's, and see whether "system" is its assistant."""
+    held, seen, after_question = Spool[Draft](), Counter[str](), Counter[str]()
+    kinds: set[Kind] = set()
+    for draft in drafts:
+        held.add("", draft)
+        # A reader may add roles of its format when it starts.
+        options = source.options
+        spoken = [folded(m.role) for m in draft.messages if m and m.role]
+        seen.update(spoken)
+        kinds.update(kind_of(role, options) for role in spoken)
+        pairs = pairwise(spoken)
+        after_question.update(b for a, b in pairs if kind_of(a, options) == "question")
+        if "answer" in kinds and not _unseen_roles(seen, options):
+            return chain(held, drafts), options
     options = source.options
-    spoken = [[roles.folded(m.role) for m in d.messages if m and m.role] for d in drafts]
-    seen = Counter(role for dialogue in spoken for role in dialogue)
-    kinds = {role: roles.kind_of(role, options) for role in seen}
-    given = {"asking": options.asking_roles, "answering": options.answering_roles}
-    for flag, named in given.items():
-        if named and "other" in kinds.values() and not seen.keys() & map(roles.folded, named):
-            raise TurnpathError(
-                f"{source.path}: no message has a role of --{flag}-roles ({listed(named)}). Its "
-                f"roles are {listed(role for role, _ in seen.most_common(20))}."
-            )
-    if "answer" in kinds.values() or kinds.get("system") != "instruction":
-        return options
+    for flag, named in _unseen_roles(seen, options).items() if "other" in kinds else ():
+        raise TurnpathError(
+            f"{source.path}: no message has a role of --{flag}-roles ({listed(named)}). Its "
+            f"roles are {listed(role for role, _ in seen.most_common(20))}."
+        )
     # Task-oriented corpora call the assistant "system", and it replies to most questions there.
-    pairs = (pair for dialogue in spoken for pair in pairwise(dialogue))
-    after_question = [second for first, second in pairs if kinds[first] == "question"]
-    if 2 * after_question.count("system") <= len(after_question):
-        return options
-    source.counts["system_messages_read_as_answers"] += seen["system"]
-    return replace(options, answering_roles=(*options.answering_roles, "system"))
+    replies = 2 * after_question["system"] > after_question.total()
+    if replies and "answer" not in kinds and kind_of("system", options) == "instruction":
+        source.counts["system_messages_read_as_answers"] += seen["system"]
+        options = replace(options, answering_roles=(*options.answering_roles, "system"))
+    return held, options
+
+
+def _unseen_roles(seen: Counter[str], options: ReadOptions) -> dict[str, tuple[str, ...]]:
+    given = {"asking": options.asking_roles, "answering": options.answering_roles}
+    return {k: own for k, own in given.items() if own and seen.keys().isdisjoint(map(folded, own))}
 
 
 def _add_turns(
@@ -81,14 +108,13 @@ def _add_turns(
         if message is None:
             can_answer = False
             continue
-        kind = roles.kind_of(message.role, options)
-        if kind == "tool" or (message.is_tool_call and not (message.text or "").strip()):
-            counts["tool_messages_left_out"] += 1
-            continue
-        if message.is_tool_call:
-            counts["tool_calls_left_out_of_answers"] += 1
-        if message.text is None:
+        kind = kind_of(message.role, options)
+        if message.left_out:
+            counts[message.left_out] += 1
+        elif message.text is None or (kind == "other" and not message.text):
             counts["messages_left_out_as_empty"] += 1
+            # A picture alone asks something new, unless a question is still open.
+            can_answer = can_answer and (kind == "answer" or turns[-1].answer is None)
         elif kind == "instruction" and not turns:
             dialogue.caption = "\n".join(filter(None, [dialogue.caption, message.text]))
         elif kind == "answer":
@@ -122,7 +148,7 @@ def _add_answer(turn: Turn, message: Message, counts: Counter[str]) -> None:
 
 
 def _speaker(message: Message) -> str | None:
-    is_name = message.role and not roles.is_generic(message.role)
+    is_name = message.role and not is_generic(message.role)
     return message.name or (message.role.strip() if message.role and is_name else None)
 
 
@@ -131,8 +157,11 @@ def _check_length(dialogue: Transcript) -> None:
         raise BadRecord(
             f"dialogue {dialogue.id} has no text from a user or an assistant. Remove it."
         )
-    if len(dialogue.turns) > MAX_TURNS:
-        raise BadRecord(
-            f"dialogue {dialogue.id} has {len(dialogue.turns):,} turns, and the limit is "
-            f"{MAX_TURNS:,}. Split it."
-        )
+    for size, unit, limit in (
+        (len(dialogue.turns), "turns", MAX_TURNS),
+        (count_characters(dialogue), "characters", MAX_DIALOGUE_CHARACTERS),
+    ):
+        if size > limit:
+            raise BadRecord(
+                f"dialogue {dialogue.id} has {size:,} {unit}, and the limit is {limit:,}. Split it."
+            )

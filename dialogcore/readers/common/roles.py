@@ -6,11 +6,12 @@ from unicodedata import normalize
 
 from dialogcore.readers.options import ReadOptions
 
-Kind = Literal["question", "answer", "instruction", "tool", "other"]
+Kind = Literal["question", "answer", "instruction", "tool", "reasoning", "other"]
 _ROLES: dict[Kind, str] = {
     "question": "user human question customer prompter",
     "answer": "assistant answer bot gpt model ai agent chatgpt chatbot",
     "instruction": "system developer",
+    "reasoning": "reasoning thinking thought",
     "tool": (
         "tool function ipython observation function_call function_response function_call_output "
         "tool_call tool_calls tool_response tool_result"
@@ -32,7 +33,7 @@ def is_generic(role: str) -> bool:
 
 def kind_of(role: Any, options: ReadOptions) -> Kind:
     """Give a role's kind. The user's own roles come before the usual ones."""
-    if not isinstance(role, str | int):
+    if not isinstance(role, str | int) or len(str(role)) > 200:
         return "other"
     return _kinds(options.asking_roles, options.answering_roles).get(folded(str(role)), "other")
 

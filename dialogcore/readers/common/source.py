@@ -4,18 +4,25 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.options import ReadOptions
 
 Fields = dict[str, Any]
-Records = Iterator[tuple[str, Fields]]
-"""Each record comes with its place in the file, such as "line 3"."""
+Entries = Iterator[tuple[str, Any]]
+"""A file's raw records, each with its place, such as "line 3". One may be `SKIPPED`."""
+SKIPPED = object()
 
-_SAMPLE_SIZE = 20
+
+class Record(NamedTuple):
+    place: str
+    fields: Fields
+    number: int = 0
+    """Its number in the file, from 1, in which skipped records count too."""
+    follows_gap: bool = False
+    """The record before it was skipped, and may have been the question that it answers."""
 
 
 class BadRecord(Exception):
@@ -28,29 +35,15 @@ class Source:
     options: ReadOptions
     counts: Counter[str]
     """What was left out, or read in a way that the user may not expect."""
-    records: Records = field(default_factory=lambda: iter(()))
+    records: Iterable[Record] = ()
     sample: list[Fields] = field(default_factory=list)
     """The first records, by which a reader recognises its format."""
     document: Any = None
-    """The whole content, if the file is one JSON value."""
-    skipped: int = 0
-    skipped_before: dict[str, int] = field(default_factory=dict)
-    """By a record's place, how many unreadable ones were skipped just before it."""
+    """The whole content, if the file is one JSON object."""
+    is_export: bool = False
+    """An account's export lists chats in which nothing was said, and that is no fault."""
     first_fault: str | None = None
     skip_hint: str = " --skip-bad-records skips such records."
-
-    def set_records(self, records: Iterable[tuple[str, Fields]]) -> None:
-        rest = self._noting_gaps(records)
-        first = list(islice(rest, _SAMPLE_SIZE))
-        self.records, self.sample = chain(first, rest), [record for _, record in first]
-
-    def _noting_gaps(self, records: Iterable[tuple[str, Fields]]) -> Records:
-        before = self.skipped
-        for place, record in records:
-            if self.skipped > before:
-                self.skipped_before[place] = self.skipped - before
-            yield place, record
-            before = self.skipped
 
     @contextmanager
     def checking(self, place: str) -> Iterator[None]:
@@ -62,9 +55,9 @@ class Source:
 
     def reject(self, fault: str) -> None:
         """Refuse the file, or count a skipped record. `fault` starts with the record's place."""
+        fault = fault.removeprefix(f"{self.path}: ")
         if not self.options.skip_bad_records:
             raise TurnpathError(f"{self.path}: {fault}{self.skip_hint}") from None
-        self.skipped += 1
         self.counts["bad_records_skipped"] += 1
         if self.first_fault is None:
             self.first_fault = fault

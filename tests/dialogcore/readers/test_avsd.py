@@ -4,7 +4,8 @@ import pytest
 
 from dialogcore import transcripts
 from dialogcore.errors import TurnpathError
-from dialogcore.readers import avsd, json_input
+from dialogcore.readers import avsd
+from dialogcore.readers.common import files
 from tests.support import entry, write_dialogues
 
 GOOD = json.dumps(
@@ -22,7 +23,6 @@ def turns_in(path):
     [
         GOOD.encode(),
         GOOD.replace("\n", "\r\n").encode("utf-8-sig"),
-        GOOD.encode("utf-16"),
         GOOD.replace('"question"', '"Question"').replace("dialogs", "DIALOGS").encode(),
         GOOD.replace('"__UNDISCLOSED__"', "null").encode(),
         GOOD.replace('"who ?"', '"who ?", "reason": [{"timestamp": [0, 2]}]').encode(),
@@ -44,7 +44,7 @@ def test_last_question_may_be_open_and_text_stays_as_given(tmp_path):
     ("text", "message"),
     [
         (GOOD[:90], r"line \d+, column \d+: .*truncated"),
-        ("", "the file is empty"),
+        ("", "looks empty"),
         (GOOD.replace('"a man"', "'a man'"), "line 8, .*not valid JSON"),
         (GOOD.replace("question", "q", 1), r"dialogs\[0\].dialog\[0\] \(video V\).*'question'"),
         (
@@ -56,10 +56,10 @@ def test_last_question_may_be_open_and_text_stays_as_given(tmp_path):
         (GOOD.replace('"a man"', '"a", "answer": "b"'), "'answer' stands twice"),
         (GOOD.replace('"a man"', '"a", "Answer": "b"'), "differ only in letter case"),
         (GOOD.replace("a man", "\\ud800"), r"dialog\[0\].answer"),
-        (GOOD.replace("a man", "x" * 20_001), "at most 20000 characters"),
+        (GOOD.replace("a man", "x" * 1_000_001), "at most 1000000 characters"),
         (json.dumps({"dialogs": [entry([("q", "a")] * 10_001)]}), "at most 10000 items"),
         (json.dumps({"dialogs": [entry([])]}), "at least 1 item"),
-        (json.dumps({"dialogs": [entry([("q", "a")])] * 2}), r"dialogs\[1\]: video V already"),
+        (json.dumps({"dialogs": [entry([("q", "a")])] * 2}), r"dialogs\[1\]: dialogue V already"),
         ("[]", "top level: should be a JSON object"),
     ],
     ids=lambda value: value[:20],
@@ -72,7 +72,7 @@ def test_faults_name_file_place_and_cause(tmp_path, text, message):
 
 def test_oversized_file_is_refused(tmp_path):
     with (tmp_path / "d.json").open("wb") as file:
-        file.truncate(json_input.MAX_FILE_BYTES + 1)
+        file.truncate(files.MAX_FILE_BYTES + 1)
     with pytest.raises(TurnpathError, match="over the limit"):
         avsd.read_dialogues(tmp_path / "d.json")
 

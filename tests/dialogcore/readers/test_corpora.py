@@ -60,8 +60,8 @@ def test_a_tools_result_in_a_sheet_may_be_of_any_size(tmp_path):
 
 
 def test_joined_answers_stay_within_the_limit_on_a_text(tmp_path):
-    (chat,) = read(tmp_path, "d.jsonl", lines([ASK, *[assistant("x" * 15_000)] * 2]))
-    assert said(chat) == [("When?", "x" * 15_000), ("", "x" * 15_000)]
+    (chat,) = read(tmp_path, "d.jsonl", lines([ASK, *[assistant("x" * 600_000)] * 2]))
+    assert said(chat) == [("When?", "x" * 600_000), ("", "x" * 600_000)]
 
 
 def test_sharegpt(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers import json_input
+from dialogcore.readers.common import files
 from dialogcore.readers.dialogue_files import read_dialogue_file, split_name, stop_words_of
 from dialogcore.transcripts import Transcript, Turn
 from tests.dialogue_files import chats, read, sheet
@@ -140,7 +140,7 @@ def test_columns_of_the_users_own_are_named(tmp_path):
         ("d.csv", "a,Who?,A man.", "has no header"),
         ("d.csv", "id,question\n", "has no dialogues"),
         ("d.csv", "id,question\n" + "a,Who?\n" * 10_001, "10,001 turns, and the limit is 10,000"),
-        ("d.csv", "id,question\na," + "x" * 20_001, "line 2: question: .*at most 20000"),
+        ("d.csv", "id,question\na," + "x" * 1_000_001, "line 2: question: .*at most 1,000,000"),
         ("d.jsonl", chats([("user", "a")], [("user", "b")])[:-4], "line 2, .*truncated"),
         ("d.jsonl", chats([("user", {"a": 1})]), r"line 1: messages\[0\].content: .*string"),
         ("d.jsonl", chats([("system", "a")]), "no text from a user"),
@@ -149,11 +149,13 @@ def test_columns_of_the_users_own_are_named(tmp_path):
             '{"id": 7, "messages": [{"role": "user", "content": "a"}]}\n' * 2,
             "line 2: dialogue 7 already",
         ),
-        ("d.json", '{\n"messages": []\n}\n' * 2, "each record on one line"),
+        ("d.json", '[\n{"messages": ["a"]}\n]\n' * 2, "line 4, column 1: more follows"),
+        ("d.json", '[{"messages": ["a"]},\nnull]', r"line 2, \[1\]: should be a JSON object"),
+        ("d.json", '[{"messages": ["a"]}\n {}]', "line 2, column 2: not valid JSON"),
         ("d.csv", "id,room,role,text\n1,a,user,Hi\n2,a,bot,Yes", "message's id.*room.*--id-field"),
         ("d.csv", "id,room,text\n1,a,Hi\n2,a,Yes\n1,b,So\n2,b,No", "message's id"),
         ("d.csv", "id,turn,question\n8,1,Who?\n9,2,Why?", "message's id"),
-        ("d.csv", "id,kind,text\na,user,Hi\na,bot,Yes", "--speaker-field kind"),
+        ("d.csv", "id,kind,text\na,user,Hi\na,bot,Yes", "--speaker-field to kind"),
         ("d.tsv", 'id\tquestion\na\t"So\nb\tA 3"\nb\tWhy?', "line 2: a quote opens .* line 3"),
         ("d.csv", 'id,question,answer\na1,"So,No\na2,A 3",Yes', "line 2: a quote opens"),
         ("d.csv", "room,who,said\na,me,Hi", "room, who, said.*--id-field"),
@@ -166,9 +168,9 @@ def test_columns_of_the_users_own_are_named(tmp_path):
         ("d.jsonl", "// mine\n" + chats([("user", "a")]), "line 1, .*'// mine'.*no comments"),
         ("d.jsonl", chats([("user", "a")], [("user", "b")]).encode("utf-16"), "not UTF-8"),
         ("d.json", '[\n{"messages": ["a"]},\n\n{"messages": []}]', r"line 4, \[1\]: .*1 item"),
-        ("d.csv.gz", gzip.compress(b"id,question\na,Who?", mtime=0)[:-9], "not a whole gzip"),
+        ("d.csv.gz", gzip.compress(b"id,question\na,Who?", mtime=0)[:-9], "truncated gzip"),
         ("d.parquet", "PAR1", "can't be read as Parquet"),
-        ("d.xlsx", "PK", "as CSV UTF-8"),
+        ("d.xlsx", "PK\3\4", "as CSV UTF-8"),
     ],
     ids=lambda value: str(value[:12]),
 )
@@ -205,7 +207,7 @@ FORMS = {
     "lists in cells": sheet([CHAT, *([name, json.dumps(CHAT["messages"])] for name in "abc")]),
     "avsd": json.dumps(AVSD),
     "avsd, a dialogue to a line": json.dumps(AVSD).replace(' {"image_id', '\n{"image_id'),
-    "avsd in UTF-16": (json.dumps(AVSD) + "\n").encode("utf-16"),
+    "indented objects": "\n".join(json.dumps(chat, indent=1) for chat in THREE),
 }
 
 
@@ -221,8 +223,8 @@ def test_forms_are_told_apart_by_content(tmp_path, form, name):
 
 
 def test_the_size_limit_holds_for_the_unpacked_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_input, "MAX_FILE_BYTES", 1000)
-    with pytest.raises(TurnpathError, match="unpacks to over the limit"):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
+    with pytest.raises(TurnpathError, match="is over the limit"):
         read(tmp_path, "d.csv.gz", gzip.compress(b"id,text\n" + b"a,Hi\n" * 200))
 
 

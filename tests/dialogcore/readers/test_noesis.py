@@ -41,6 +41,7 @@ def test_tables_hold_each_candidate_once_and_keep_the_profile(tmp_path, monkeypa
     ("name", "saved"),
     [
         ("a.json.gz", gzip.compress(CLEAN.encode())),
+        ("a.json", gzip.compress(CLEAN.encode())),
         ("A.JSON.GZ", gzip.compress(CLEAN.encode())),
         ("a.json", CLEAN.replace(", ", ",\r\n").encode("utf-8-sig")),
         ("a.json", CLEAN.replace("example-id", "Example-ID").encode()),
@@ -55,14 +56,13 @@ def test_files_as_users_save_them(tmp_path, name, saved):
 @pytest.mark.parametrize(
     ("name", "saved", "message"),
     [
-        ("a.json", CLEAN[:-20].encode(), r"\[1\]: .*truncated"),
+        ("a.json", CLEAN[:-20].encode(), r"line 1, column \d+: .*truncated"),
         ("a.json.gz", gzip.compress(CLEAN.encode())[:-20], "truncated"),
         ("a.json", b"", "empty"),
         ("a.json", b"[]", "the array is empty"),
         ("a.json", b'{"dialogs": []}', "no JSON array"),
         ("a.json", (CLEAN + CLEAN).encode(), "one JSON array"),
         ("a.json", CLEAN.encode("cp1252"), "not UTF-8"),
-        ("a.json", gzip.compress(CLEAN.encode()), "end its name in .gz"),
         ("a.json", b'[{"example-id": 1, "example-id": 2}]', "'example-id' stands twice"),
     ],
 )
@@ -84,7 +84,7 @@ def test_damaged_files(tmp_path, name, saved, message):
             {"messages-so-far": [{"speaker": "a"}]},
             r"\(example 2\): the field 'utterance' is missing",
         ),
-        ({"messages-so-far": [{"utterance": "a" * 20_001}]}, "at most 20000 characters"),
+        ({"messages-so-far": [{"utterance": "a" * 1_000_001}]}, "at most 1000000 characters"),
         ({"options-for-next": []}, "options-for-next .*at least 1"),
         (
             {"options-for-next": [{"candidate-id": "C0", "utterance": text} for text in "ab"]},

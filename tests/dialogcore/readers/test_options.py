@@ -86,9 +86,7 @@ def test_a_mistyped_option_is_refused(tmp_path, options, message):
 GOOD = chats([("user", "Hi.")]).encode()
 
 
-@pytest.mark.parametrize(
-    "bad", [GOOD[:-3], b"7", b'{"messages": []}', b'{"a": 1}', GOOD.replace(b"Hi", b"\xe9")]
-)
+@pytest.mark.parametrize("bad", [GOOD[:-3], b"7", b'{"messages": []}', b'{"a": 1}', b"null"])
 @pytest.mark.parametrize("line", [1, 2, 3])
 def test_one_bad_line_is_named_or_skipped_and_counted(tmp_path, bad, line):
     content = b"\n".join(bad if number == line else GOOD for number in (1, 2, 3))
@@ -101,7 +99,9 @@ def test_one_bad_line_is_named_or_skipped_and_counted(tmp_path, bad, line):
     assert any(key.startswith(f"first_bad_record: d.jsonl: line {line}") for key in counts)
 
 
-@pytest.mark.parametrize("bad", ["a,user,Well, why?", ",user,Why?", "a,user," + "x" * 20_001])
+@pytest.mark.parametrize(
+    "bad", ["a,user,Well, why?", ",user,Why?", "a,user," + "x" * 1_000_001], ids=range(3)
+)
 def test_the_answer_to_a_skipped_row_joins_no_other_question(tmp_path, bad):
     content, counts = f"id,role,text\na,user,Who?\na,bot,Me.\n{bad}\na,bot,So.", Counter()
     (chat,) = read(tmp_path, "d.csv", content, counts, skip_bad_records=True)

@@ -44,10 +44,11 @@ def test_pools_as_users_save_them(tmp_path, name, saved):
         ("7\tA\tan answers file\n", "line 1: has more than 2 cells"),
         ("texts alone, with commas\n", "line 1: starts with 'texts alone'"),
         ('A,"open\nB,two\n', "line 1: its quotes don't pair up"),
-        ("A\t" + "a" * 20_001, "line 1: is past the limit of .* 20,000 for a text"),
+        ("A\t" + "a" * 1_000_001, "line 1: is past the limit of .* 1,000,000 for a text"),
+        ("A\tone\nid\ttext\nB\ttwo\n", "line 1: looks like data and no title"),
         ("A\ta\nB\tb\nC\tc\n", "line 3: is past the limit of 2 candidates"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_faults_name_the_line(tmp_path, monkeypatch, saved, message):
     monkeypatch.setattr(pool, "MAX_POOL", 2)
