@@ -27,6 +27,7 @@ RELEASED_ROWS = {
 REMOVED = {
     *("consensus", "--consensus", "SearchConfig.consensus"),
     *("expected_cider", "--expected-cider", "SearchConfig.expected_cider"),
+    "GraphSettings.chosen_resolver",
 }
 CHANGED = {
     "resolver": {"default": "ranker"},

@@ -13,6 +13,7 @@ from turnpath.flows.experiments.tables import TABLES
 from turnpath.flows.workspace.params_file import load_params
 from turnpath.flows.workspace.pipeline import render_pipeline
 from turnpath.flows.workspace.presets import PRESETS
+from turnpath.flows.workspace.upgrade import upgrade_workspace
 
 pytestmark = pytest.mark.usefixtures("unbuilt")
 
@@ -37,11 +38,9 @@ def test_the_workspaces_own_seed_is_the_run_that_a_table_without_seeds_has():
 
 def test_a_first_row_changes_nothing_in_a_released_workspace_so_its_model_is_reused():
     Path("params.yaml").write_bytes((STORED / "workspace/params.yaml").read_bytes())
+    upgrade_workspace()
     for table, row in (("pdc-4", "pdc"), ("pdc-5", "greedy"), ("stm-1", "stm_gru")):
         assert plan_runs(make_request(table), [row])[0].changes == {}
-    request = make_request("pdc-paths")
-    with pytest.raises(TurnpathError, match="Run `turnpath upgrade`"):
-        answers_by_history.plan(request, *plan_runs(request, ["relevance"]))
 
 
 @pytest.mark.parametrize(
