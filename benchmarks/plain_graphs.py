@@ -11,7 +11,7 @@ from gensim.matutils import unitvec
 from dialogcore.storage.schemas import ROLES
 from dialogcore.text.spacy_model import load_spacy
 from dialogcore.text.vectors import spacy_vectors
-from pdc.graph.coreference.mentions import start_dialogue
+from pdc.coreference.mentions import start_dialogue
 from pdc.graph.parsing import token_rows
 from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings
 from pdc.graph.subnodes import phrases_of

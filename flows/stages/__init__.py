@@ -11,11 +11,11 @@ from turnpath.flows.workspace.params import Params
 
 _STEP_MODULES = {
     "tokens": "pdc.graph.parsing",
-    "mentions": "pdc.graph.coreference.mentions",
+    "mentions": "pdc.coreference.mentions",
     "subnodes": "pdc.graph.subnodes",
     "links": "pdc.graph.links",
     "paths": "pdc.graph.paths",
-    "relevance": "pdc.graph.relevance.table",
+    "relevance": "pdc.relevance.table",
 }
 RERANKER_MODULE = "stm.inference.reranking"
 LOADED_ON_DEMAND = {*_STEP_MODULES.values(), RERANKER_MODULE}

@@ -1,1 +1,1 @@
-"""Scoring answers as the AVSD challenges did."""
+"""Scoring answers as the AVSD challenges did, and graphs against people's labels."""

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from dialogcore.storage.schemas import SIGNALS
 from pdc.explanation.dialogues import Record, by_dialogue
-from pdc.graph.relevance.history import History
-from pdc.graph.relevance.messages import read_exchanges
-from pdc.graph.relevance.reasons import reasons
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import STEPS, build_in_memory
+from pdc.relevance.history import History
+from pdc.relevance.messages import read_exchanges
+from pdc.relevance.reasons import reasons
 
 SHOWN_TURNS = 5
 

@@ -28,16 +28,14 @@ class Step:
 # A step's module is imported only when it runs, because its libraries take seconds to load.
 STEPS = {
     "tokens": Step("pdc.graph.parsing", "parse_turns", ("turns",), ("tokens",)),
-    "mentions": Step(
-        "pdc.graph.coreference.mentions", "resolve_pronouns", ("tokens",), ("mentions",)
-    ),
+    "mentions": Step("pdc.coreference.mentions", "resolve_pronouns", ("tokens",), ("mentions",)),
     "subnodes": Step("pdc.graph.subnodes", "find_subnodes", ("tokens", "mentions"), ("subnodes",)),
     "links": Step(
         "pdc.graph.links", "link_subnodes", ("turns", "tokens", "subnodes"), ("links", "edges")
     ),
     "paths": Step("pdc.graph.paths", "find_paths", ("turns", "links", "edges"), ("paths",)),
     "relevance": Step(
-        "pdc.graph.relevance.table",
+        "pdc.relevance.table",
         "rank_turns",
         ("turns", "tokens", "mentions", "subnodes"),
         ("relevance",),

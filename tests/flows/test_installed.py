@@ -42,7 +42,7 @@ def test_wheel_makes_a_workspace_and_an_upgrade_reruns_the_stages_that_changed(s
         list(ROOT.glob("data/sample/[an]*/**/*.*"))
     )
     before = fingerprints()
-    with (site / "pdc/graph/coreference/salience.py").open("a") as source:
+    with (site / "pdc/coreference/salience.py").open("a") as source:
         source.write("UPGRADED = True\n")
     after = fingerprints()
     changed = {stage for stage in before if before[stage] != after[stage]}

@@ -8,10 +8,10 @@ from typing import Any
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.schemas import SIGNALS
 from dialogcore.transcripts import Turn
-from pdc.graph.relevance.live import LiveDialogue
-from pdc.graph.relevance.reasons import reasons
-from pdc.graph.relevance.scoring import rank
 from pdc.graph.settings import GraphSettings
+from pdc.relevance.live import LiveDialogue
+from pdc.relevance.reasons import reasons
+from pdc.relevance.scoring import rank
 from turnpath.api.given import read_given
 
 

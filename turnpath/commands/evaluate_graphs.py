@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError
-from pdc.graph.relevance.evaluation.labelled import read_cast, read_locomo, read_molweni
+from pdc.evaluation.relevance.labelled import read_cast, read_locomo, read_molweni
 from pdc.graph.settings import GraphSettings
 
 
@@ -24,10 +24,10 @@ def evaluate_graphs(folder: Path, split: str, encoder: str, reader: str | None) 
     memories, dialogues, topics = read_locomo(locomo), read_molweni(molweni), read_cast(cast)
 
     # These bring in torch, which takes seconds to load.
-    from pdc.graph.coreference.vispro import evaluate_vispro
-    from pdc.graph.relevance.encoder import sentence_encoder
-    from pdc.graph.relevance.evaluation import figures
-    from pdc.graph.relevance.evaluation.reader import load_reader
+    from pdc.evaluation.coreference.vispro import evaluate_vispro
+    from pdc.evaluation.relevance import figures
+    from pdc.evaluation.relevance.reader import load_reader
+    from pdc.relevance.encoder import sentence_encoder
 
     sentence_encoder(encoder)
     if reader:
@@ -43,8 +43,8 @@ def evaluate_graphs(folder: Path, split: str, encoder: str, reader: str | None) 
 
 
 def as_markdown(figures: dict[str, Any]) -> str:
-    from pdc.graph.coreference.vispro import vispro_table
-    from pdc.graph.relevance.evaluation.report import relevance_tables
+    from pdc.evaluation.coreference.vispro import vispro_table
+    from pdc.evaluation.relevance.report import relevance_tables
 
     settings = "; ".join(f"{name}: {value}" for name, value in figures["settings"].items() if value)
     pronouns = f"## VisPro (Yu et al., 2019)\n\n{vispro_table(figures['vispro'])}"

@@ -78,7 +78,7 @@ def test_an_stm_edit_leaves_graphs_and_pdc_fresh_unless_stm_reranks(stale_after)
         ("stm/model/baselines/dam.py", {"train-stm", "rank"}, {*STEPS, "train-pdc"}),
         ("pdc/graph/path_search.py", {"paths", "oracle-paths"}, {"tokens", "links", *TRAINING}),
         ("pdc/graph/contextual.py", {"links"}, {"tokens", "paths", *TRAINING}),
-        ("pdc/graph/relevance/*.json", {"relevance"}, STAGES.keys() - {"relevance"}),
+        ("pdc/relevance/*.json", {"relevance"}, STAGES.keys() - {"relevance"}),
         ("turnpath/flows/runtime/*.py", set(), STAGES.keys()),
     ],
 )

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from dialogcore.storage.tables import read_table
-from pdc.graph.coreference.vispro import evaluate_vispro
+from pdc.evaluation.coreference.vispro import evaluate_vispro
 from pdc.graph.settings import GraphSettings
 from pdc.graph.statistics import graph_statistics
 from pdc.graph.steps import UP_TO_EDGES

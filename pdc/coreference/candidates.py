@@ -1,0 +1,126 @@
+"""The earlier nouns that a pronoun may mean, and the entities that they name."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pdc.coreference.analysis import analyzer
+from pdc.coreference.people import FEMALE, MALE, PEOPLE, PETS, SOMEONE
+from pdc.coreference.tokens import Token
+
+PRONOUN_CLASSES = ("he", "she", "it", "they")
+# What is left after each utterance.
+SALIENCE_DECAY, REFERENCE_DECAY = 0.7, 0.85
+_CLASS_OF_GENDER = {"Masc": 0, "Fem": 1, "Neut": 2}
+_COLLECTIVES = {
+    "band", "class", "club", "committee", "community", "company", "couple", "crew", "crowd",
+    "family", "flock", "government", "group", "herd", "pair", "staff", "team",
+}  # fmt: skip
+_verdicts: dict[tuple[str, ...], int | None] = {}
+
+
+class Position(NamedTuple):
+    """How much of the dialogue came before."""
+
+    utterance: int
+    sentence: int
+    word: int
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    """One mention of a noun, or of nouns joined by "and"."""
+
+    nouns: list[Token]
+    position: Position
+    is_first: bool
+    """Whether it brought its entity into the dialogue."""
+    agreement: dict[int, int | None] = field(default_factory=dict)
+    """By pronoun class. This and the next are filled in when a pronoun first needs them."""
+    encoded: np.ndarray | None = None
+
+
+class Entity(NamedTuple):
+    """The mentions that share a lemma and a number, and the pronouns that were taken for them."""
+
+    candidates: tuple[Candidate, ...]
+    """The first and the latest two."""
+    times_named: int
+    salience: float
+    """As it was when the entity was last named."""
+    active_at: int
+    """The utterance that last named it or referred to it."""
+    references: tuple[float, ...] = (0.0,) * len(PRONOUN_CLASSES)
+    """For each pronoun class, the summed probability that its pronouns meant this entity."""
+    referred_at: int = 0
+
+    def named_again(self, candidate: Candidate, weight: float) -> "Entity":
+        now, last = candidate.position.utterance, self.candidates[-1]
+        return self._replace(
+            candidates=(*self.candidates[:1], *self.candidates[1:][-1:], candidate),
+            times_named=self.times_named + 1,
+            salience=self.salience * SALIENCE_DECAY ** (now - last.position.utterance) + weight,
+            active_at=now,
+        )
+
+    def referred_to(self, kind: int, probability: float, position: Position) -> "Entity":
+        now = position.utterance
+        references = [r * REFERENCE_DECAY ** (now - self.referred_at) for r in self.references]
+        references[kind] += probability
+        active_at = now if probability > 0.5 else self.active_at
+        return self._replace(references=tuple(references), referred_at=now, active_at=active_at)
+
+
+EntityKey = tuple[str, bool]
+
+
+def entity_key(nouns: list[Token]) -> EntityKey:
+    return " ".join(noun.lemma_.lower() for noun in nouns), is_plural(nouns)
+
+
+def is_plural(nouns: list[Token]) -> bool:
+    return len(nouns) > 1 or nouns[0].tag_ in ("NNS", "NNPS")
+
+
+def pronoun_class(pronoun: Token) -> int:
+    """Give the pronoun's index in `PRONOUN_CLASSES`."""
+    genders = pronoun.morph.get("Gender")
+    return _CLASS_OF_GENDER.get(genders[0], 3) if genders else 3
+
+
+def agreement(nouns: list[Token], pronoun: Token) -> int | None:
+    """Give coreferee's verdict from 0 to 2, or None for a pair that is not worth ranking."""
+    noun = nouns[0]
+    if noun.tag_ == "NNP" or noun.temp_dependent_siblings or noun.temp_governing_sibling:
+        return _agreement(nouns, pronoun)
+    # For a common noun on its own, the verdict depends on nothing else.
+    key = noun.lower_, noun.lemma_, noun.tag_, noun.word.morph, pronoun.word.morph
+    if key not in _verdicts:
+        if len(_verdicts) > 100_000:
+            _verdicts.clear()
+        _verdicts[key] = _agreement(nouns, pronoun)
+    return _verdicts[key]
+
+
+def _agreement(nouns: list[Token], pronoun: Token) -> int | None:
+    kind, noun = PRONOUN_CLASSES[pronoun_class(pronoun)], nouns[0]
+    lemma = noun.lemma_.lower()
+    if kind != "they" and len(nouns) > 1:
+        return None
+    if lemma in {"he": FEMALE, "she": MALE, "it": MALE | FEMALE | SOMEONE, "they": ()}[kind]:
+        return None
+    if verdict := analyzer().agreement(nouns, pronoun):
+        return verdict
+    # People say "they" of a team or of one giraffe, "she" of a pet and "it" of a baby.
+    if kind == "they":
+        return 0 if is_plural(nouns) or lemma in _COLLECTIVES or is_animate(noun) else None
+    if kind == "it":
+        return None if is_plural(nouns) else 0
+    mistyped = noun.lower_ in ("women", "men")
+    return 0 if mistyped or (is_animate(noun) and not is_plural(nouns)) else None
+
+
+def is_animate(noun: Token) -> bool:
+    lemma = noun.lemma_.lower()
+    return lemma in PEOPLE or lemma in PETS or lemma in analyzer().animal_words

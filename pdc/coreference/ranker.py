@@ -1,0 +1,166 @@
+"""A mention-ranking resolver: a fitted network scores the earlier nouns and "no antecedent"."""
+
+import copy
+from collections import defaultdict
+
+import numpy as np
+
+from pdc.coreference.analysis import analyzer
+from pdc.coreference.candidates import (
+    Candidate,
+    Entity,
+    EntityKey,
+    Position,
+    agreement,
+    entity_key,
+    pronoun_class,
+)
+from pdc.coreference.features import (
+    candidate_features,
+    pronoun_features,
+    reply_polarity,
+    role,
+)
+from pdc.coreference.likeness import Likeness
+from pdc.coreference.network import Features, Network
+from pdc.coreference.non_referring import fills_gap, is_ambient, is_echo, opens_gap
+from pdc.coreference.nouns import mentions_ending_at
+from pdc.coreference.pairs import PAIR_FEATURES, Context, pair_features
+from pdc.coreference.resolution import Discourse, Resolution, is_third_person
+from pdc.coreference.tokens import Token
+from pdc.graph.trees import Utterance
+
+# These bound the work for each pronoun, however long the dialogue is.
+MAX_ENTITIES = 32
+MAX_UTTERANCES_BACK = 24
+NULL_OPTIONS = ("non_referring", "unnamed")
+"""The pronoun means nothing ("it rains"), or something that no earlier noun names."""
+MIN_ODDS = 0.5
+"""An antecedent must be at least this likely, relative to the pronoun's meaning nothing."""
+_GAP_SENTENCES = 3
+_ROLE_WEIGHTS = {"nsubj": 1.0, "nsubjpass": 1.0, "dobj": 0.8, "attr": 0.7, "ROOT": 0.7}
+
+
+class RankerDiscourse(Discourse):
+    def __init__(self, network: Network, likeness: Likeness, min_confidence: float) -> None:
+        super().__init__()
+        self._network, self._likeness, self._min_confidence = network, likeness, min_confidence
+        self._pair_weights = network.weights(PAIR_FEATURES)
+        self._null_weights = network.weights(NULL_OPTIONS)
+        self._entities: dict[EntityKey, Entity] = {}
+        """From the one that was named or referred to longest ago."""
+        self._position = Position(0, 0, 0)
+        self._gap = "", -1
+        """The word that opened the last "who did it?", and the last sentence that may answer."""
+        self._replies: tuple[int, ...] = ()
+        """The `reply_polarity` of the latest utterances, newest first."""
+        self._latest: dict[int, tuple[int, dict[EntityKey, float], float]] = {}
+        """By class, the last pronoun's utterance, its entities' shares, and the null options'."""
+
+    def copy(self) -> "RankerDiscourse":
+        twin = copy.copy(self)
+        twin._entities, twin._latest = self._entities.copy(), self._latest.copy()
+        twin.counts = self.counts.copy()
+        return twin
+
+    def add(self, utterance: Utterance) -> list[Resolution]:
+        if not utterance:
+            return []
+        doc = analyzer().analyze(utterance)
+        self._replies = (reply_polarity(doc), *self._replies[:MAX_UTTERANCES_BACK])
+        number, sentence, start = self._position
+        resolutions = []
+        for token in doc:
+            if token.tag_ == ".":
+                sentence += 1
+            elif opens_gap(token):
+                self._gap = token.lower_, sentence + _GAP_SENTENCES
+            elif is_third_person(token.word):
+                if found := self._resolve(token, Position(number, sentence, start + token.i)):
+                    resolutions.append(found)
+            else:
+                for nouns in mentions_ending_at(token):
+                    self._notice(nouns, Position(number, sentence, start + token.i))
+        self._position = Position(number + 1, sentence + (doc[-1].tag_ != "."), start + len(doc))
+        return resolutions
+
+    def _notice(self, nouns: list[Token], position: Position) -> None:
+        key, weight = entity_key(nouns), _ROLE_WEIGHTS.get(role(nouns[0]), 0.5)
+        known = self._entities.pop(key, None)
+        if known is None or position.utterance - known.active_at > MAX_UTTERANCES_BACK:
+            entity = Entity((Candidate(nouns, position, True),), 1, weight, position.utterance)
+        else:
+            entity = known.named_again(Candidate(nouns, position, False), weight)
+        self._entities[key] = entity
+        if len(self._entities) > MAX_ENTITIES:
+            del self._entities[next(iter(self._entities))]
+
+    def _resolve(self, pronoun: Token, position: Position) -> Resolution | None:
+        kind = pronoun_class(pronoun)
+        latest_at, latest_shares, latest_null = self._latest.get(kind, (None, {}, 0.0))
+        context = Context.of(pronoun, position, self._replies, latest_at, latest_shares)
+        keys, candidates = self._candidates(context)
+        features = pronoun_features(pronoun, context.predicate, self._likeness)
+        if latest_at is not None:
+            features["latest_was_null"] = latest_null * context.latest_weight
+            features["latest_was_named"] = (1 - latest_null) * context.latest_weight
+        pairs = pair_features(context, keys, candidates, self._entities, self._likeness)
+        probabilities = self.rank(pronoun, features, candidates, pairs).tolist()
+
+        shares: dict[EntityKey, float] = defaultdict(float)
+        for key, probability in zip(keys, probabilities, strict=False):
+            shares[key] += probability
+        non_referring, unnamed = probabilities[len(keys) :]
+        self._latest[kind] = position.utterance, shares, non_referring + unnamed
+        for key, share in shares.items():
+            if share > 0.1:
+                self._entities[key] = self._entities.pop(key).referred_to(kind, share, position)
+
+        best = max(shares, key=shares.__getitem__, default=None)
+        if best is None or shares[best] < MIN_ODDS * non_referring:
+            return None
+        if shares[best] < self._min_confidence:
+            self.counts["pronouns_below_min_confidence"] += 1
+            return None
+        chosen = max((n for n, k in enumerate(keys) if k == best), key=probabilities.__getitem__)
+        nouns = [noun.word for noun in candidates[chosen].nouns]
+        return Resolution(pronoun.word, nouns, round(shares[best], 4))
+
+    def _candidates(self, context: Context) -> tuple[list[EntityKey], list[Candidate]]:
+        """Give the mentions that may agree with the pronoun, nearest first, and their entities."""
+        pronoun, position = context.pronoun, context.position
+        question_word, open_until = self._gap
+        after_empty_it = context.latest_at == position.utterance - 1 and not context.latest_shares
+        if (
+            is_ambient(pronoun, context.predicate)
+            or (position.sentence <= open_until and fills_gap(pronoun, question_word))
+            or (after_empty_it and is_echo(pronoun))
+        ):
+            return [], []
+        kind, found = pronoun_class(pronoun), []
+        for key, entity in self._entities.items():
+            if position.utterance - entity.active_at > MAX_UTTERANCES_BACK:
+                continue
+            latest = entity.candidates[-1].nouns[0]
+            if latest.doc is pronoun.doc and analyzer().is_bound(latest, pronoun):
+                continue
+            for candidate in entity.candidates:
+                if kind not in candidate.agreement:
+                    candidate.agreement[kind] = agreement(candidate.nouns, pronoun)
+                if candidate.agreement[kind] is not None:
+                    found.append((key, candidate))
+        found.sort(key=lambda item: (-item[1].position.word, -len(item[1].nouns)))
+        return [key for key, _ in found], [candidate for _, candidate in found]
+
+    def rank(
+        self, pronoun: Token, features: Features, candidates: list[Candidate], pairs: np.ndarray
+    ) -> np.ndarray:
+        """Give the probability of each candidate, and then of each of the `NULL_OPTIONS`."""
+        inputs = np.concatenate([pairs @ self._pair_weights, self._null_weights])
+        for row, candidate in zip(inputs, candidates, strict=False):
+            if candidate.encoded is None:
+                candidate.encoded = self._network.encode(
+                    candidate_features(candidate, self._likeness)
+                )
+            row += candidate.encoded
+        return self._network.probabilities(inputs + self._network.encode(features))

@@ -1,0 +1,1 @@
+"""Scoring pronoun resolvers against labelled antecedents."""

@@ -1,0 +1,62 @@
+"""The probability that a message follows on from each recent turn.
+
+The weights, in reply_model.json, are fitted to Molweni and TREC CAsT by `evaluation.fitting`.
+"""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from pdc.relevance.reply_features import GROUPS, Window
+
+WEIGHTS = Path(__file__).with_suffix(".json")
+Weights = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class ReplyModel:
+    chat: Weights
+    """A network with one hidden layer: [features, hidden] by group, "bias" and "output"."""
+    session: Weights
+    """A linear model for runs of unanswered questions: [features] by group."""
+
+    def shares(self, window: Window, without: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
+        """Give what each group of features adds to the chances [queries, WINDOW] of those before.
+
+        The shares add up to the chances that all the groups give, but for those left out.
+        """
+        chat, session = window.chat_features(), window.session_features()
+        in_session = window.valid & window.in_session[:, None]
+        in_chat = window.valid & ~in_session
+        logits, before = np.where(window.valid, 0, -np.inf), np.zeros(window.valid.shape)
+        hidden = self.chat["bias"]
+        for group in (name for name in GROUPS if name not in without):
+            hidden = hidden + chat[group] @ self.chat[group]
+            logits[in_chat] = np.maximum(hidden, 0) @ self.chat["output"]
+            if group in session:
+                logits[in_session] += session[group] @ self.session[group]
+            odds = np.exp(logits - logits.max(1, keepdims=True))
+            chances = odds / odds.sum(1, keepdims=True)
+            yield group, chances - before
+            before = chances
+
+    def to_json(self) -> str:
+        lines = (
+            f'"{part}.{name}": {(values.round(3) + 0.0).tolist()}'
+            for part, weights in vars(self).items()
+            for name, values in weights.items()
+        )
+        return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+@cache
+def fitted_model() -> ReplyModel:
+    parts: dict[str, Weights] = {"chat": {}, "session": {}}
+    for key, values in json.loads(WEIGHTS.read_text()).items():
+        part, name = key.split(".")
+        parts[part][name] = np.array(values)
+    return ReplyModel(**parts)

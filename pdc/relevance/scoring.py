@@ -1,0 +1,136 @@
+"""The score of each earlier turn: the search, and the reply model as far as it is trusted."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dialogcore.storage.schemas import SIGNALS
+from pdc.relevance.history import History, Query
+from pdc.relevance.reply_features import Window
+from pdc.relevance.reply_model import ReplyModel, fitted_model
+from pdc.relevance.search import Block, Search, search
+from pdc.relevance.speakers import NOBODY
+
+DECIMALS = 4
+TRUST = {"follow-up": 4.0, "question": 1.0, "lookup": 0.2}
+"""The weight of the reply model's chances. A full match of all the words scores 1."""
+POINTERS = {
+    "pronoun": ("pronouns", 0.25),
+    "addressee": ("speaker", 0.7),
+    "list": ("ellipsis", 1.2),
+    "bare": ("ellipsis", 0.5),
+}
+"""For each kind of pointer, its signal, and the probability that it adds to its turn."""
+_PRONOUN_AFTER_ANSWER = 0.7
+"""No reply is awaited then, so the turn that a pronoun refers to counts for more."""
+_BLOCK_QUERIES, _BLOCK_CELLS = 64, 8_000_000
+
+
+@dataclass
+class Ranking:
+    """The best turns of some queries, best first within each query."""
+
+    queries: np.ndarray
+    """For each result, the index of its query."""
+    ranks: np.ndarray
+    rows: np.ndarray
+    scores: np.ndarray
+    parts: np.ndarray
+    """[results, SIGNALS]"""
+
+
+def rank(
+    history: History,
+    queries: Sequence[Query],
+    k: int,
+    embeddings: np.ndarray | None = None,
+    model: ReplyModel | None = None,
+    without: Collection[str] = (),
+) -> Ranking:
+    """Give the `k` best turns for each query. `without` names signals to leave out."""
+    empty = np.empty(0, int)
+    found = [(empty, empty, empty, np.empty(0), np.empty((0, len(SIGNALS))))]
+    for chosen in _blocks(queries):
+        block = Block(history, [queries[index] for index in chosen])
+        matched = search(block, None if embeddings is None else embeddings[chosen])
+        parts = _with_replies(block, matched, model or fitted_model(), without)
+        parts = {name: part for name, part in parts.items() if name not in without}
+        owners, ranks, columns, scores = _best(sum(parts.values(), np.zeros(1)), block.visible, k)
+        shares = np.zeros((len(owners), len(SIGNALS)))
+        for name, part in parts.items():
+            shares[:, SIGNALS.index(name)] = part[owners, columns]
+        found.append(
+            (chosen[owners], ranks, columns + block.first, scores, _rounded(shares, scores))
+        )
+    return Ranking(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _blocks(queries: Sequence[Query]) -> Iterator[np.ndarray]:
+    """Group the indexes of the queries that have an earlier turn, within a bound on memory."""
+    chosen: list[int] = []
+    terms = 0
+    for index, query in enumerate(queries):
+        if query.end > query.first:
+            chosen.append(index)
+            terms += len(query.words)
+            cells = terms * (query.end - queries[chosen[0]].first)
+            if len(chosen) == _BLOCK_QUERIES or cells > _BLOCK_CELLS:
+                yield np.array(chosen)
+                chosen, terms = [], 0
+    if chosen:
+        yield np.array(chosen)
+
+
+def trust(query: Query, goes_back: bool) -> float:
+    """Say from a message's own words how far the latest turns should count."""
+    if not query.stands_alone:
+        return TRUST["question" if goes_back and query.after_answer else "follow-up"]
+    # In a group, what a member asks is mostly part of the exchange that is going on.
+    in_group = query.people.listener != NOBODY and not query.after_answer
+    if query.people.named or (goes_back and not in_group):
+        return TRUST["lookup"]
+    return TRUST["question"]
+
+
+def _with_replies(
+    block: Block, matched: Search, model: ReplyModel, without: Collection[str]
+) -> dict[str, np.ndarray]:
+    parts = matched.parts
+    window = Window(block, parts)
+    goes_back = matched.goes_back & ("words" not in without)
+    weights = np.array(list(map(trust, block.queries, goes_back)))
+    for name in ("distance", "pronouns", "ellipsis"):
+        parts[name] = np.zeros(block.visible.shape)
+    cells = np.nonzero(window.valid)[0], window.columns[window.valid]
+    for name, shares in model.shares(window, without):
+        parts[name][cells] += (weights[:, None] * shares)[window.valid]
+    for owner, query in enumerate(block.queries):
+        for pointer in query.pointers:
+            name, probability = POINTERS[pointer.kind]
+            if pointer.kind == "pronoun" and query.after_answer:
+                probability = _PRONOUN_AFTER_ANSWER
+            column = pointer.row - block.first
+            parts[name][owner, column] += weights[owner] * probability * pointer.strength
+    return parts
+
+
+def _best(scores: np.ndarray, visible: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
+    """The query, rank, column and rounded score of each result. A tie goes to the later turn."""
+    width = scores.shape[1]
+    # The nudge keeps round weights from landing halfway, where the last bit would decide.
+    keys = np.rint(scores * 10**DECIMALS + 1e-3) * width + np.arange(width)
+    keys[~visible] = -np.inf
+    k = min(k, width)
+    best = np.sort(np.partition(keys, width - k)[:, width - k :])[:, ::-1]
+    owners, places = np.nonzero(best > -np.inf)
+    units, columns = np.divmod(best[owners, places].astype(int), width)
+    return owners, places + 1, columns, units / 10**DECIMALS
+
+
+def _rounded(parts: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Round the parts so that they still add up to the scores: the largest takes the remainder."""
+    units = np.rint(parts * 10**DECIMALS + 1e-3)
+    largest = np.abs(units).argmax(1)
+    units[np.arange(len(units)), largest] += np.rint(scores * 10**DECIMALS) - units.sum(1)
+    return units / 10**DECIMALS + 0.0
