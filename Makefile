@@ -30,7 +30,7 @@ lint-web:
 ifeq ($(shell command -v npx)$(TURNPATH_REQUIRE_BROWSER),)
 	@echo "npx is not on PATH, so the page's script and styles are not linted."
 else
-	cd turnpath/commands/explain/web && npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
+	cd turnpath/explain/web && npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
 endif
 
 pytest: setup

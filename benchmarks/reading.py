@@ -60,7 +60,7 @@ def _read(file: Path, path: str) -> str:
 
     counts: Counter[str] = Counter()
     if path == "graphs":
-        from turnpath.commands import graphs
+        from turnpath.api import graphs
 
         shards = graphs.to_shards(graphs.stream_dialogue_file(file, counts), "train")
     else:

@@ -18,7 +18,7 @@ from pdc.video.frames import square_frames
 from pdc.video.settings import FeatureSettings
 from pdc.video.sound import sound_windows
 from pdc.video.streams import batch_size, window_edges
-from turnpath.commands.features import write_features
+from turnpath.api.features import write_features
 
 SETTINGS = FeatureSettings()
 

@@ -9,7 +9,7 @@ from dialogcore.readers.options import ReadOptions
 from dialogcore.storage.tables import read_table
 from tests.interruptions import RENAMES, left_by_kills, visible
 from tests.support import RULES, entry, run, write_dialogues
-from turnpath.commands import graphs
+from turnpath.api import graphs
 
 KEPT = "shards_kept_from_an_interrupted_run"
 TURNS = [("Is a man in the video?", "Yes."), ("Is the man tall?", "A tall man.")]
@@ -124,7 +124,7 @@ def test_each_file_has_its_corpus_stop_words_unless_some_are_given(tmp_path, mon
 
 def test_a_worker_loads_spacy_without_torch():
     code = (
-        "import sys; from turnpath.commands.graphs import import_spacy_without_torch as load; "
+        "import sys; from turnpath.api.graphs import import_spacy_without_torch as load; "
         "load(); print(*sys.modules)"
     )
     assert {"spacy", "torch"} & set(run(sys.executable, "-c", code).stdout.split()) == {"spacy"}

@@ -18,9 +18,9 @@ from tests.pdc.support import VOCABULARY, random_network
 from tests.support import STORED, entry, run, write_dialogues
 from tests.video_files import grey, ramp, tone, write_encoders, write_video
 from turnpath.api import answering, videos
+from turnpath.api.features import write_features
 from turnpath.cli import app
-from turnpath.commands.chat import start_chat
-from turnpath.commands.features import write_features
+from turnpath.cli.chat import start_chat
 
 QUESTIONS = ["Is there a sofa?", "Who is in the kitchen?", "Is the couch red?"]
 

@@ -1,1 +1,1 @@
-"""The code behind the public names. Import them from `turnpath`."""
+"""The Python API, and the work of the commands. Import its public names from `turnpath`."""

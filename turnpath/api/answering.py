@@ -1,5 +1,6 @@
 """Answering with a PDC model: graphs built as they were for training, then last questions."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,20 +9,24 @@ from pathlib import Path
 import numpy as np
 
 from dialogcore.errors import TurnpathError
+from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.readers.options import ReadOptions
 from dialogcore.runtime.progress import with_progress
+from dialogcore.storage.files import write_json
 from dialogcore.transcripts import Transcript, to_shards
 from pdc.config import SearchConfig
 from pdc.data.dialogues import Features
 from pdc.data.features import feature_folders, find_videos, list_folder, stream_of
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import UP_TO_EDGES, build_in_memory
-from pdc.inference.answering import DialogueAnswer, answer_tables
+from pdc.inference.answering import DialogueAnswer, answer_tables, result_entries, result_file
 from pdc.inference.reranking import Reranker
 from pdc.model.folder import SavedModel, load_model
 from pdc.video.settings import DescriptionSettings
 from stm.inference.reranking import score_texts
 from stm.model.folder import load_models
 from turnpath.api.given import SPLIT, Dialogues, read_given
+from turnpath.api.out_path import check_out_file
 from turnpath.api.videos import Videos, VideoSource, watch
 
 
@@ -89,6 +94,35 @@ def load_answerer(
     """
     describing = DescriptionSettings(str(vision_model), str(speech_model))
     return Answerer(load_model(Path(folder)), load_reranker(reranker), describing)
+
+
+def answer_file(
+    folder: Path,
+    file: Path,
+    out: Path,
+    search: SearchConfig,
+    source: VideoSource,
+    reranker: Path | None,
+    reading: ReadOptions,
+) -> Counter[str]:
+    check_out_file(out, file, folder, reranker)
+    counts: Counter[str] = Counter()
+    dialogues, model = read_dialogue_file(file, counts, reading), load_model(folder)
+    answers, captions = answer_dialogues(model, dialogues, search, source, load_reranker(reranker))
+    blank = model.network.video_widths and not (source.features or source.files)
+    remarks = {"video": "blank, though trained with video"} if blank else {}
+    remarks |= {"reranker": "stm"} if reranker else {}
+    entries = result_entries(answers)
+    for entry in entries.values():
+        if entry["image_id"] in captions:
+            entry["generated_caption"] = captions[entry["image_id"]]
+    write_json(out, result_file(model, search, entries, **remarks))
+    partly_read = sum(bool(answer.cut) for answer in answers)
+    return counts + Counter(
+        answers_out=len(answers),
+        captions_generated=len(captions),
+        dialogues_read_only_in_part=partly_read,
+    )
 
 
 def answer_dialogues(

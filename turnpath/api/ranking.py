@@ -1,29 +1,37 @@
-"""Ranking candidates with an STM model."""
+"""Ranking candidates with an STM model, in memory or from a NOESIS file."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
+from platformdirs import user_cache_path
 from pydantic import Field
 
 from dialogcore.errors import TurnpathError
+from dialogcore.readers import noesis
 from dialogcore.readers.json_input import MAX_TURNS, Record, Text, validate
-from dialogcore.readers.noesis import MAX_OPTIONS
-from dialogcore.readers.pool import MAX_POOL
+from dialogcore.readers.pool import MAX_POOL, read_pool
+from dialogcore.runtime.progress import with_progress
+from dialogcore.storage.tables import list_shards, read_table, write_split
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.graph.settings import GraphSettings
-from stm.data.examples import Corpus
+from stm.data.candidates import candidate_texts
+from stm.data.examples import Corpus, read_shard
 from stm.data.linked_turns import conversations, edges_by_example
 from stm.data.speakers import speaker_roles
-from stm.inference.pool_ranking import SHORTLIST, pool_scores
-from stm.inference.ranking import ensemble_scores
+from stm.inference.pool_ranking import SHORTLIST, pool_scores, rank_in_pool
+from stm.inference.ranking import ensemble_scores, rank_tables, write_submission
 from stm.inference.reranking import choice_corpus
 from stm.inference.retrieval import PoolIndex
-from stm.model.folder import Model, load_models
+from stm.model.folder import Model, load_models, save_models
 from turnpath.api.given import SPLIT
+from turnpath.api.out_path import check_out_file
 
 _EXPECTED = "two lists of texts: the messages so far, and the candidates"
 
@@ -49,7 +57,7 @@ class _Context(Record):
     context: list[Text] = Field(min_length=1, max_length=MAX_TURNS)
     speakers: list[Text | None] | None
     profile: str | None = None
-    shortlist: int = Field(ge=1, le=MAX_OPTIONS)
+    shortlist: int = Field(ge=1, le=noesis.MAX_OPTIONS)
 
 
 class _Candidates(Record):
@@ -91,10 +99,10 @@ class Ranker:
             ranked = [Candidate(index, texts[index], found[index]) for index in sorted(found)]
         else:
             texts = _checked_candidates("rank", candidates, _EXPECTED)
-            if len(texts) > MAX_OPTIONS:
+            if len(texts) > noesis.MAX_OPTIONS:
                 raise TurnpathError(
                     f"rank: candidates: has {len(texts):,} texts, but should have at most "
-                    f"{MAX_OPTIONS}. Make them a pool with `Ranker.index`."
+                    f"{noesis.MAX_OPTIONS}. Make them a pool with `Ranker.index`."
                 )
             (scores,), _ = ensemble_scores(self._members, self._corpus(given, texts))
             # A model that can choose no candidate gives one more score, for that.
@@ -149,6 +157,50 @@ def _checked_context(
 def load_ranker(folder: str | Path) -> Ranker:
     """Load an STM model, a comparison model or an ensemble, such as `models/stm`."""
     return Ranker(load_models(Path(folder)))
+
+
+def rank_file(
+    folder: Path,
+    file: Path,
+    out: Path,
+    text_ids: bool = True,
+    pool: Path | None = None,
+    shortlist: int | None = None,
+) -> Counter[str]:
+    """Rank the examples of a NOESIS file, write the submission, and give the counts.
+
+    With a `pool`, each example's candidates are a shortlist that is retrieved from that file.
+    """
+    check_out_file(out, file, folder, pool)
+    if shortlist and not pool:
+        raise TurnpathError("--shortlist is drawn from a pool of candidates. Add --pool FILE.")
+    members, candidates = load_models(folder), pool and read_pool(pool)
+    # Through tables, as in training. A fault late in the file then shows before any ranking.
+    with TemporaryDirectory() as scratch:
+        tables = Path(scratch)
+        examples = noesis.read_examples(file, pooled=bool(pool))
+        write_split(noesis.to_shards(examples, SPLIT), SPLIT, tables)
+        names = list_shards(tables, "turns")
+        if candidates:
+            index = PoolIndex(members, list(candidates.values()), user_cache_path("turnpath"))
+            rank = partial(rank_in_pool, members, index, list(candidates), shortlist or SHORTLIST)
+        else:
+            rank = partial(rank_tables, members, candidate_texts(read_table(tables, "candidates")))
+        ranked = (rank(with_edges(members, read_shard(tables, name))) for name in names)
+        return write_submission(out, with_progress(ranked, len(names), "ranking"), text_ids)
+
+
+def join_models(folders: Sequence[Path], out: Path) -> int:
+    if out.exists():
+        raise TurnpathError(f"--out {out}: already exists. Name a new folder.")
+    members = [model for folder in folders for model in load_models(folder)]
+    if len(graph_settings(members)) > 1:
+        raise TurnpathError(
+            "These models choose their turns by graphs of different settings, and an ensemble "
+            "builds one graph. Join models that were trained with the same `graph` params."
+        )
+    save_models(members, out)
+    return len(members)
 
 
 def with_edges(members: Sequence[Model], shard: Mapping[str, pa.Table]) -> Mapping[str, pa.Table]:

@@ -53,8 +53,8 @@ def answer(
         reranker_weight=reranker_weight,
         wrong_paths=wrong_paths,
     )
+    from turnpath.api.answering import answer_file
     from turnpath.api.videos import VideoSource
-    from turnpath.commands.answer import answer_file
 
     describing = None if no_description else DescriptionSettings(vision_model, speech_model)
     root = features or (None if videos else file.parent)

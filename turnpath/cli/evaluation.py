@@ -27,7 +27,7 @@ def evaluate_graphs(
     as_json: AsJson = False,
 ) -> None:
     """Score pronouns and relevance against public labels, beside simple rules."""
-    from turnpath.commands import evaluate_graphs as command
+    from turnpath.api import evaluation
 
-    figures = command.evaluate_graphs(folder, split.value, encoder, reader)
-    print(json.dumps(figures) if as_json else command.as_markdown(figures))
+    figures = evaluation.evaluate_graphs(folder, split.value, encoder, reader)
+    print(json.dumps(figures) if as_json else evaluation.as_markdown(figures))

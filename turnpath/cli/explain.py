@@ -38,9 +38,9 @@ def explain(
     reading: ReadOptions,
 ) -> None:
     """Write one offline page to explore dialogues' graphs, PDC's answers or STM's heat maps."""
-    from turnpath.commands.explain import explain_dialogues
-    from turnpath.commands.explain.request import Request
-    from turnpath.commands.explain.selection import Choice
+    from turnpath.explain import explain_dialogues
+    from turnpath.explain.request import Request
+    from turnpath.explain.selection import Choice
 
     choice = Choice(dialogue or (), split, first)
     request = Request(

@@ -56,7 +56,7 @@ def graphs(
     reading: ReadOptions,
 ) -> None:
     """Build every table for some dialogue files. Each file's stem names its split."""
-    from turnpath.commands.graphs import write_graphs
+    from turnpath.api.graphs import write_graphs
 
     settings = checked(
         GraphSettings,

@@ -32,7 +32,7 @@ def rank(
     ] = None,
 ) -> None:
     """Rank the candidates of each example in a NOESIS file."""
-    from turnpath.commands.rank import rank_file
+    from turnpath.api.ranking import rank_file
 
     print_counts(rank_file(model, file, out, text_ids, pool, shortlist))
     print(f"Submission: {out.absolute()}")
@@ -61,6 +61,6 @@ def ensemble(
     out: Annotated[Path, Option(help="The new model's folder.")],
 ) -> None:
     """Join trained ranking models into one that averages their scores."""
-    from turnpath.commands.rank import join_models
+    from turnpath.api.ranking import join_models
 
     print(f"Wrote an ensemble of {join_models(models, out)} to {out}")

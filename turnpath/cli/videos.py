@@ -57,7 +57,7 @@ def features(
         sound_rate=sound_rate,
     )
     from pdc.video.extraction import require_no_faults
-    from turnpath.commands.features import write_features
+    from turnpath.api.features import write_features
 
     outcome = write_features(videos, out, settings)
     print_counts(outcome.counts)
@@ -85,7 +85,7 @@ def chat(
     if video:
         require_video_extra()
     from turnpath.api.videos import IN_CHAT, VideoSource
-    from turnpath.commands.chat import converse, start_chat
+    from turnpath.cli.chat import converse, start_chat
 
     describing = None if no_description else DescriptionSettings(vision_model, speech_model)
     converse(start_chat(model, caption, VideoSource(features, video, describing, IN_CHAT)))

@@ -20,7 +20,7 @@ from pdc.graph.settings import GraphSettings
 from pdc.relevance.reply_model import ReplyModel, fitted_model
 from pdc.relevance.scoring import rank
 from tests.support import ENCODER
-from turnpath.commands.evaluate_graphs import evaluate_graphs
+from turnpath.api.evaluation import evaluate_graphs
 
 SETTINGS = GraphSettings()
 

@@ -15,7 +15,7 @@ from pdc.video.files import file_digest
 from pdc.video.settings import FeatureSettings
 from pdc.video.streams import window_edges
 from tests.video_files import grey, ramp, tone, write_encoders, write_video
-from turnpath.commands.features import write_features
+from turnpath.api.features import write_features
 
 
 @pytest.fixture(scope="module")

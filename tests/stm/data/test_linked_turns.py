@@ -16,7 +16,7 @@ from tests.explained import explain, records
 from tests.noesis_files import example, write_json
 from tests.stm.support import small_config, untrained
 from tests.support import RULES
-from turnpath.commands.rank import join_models
+from turnpath.api.ranking import join_models
 
 CHAT = [
     "my printer jams",

@@ -10,8 +10,8 @@ from dialogcore.storage.tables import read_settings, read_table, write_shard
 from pdc.graph import steps as graph_steps
 from tests.explained import explain, records
 from tests.support import STORED, run
-from turnpath.commands.explain import page as writing
-from turnpath.commands.explain.selection import MAX_DIALOGUES, MAX_TURNS, Choice
+from turnpath.explain import page as writing
+from turnpath.explain.selection import MAX_DIALOGUES, MAX_TURNS, Choice
 
 
 def test_named_dialogues_open_at_the_named_turn(tmp_path):
@@ -64,7 +64,7 @@ def test_tables_open_without_the_vectors_that_built_them(tmp_path):
 
 
 def test_a_page_from_tables_loads_no_torch():
-    code = "import sys, turnpath.commands.explain.graphs; print('torch' in sys.modules)"
+    code = "import sys, turnpath.explain.graphs; print('torch' in sys.modules)"
     assert run(sys.executable, "-c", code).stdout == "False\n"
 
 

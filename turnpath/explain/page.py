@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import published_file
-from turnpath.commands.explain.selection import Chosen
+from turnpath.explain.selection import Chosen
 
 WEB = Path(__file__).with_name("web")
 MAX_MEGABYTES = 100

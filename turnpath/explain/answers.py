@@ -10,9 +10,9 @@ from pdc.explanation.predictions import add_predictions
 from pdc.graph.settings import GraphSettings
 from pdc.model.folder import SavedModel, load_model
 from turnpath.api.answering import find_features
-from turnpath.commands.explain.graphs import built_tables, page_of_tables
-from turnpath.commands.explain.page import Page
-from turnpath.commands.explain.request import Request
+from turnpath.explain.graphs import built_tables, page_of_tables
+from turnpath.explain.page import Page
+from turnpath.explain.request import Request
 
 
 def answers_page(request: Request, folder: Path, counts: Counter[str]) -> Page:

@@ -16,10 +16,10 @@ from pdc.explanation.dialogues import Record, describe_dialogues
 from pdc.explanation.relevant import add_relevant_turns
 from pdc.graph.settings import GraphSettings
 from turnpath.api.tables import build_tables, open_tables, require_turn
-from turnpath.commands.explain.frames import frames_by_id
-from turnpath.commands.explain.page import Page
-from turnpath.commands.explain.request import Request
-from turnpath.commands.explain.selection import Chosen
+from turnpath.explain.frames import frames_by_id
+from turnpath.explain.page import Page
+from turnpath.explain.request import Request
+from turnpath.explain.selection import Chosen
 
 SORTS = {"-turns": "Most turns", "turns": "Fewest turns"}
 

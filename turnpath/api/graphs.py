@@ -31,8 +31,8 @@ from dialogcore.transcripts import to_shards
 from pdc.graph.notices import log_notices
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import STEPS, build_shard
-from turnpath.commands.graphs_resume import finished_counts, mark_finished, work_folder
-from turnpath.commands.out_path import lock_out_folder
+from turnpath.api.graphs_resume import finished_counts, mark_finished, work_folder
+from turnpath.api.out_path import lock_out_folder
 
 
 def write_graphs(

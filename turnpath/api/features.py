@@ -12,7 +12,7 @@ from dialogcore.storage.files import remove_drafts
 from pdc.video.extraction import FeatureFolder, Outcome, extract
 from pdc.video.files import file_digest, files_in, require_video_extra, videos_by_id, videos_in
 from pdc.video.settings import FeatureSettings
-from turnpath.commands.out_path import lock_out_folder
+from turnpath.api.out_path import lock_out_folder
 
 
 def write_features(paths: Sequence[Path], out: Path, settings: FeatureSettings) -> Outcome:

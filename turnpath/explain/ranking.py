@@ -19,8 +19,8 @@ from stm.model.folder import load_models
 from stm.model.spatio_temporal import STM
 from turnpath.api.ranking import with_edges
 from turnpath.api.tables import open_tables
-from turnpath.commands.explain.page import Page
-from turnpath.commands.explain.request import Request
+from turnpath.explain.page import Page
+from turnpath.explain.request import Request
 
 
 def ranking_page(request: Request, folder: Path) -> Page:

@@ -9,7 +9,7 @@ from dialogcore.readers.dialogue_files import is_corpus_folder, read_dialogue_fi
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import Transcript, Turn
 from turnpath.api.tables import open_tables
-from turnpath.commands.explain.selection import Choice, Chosen
+from turnpath.explain.selection import Choice, Chosen
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError
-from turnpath.commands.explain.page import write_page
-from turnpath.commands.explain.request import Request
-from turnpath.commands.out_path import check_out_file
+from turnpath.api.out_path import check_out_file
+from turnpath.explain.page import write_page
+from turnpath.explain.request import Request
 
 
 def explain_dialogues(request: Request, out: Path) -> Counter[str]:
@@ -18,17 +18,17 @@ def explain_dialogues(request: Request, out: Path) -> Counter[str]:
         if request.turn or request.videos:
             flag = "--turn" if request.turn else "--video"
             raise TurnpathError(f"{flag} is for graphs, and not for STM's page. Leave it out.")
-        from turnpath.commands.explain.ranking import ranking_page
+        from turnpath.explain.ranking import ranking_page
 
         page = ranking_page(request, request.model)
     elif request.answers or (request.source / "options").is_dir():
         raise TurnpathError("NOESIS examples are explained by an STM model. Name it with --model.")
     elif request.model:
-        from turnpath.commands.explain.answers import answers_page
+        from turnpath.explain.answers import answers_page
 
         page = answers_page(request, request.model, counts)
     else:
-        from turnpath.commands.explain.graphs import graphs_page
+        from turnpath.explain.graphs import graphs_page
 
         page = graphs_page(request, counts)
     write_page(page, out)

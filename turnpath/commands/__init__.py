@@ -1,1 +1,0 @@
-"""The work of the commands that need no workspace, from file to file."""
