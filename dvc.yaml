@@ -1,15 +1,20 @@
 # Written by `turnpath init` and `turnpath upgrade`. Settings belong in params.yaml.
 stages:
-  # DVC doesn't follow imports, and installed code has no path that a lock file could share.
-  # This checks params.yaml, and writes for each stage a digest of the code that it runs.
   fingerprints:
     cmd: turnpath stage fingerprints
     always_changed: true
-    meta: {"format_version": 3, "corpora": [["avsd", "avsd"], ["noesis", "noesis"]], "videos": ["avsd"]}
+    meta:
+      format_version: 3
+      corpora:
+        -   - avsd
+            - avsd
+        -   - noesis
+            - noesis
+      videos:
+        - avsd
     outs:
       - fingerprints
       - models/reranker/_keys.json
-
   read-avsd:
     foreach: ${avsd.files}
     do:
@@ -19,7 +24,6 @@ stages:
         - ${item}
       outs:
         - inputs/avsd/${key}
-
   read-noesis:
     foreach: ${noesis.files}
     do:
@@ -29,7 +33,6 @@ stages:
         - ${item}
       outs:
         - inputs/noesis/${key}
-
   check-answers:
     foreach: ${noesis.answers}
     do:
@@ -40,7 +43,6 @@ stages:
         - ${item}
       metrics:
         - metrics/noesis/answers/${key}.json
-
   turns:
     foreach: ${corpora.turns}
     do:
@@ -59,7 +61,6 @@ stages:
         - tables/${item}/turns
       metrics:
         - metrics/${item}/turns.json
-
   check-references:
     foreach: ${avsd.references}
     do:
@@ -70,7 +71,6 @@ stages:
         - ${item.file}
       metrics:
         - metrics/avsd/answers/${key}.json
-
   tokens:
     foreach: ${corpora.graphs}
     do:
@@ -80,12 +80,10 @@ stages:
         - tables/${item}/turns
       params:
         - graph.spacy_model
-        - graph.rules_version
       outs:
         - tables/${item}/tokens
       metrics:
         - metrics/${item}/tokens.json
-
   mentions:
     foreach: ${corpora.graphs}
     do:
@@ -97,12 +95,10 @@ stages:
         - graph.resolver
         - graph.min_confidence
         - graph.spacy_model
-        - graph.rules_version
       outs:
         - tables/${item}/mentions
       metrics:
         - metrics/${item}/mentions.json
-
   subnodes:
     foreach: ${corpora.graphs}
     do:
@@ -114,12 +110,10 @@ stages:
         - tables/${item}/mentions
       params:
         - graph.semantics
-        - graph.rules_version
       outs:
         - tables/${item}/subnodes
       metrics:
         - metrics/${item}/subnodes.json
-
   links:
     foreach: ${corpora.graphs}
     do:
@@ -131,20 +125,18 @@ stages:
         - tables/${item}/subnodes
       params:
         - graph.spacy_model
-        - graph.threshold
         - graph.vectors
+        - graph.threshold
         - graph.semantics
         - graph.global_threshold
         - graph.encoder
         - graph.encoder_threshold
         - graph.max_links
-        - graph.rules_version
       outs:
         - tables/${item}/links
         - tables/${item}/edges
       metrics:
         - metrics/${item}/links.json
-
   paths:
     foreach: ${corpora.graphs}
     do:
@@ -157,12 +149,10 @@ stages:
       params:
         - graph.max_ties
         - graph.semantics
-        - graph.rules_version
       outs:
         - tables/${item}/paths
       metrics:
         - metrics/${item}/paths.json
-
   relevance:
     foreach: ${corpora.graphs}
     do:
@@ -184,7 +174,6 @@ stages:
         - tables/${item}/relevance
       metrics:
         - metrics/${item}/relevance.json
-
   statistics:
     foreach: ${corpora.graphs}
     do:
@@ -210,7 +199,6 @@ stages:
             title: Ground-truth paths by length
             x: turns
             y: group
-
   features:
     foreach: ${corpora.pdc}
     do:
@@ -223,7 +211,6 @@ stages:
         - video
       outs:
         - inputs/_video_features/avsd
-
   read-features:
     foreach: ${corpora.pdc}
     do:
@@ -234,8 +221,6 @@ stages:
         - inputs/_video_features/avsd
       outs:
         - inputs/features
-
-  # Training depends on this digest of its own splits, so a new test split retrains nothing.
   digest-pdc-data:
     foreach: ${corpora.pdc}
     do:
@@ -254,7 +239,6 @@ stages:
         - pdc.model.path_propagation
       outs:
         - inputs/_training/avsd-pdc.json
-
   train-pdc:
     foreach: ${corpora.pdc}
     do:
@@ -275,7 +259,6 @@ stages:
         - metrics/pdc/plots/metrics:
             x: step
             x_label: epoch
-
   train-reranker:
     foreach: ${corpora.reranker}
     do:
@@ -297,7 +280,6 @@ stages:
         - metrics/reranker/plots/metrics:
             x: step
             x_label: epoch
-
   validate-pdc:
     foreach: ${corpora.pdc}
     do:
@@ -321,7 +303,6 @@ stages:
         - results/pdc/validation.json
       metrics:
         - metrics/avsd/validation.json
-
   answer:
     foreach: ${avsd.tests}
     do:
@@ -340,7 +321,6 @@ stages:
         - pdc.search
       outs:
         - results/avsd/${item}.json
-
   score-answers:
     foreach: ${avsd.references}
     do:
@@ -353,8 +333,6 @@ stages:
         - avsd.references.${key}.protocol
       metrics:
         - metrics/avsd/scores/${key}.json
-
-  # These two read test answers. No other stage reads what they write.
   oracle-paths:
     foreach: ${avsd.oracle}
     do:
@@ -368,7 +346,6 @@ stages:
         - graph
       outs:
         - tables/oracle/${key}
-
   answer-oracle:
     foreach: ${avsd.oracle}
     do:
@@ -391,7 +368,6 @@ stages:
         - results/oracle/${key}.json
       metrics:
         - metrics/oracle/scores/${key}.json
-
   candidates:
     foreach: ${corpora.stm}
     do:
@@ -409,8 +385,6 @@ stages:
         - tables/noesis/options
       metrics:
         - metrics/noesis/candidates.json
-
-  # STM's contexts without repeats. List `conversations` in corpora.graphs for their graphs.
   conversations:
     foreach: ${corpora.stm}
     do:
@@ -424,7 +398,6 @@ stages:
         - tables/conversations/turns
       metrics:
         - metrics/noesis/conversations.json
-
   digest-stm-data:
     foreach: ${corpora.stm}
     do:
@@ -442,7 +415,6 @@ stages:
         - stm.model.linked_turns
       outs:
         - inputs/_training/noesis-stm.json
-
   train-stm:
     foreach: ${corpora.stm}
     do:
@@ -462,7 +434,6 @@ stages:
         - metrics/stm/plots/metrics:
             x: step
             x_label: epoch
-
   rank:
     foreach: ${noesis.tests}
     do:
@@ -479,7 +450,6 @@ stages:
         - noesis.text_ids
       outs:
         - results/noesis/${item}.json
-
   score-ranking:
     foreach: ${noesis.answers}
     do:

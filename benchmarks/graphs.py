@@ -16,8 +16,9 @@ from dialogcore.text.spacy_model import load_spacy
 from dialogcore.text.stop_words import AVSD_STOP_WORDS
 from dialogcore.transcripts import Transcript, to_shards
 from pdc.data.dialogues import gather_dialogues
+from pdc.graph.declarations import UP_TO_PATHS
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import UP_TO_PATHS, build_in_memory
+from pdc.graph.steps import build_in_memory
 
 _SLICE = 100
 _SETTINGS = GraphSettings(resolver="rules", stop_words=AVSD_STOP_WORDS)

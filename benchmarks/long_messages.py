@@ -17,8 +17,9 @@ from dialogcore.text.spacy_model import import_spacy_without_torch
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.explanation.dialogues import describe_dialogues
 from pdc.explanation.relevant import add_relevant_turns
+from pdc.graph.declarations import STEPS
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import STEPS, build_in_memory
+from pdc.graph.steps import build_in_memory
 
 LENGTH = 1_000_000
 _NOUNS = ("dog", "kettle", "garden", "letter", "river", "window", "teacher", "engine", "basket")

@@ -64,7 +64,7 @@ def _read(file: Path, path: str) -> str:
 
         shards = graphs.to_shards(graphs.stream_dialogue_file(file, counts), "train")
     else:
-        import turnpath.flows.stages.read  # noqa: F401  (Prefect's memory counts too)
+        import turnpath.flows.stages.corpus.read  # noqa: F401  (Prefect's memory counts too)
         from turnpath.flows.corpora.dialogues import SHARES, Dialogues
 
         files = dict.fromkeys(SHARES, file)

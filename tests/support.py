@@ -11,8 +11,9 @@ from pathlib import Path
 
 from dialogcore.readers import avsd
 from dialogcore.transcripts import to_shards
+from pdc.graph.declarations import STEPS
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import STEPS, build_in_memory
+from pdc.graph.steps import build_in_memory
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample/avsd"

@@ -73,7 +73,9 @@ def _build_ensemble(request: Request, run: Run) -> bool:
 
     members = (member + run.suffix for member in request.table.rows[run.row].members)
     row = "+".join([f"{request.name}/{run.name}", *members])
-    return run_turnpath(request.experiment(run), ["stage", "stm-row", row])
+    return run_turnpath(
+        request.experiment(run), ["stage", "rank-ensemble", request.paths.corpus, row]
+    )
 
 
 @cache

@@ -1,5 +1,6 @@
 """What one call of a stage is given."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +19,10 @@ class Job:
 
     @property
     def title(self) -> str:
-        """The name of its run in the Prefect UI, such as links@avsd or answer@avsd/dstc7."""
-        return f"{self.stage}@{'/'.join(filter(None, [self.corpus_name, self.item]))}"
+        """DVC's own name for it, such as links@avsd or answer@dstc7, if DVC runs it."""
+        own = f"{self.stage}@{'/'.join(filter(None, [self.corpus_name, self.item]))}"
+        # Outside the workspace's root, DVC puts the path of dvc.yaml and a colon before it.
+        return os.environ.get("DVC_STAGE", own).rpartition(":")[2]
 
     @property
     def corpus(self) -> Corpus:

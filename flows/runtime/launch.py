@@ -12,6 +12,7 @@ from pathlib import Path
 from dialogcore.errors import TurnpathError, suggest
 from dialogcore.runtime.start_up import loading_libraries
 from dialogcore.storage.files import remove_drafts
+from pdc.graph.declarations import STEPS
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.lifetime import dvc_process, exit_with_callers, told_how_to_resume
 from turnpath.flows.stages import STAGES
@@ -33,7 +34,7 @@ def run_stage(stage: str, corpus: str, item: str) -> None:
     if not spec.is_flow:
         importlib.import_module(spec.module).run(job)
         return
-    if spec.name == "graph" and spec.packages and not os.environ.get("TURNPATH_RAY_ADDRESS"):
+    if stage in STEPS and spec.packages and not os.environ.get("TURNPATH_RAY_ADDRESS"):
         _preload_graph_workers(spec.packages)
     from turnpath.flows.runtime.server import prefect_server
 

@@ -56,7 +56,7 @@ def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
     name = job.title
 
     # The name says all. To record a parameter, Prefect would import FastAPI in every stage.
-    @flow(name=job.stage, flow_run_name=name, persist_result=False)
+    @flow(name=name.partition("@")[0], flow_run_name=name, persist_result=False)
     def named() -> None:
         with watched(flow_run.id):
             start_progress()

@@ -14,11 +14,12 @@ _COVERED = (
     "stm",
     "turnpath.flows.stages",
     "turnpath.flows.corpora",
-    "turnpath.flows.experiments.tables",
 )
+_DECLARATIONS = ("declaration", "corpus", "graphs", "pdc", "stm")
 # These decide when and where a stage runs, and what it prints, but never what it writes.
 _LEFT_OUT = {
     *("turnpath.flows.stages", "turnpath.flows.corpora", "turnpath.flows.corpora.description"),
+    *(f"turnpath.flows.stages.{name}" for name in _DECLARATIONS),
     *(f"dialogcore.runtime.{name}" for name in ("blame", "progress", "start_up", "workers")),
     "dialogcore.errors",
 }

@@ -24,9 +24,9 @@ def write_fingerprints(params: Params) -> None:
         if isinstance(corpus, WithFeatures):
             _write_file_digests(name, corpus, params.feature_folders(name))
     for name in (*params.sections, layout.CONVERSATIONS.name):
-        contents[f"stop-words-{name}"] = params.graph_settings(name).stop_words
+        write_json(layout.stop_words(name), params.graph_settings(name).stop_words)
     for name, content in contents.items():
-        write_json(layout.FINGERPRINTS / f"{name}.json", content)
+        write_json(layout.fingerprint(name), content)
     # DVC has no optional dependency, so this folder must exist when nothing fills it, too.
     write_json(layout.RERANKERS / "_keys.json", params.corpora.reranker)
 

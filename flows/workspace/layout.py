@@ -25,12 +25,20 @@ def local_folder() -> Path:
     return Path(os.environ.get("DVC_ROOT", "."), LOCAL).absolute()
 
 
+def fingerprint(name: str) -> Path:
+    return FINGERPRINTS / f"{name}.json"
+
+
+def stop_words(corpus: str) -> Path:
+    return fingerprint(f"stop-words-{corpus}")
+
+
 def feature_digests(corpus: str) -> Path:
-    return FINGERPRINTS / f"features-{corpus}.json"
+    return fingerprint(f"features-{corpus}")
 
 
 def video_digests(corpus: str) -> Path:
-    return FINGERPRINTS / f"videos-{corpus}.json"
+    return fingerprint(f"videos-{corpus}")
 
 
 def video_features(corpus: str) -> Path:

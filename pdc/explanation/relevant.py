@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from dialogcore.storage.schemas import SIGNALS
 from pdc.explanation.dialogues import Record, by_dialogue
+from pdc.graph.declarations import STEPS
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import STEPS, build_in_memory
+from pdc.graph.steps import build_in_memory
 from pdc.relevance.history import History
 from pdc.relevance.messages import read_exchanges
 from pdc.relevance.reasons import reasons

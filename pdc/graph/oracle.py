@@ -8,8 +8,9 @@ import polars as pl
 import pyarrow as pa
 
 from dialogcore.storage.tables import conform, read_shards, write_shard
+from pdc.graph.declarations import UP_TO_PATHS
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import UP_TO_PATHS, build_in_memory
+from pdc.graph.steps import build_in_memory
 
 
 def oracle_paths(turns: pa.Table, answers: Mapping[str, str], settings: GraphSettings) -> pa.Table:

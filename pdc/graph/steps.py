@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -12,37 +11,9 @@ import pyarrow as pa
 
 from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.storage.tables import conform, read_settings, read_shards, shard_path, write_shard
+from pdc.graph.declarations import STEPS
 from pdc.graph.notices import log_notices
 from pdc.graph.settings import GraphSettings, StepResult
-
-
-@dataclass(frozen=True)
-class Step:
-    module: str
-    function: str
-    """Takes the tables that the step reads, by name, and `settings`. Gives a `StepResult`."""
-    reads: tuple[str, ...]
-    writes: tuple[str, ...]
-
-
-# A step's module is imported only when it runs, because its libraries take seconds to load.
-STEPS = {
-    "tokens": Step("pdc.graph.parsing", "parse_turns", ("turns",), ("tokens",)),
-    "mentions": Step("pdc.coreference.mentions", "resolve_pronouns", ("tokens",), ("mentions",)),
-    "subnodes": Step("pdc.graph.subnodes", "find_subnodes", ("tokens", "mentions"), ("subnodes",)),
-    "links": Step(
-        "pdc.graph.links", "link_subnodes", ("turns", "tokens", "subnodes"), ("links", "edges")
-    ),
-    "paths": Step("pdc.graph.paths", "find_paths", ("turns", "links", "edges"), ("paths",)),
-    "relevance": Step(
-        "pdc.relevance.table",
-        "rank_turns",
-        ("turns", "tokens", "mentions", "subnodes"),
-        ("relevance",),
-    ),
-}
-UP_TO_EDGES = ("tokens", "mentions", "subnodes", "links")
-UP_TO_PATHS = (*UP_TO_EDGES, "paths")
 
 
 def run_step(step: str, tables: Mapping[str, pa.Table], settings: GraphSettings) -> StepResult:

@@ -79,7 +79,7 @@ def modules_after(imports):
     return set(run(sys.executable, "-c", listing).stdout.split())
 
 
-def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(workspace):
+def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built, workspace):
     with started("turnpath", "ui", cwd=workspace) as ui:
         url = ui.stdout.readline().split()[-1]
         assert url.startswith("http://127.0.0.1:")
@@ -89,9 +89,8 @@ def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(workspac
         tasks = {r["id"]: r for r in httpx.post(f"{url}/api/task_runs/filter").json()}
         artifacts = httpx.post(f"{url}/api/artifacts/filter").json()
     parent = flows.pop("dvc repro")
-    assert {name.partition("@")[0] for name in flows} == (
-        RUN_BY_DEFAULT - {"read-avsd", "read-noesis"} | {"read"}
-    )
+    assert {name.partition("@")[0] for name in flows} == RUN_BY_DEFAULT
+    assert flows.keys() <= set(re.findall(r"Running stage '(.*)'", built.output))
     assert {tasks[f["parent_task_run_id"]]["flow_run_id"] for f in flows.values()} == {parent["id"]}
     assert {r["state_type"] for r in (parent, *flows.values(), *tasks.values())} == {"COMPLETED"}
     shards = {t["name"] for t in tasks.values() if t["flow_run_id"] == flows["links@avsd"]["id"]}

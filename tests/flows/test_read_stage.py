@@ -8,7 +8,7 @@ import pytest
 from dialogcore.errors import TurnpathError
 from turnpath.flows.corpora.dialogues import Dialogues
 from turnpath.flows.corpora.noesis import Noesis
-from turnpath.flows.stages import read
+from turnpath.flows.stages.corpus import read
 
 EXAMPLE = {"example-id": 1, "messages-so-far": [{"utterance": "Hi"}]}
 

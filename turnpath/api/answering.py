@@ -17,8 +17,9 @@ from dialogcore.transcripts import Transcript, to_shards
 from pdc.config import SearchConfig
 from pdc.data.dialogues import Features
 from pdc.data.features import feature_folders, find_videos, list_folder, stream_of
+from pdc.graph.declarations import UP_TO_EDGES
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import UP_TO_EDGES, build_in_memory
+from pdc.graph.steps import build_in_memory
 from pdc.inference.answering import DialogueAnswer, answer_tables, result_entries, result_file
 from pdc.inference.reranking import Reranker
 from pdc.model.folder import SavedModel, load_model

@@ -28,9 +28,10 @@ from dialogcore.storage.tables import (
 )
 from dialogcore.text.spacy_model import import_spacy_without_torch
 from dialogcore.transcripts import to_shards
+from pdc.graph.declarations import STEPS
 from pdc.graph.notices import log_notices
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import STEPS, build_shard
+from pdc.graph.steps import build_shard
 from turnpath.api.graphs_resume import finished_counts, mark_finished, work_folder
 from turnpath.api.out_path import lock_out_folder
 

@@ -207,7 +207,8 @@ def with_edges(members: Sequence[Model], shard: Mapping[str, pa.Table]) -> Mappi
     """Give the shard with `edges` if a member reads linked turns, built as for its training."""
     if not (graphs := graph_settings(members)):
         return shard
-    from pdc.graph.steps import UP_TO_EDGES, build_in_memory
+    from pdc.graph.declarations import UP_TO_EDGES
+    from pdc.graph.steps import build_in_memory
 
     built = build_in_memory(conversations(shard), graphs.pop(), UP_TO_EDGES)
     return {**shard, "edges": built["edges"]}

@@ -8,8 +8,9 @@ import polars as pl
 
 from dialogcore.transcripts import Transcript, to_shards
 from pdc.evaluation.relevance.labelled import Labelled
+from pdc.graph.declarations import STEPS
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import STEPS, build_in_memory
+from pdc.graph.steps import build_in_memory
 from pdc.relevance.history import History, Query
 from pdc.relevance.messages import Exchange, read_exchanges
 from pdc.relevance.table import index_dialogues

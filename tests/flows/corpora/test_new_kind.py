@@ -10,7 +10,8 @@ from tests.support import ROOT
 from turnpath.flows import corpora
 from turnpath.flows.experiments.tables import Row, Table
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.stages import mine_examples, read, turns
+from turnpath.flows.stages.corpus import read, turns
+from turnpath.flows.stages.stm import mine_examples
 from turnpath.flows.workspace.params_file import load_params, parse_params
 from turnpath.flows.workspace.pipeline import render_pipeline
 

@@ -10,7 +10,7 @@ from turnpath.flows.experiments import rankings
 from turnpath.flows.experiments.planning import make_request, plan_runs
 from turnpath.flows.runtime import parent
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.stages import stm_row
+from turnpath.flows.stages.stm import rank_ensemble
 from turnpath.flows.workspace.params_file import load_params
 
 ENCODERS = ["gru", "lstm", "transformer"]
@@ -20,7 +20,7 @@ ENCODERS = ["gru", "lstm", "transformer"]
 def ranked(unbuilt, monkeypatch):
     """Gets the arguments of each ranking that the stage asks for."""
     calls = []
-    monkeypatch.setattr(stm_row, "rank_split", lambda job, *rest: calls.append(rest))
+    monkeypatch.setattr(rank_ensemble, "rank_split", lambda job, *rest: calls.append(rest))
     return calls
 
 
@@ -30,8 +30,8 @@ def save_members(suffix):
         save_models([model], Path(f"models/stm-1/stm_{encoder}{suffix}"))
 
 
-def run_stage(argument):
-    stm_row.run(Job("stm-row", argument, "", load_params()))
+def run_stage(title, arguments):
+    rank_ensemble.run(Job(*arguments[1:], load_params()))
 
 
 def encoders(folder):
@@ -39,7 +39,7 @@ def encoders(folder):
 
 
 def test_an_ensemble_joins_the_models_of_its_own_seed_and_trains_none(ranked, monkeypatch):
-    monkeypatch.setattr(parent, "run_turnpath", lambda title, arguments: run_stage(arguments[-1]))
+    monkeypatch.setattr(parent, "run_turnpath", run_stage)
     request = make_request("stm-1", seeds="4,")
     *members, ensemble = plan_runs(request, ["stm_ensemble"])
     assert sorted(run.params.stm.model.encoder for run in members) == ENCODERS
@@ -49,9 +49,3 @@ def test_an_ensemble_joins_the_models_of_its_own_seed_and_trains_none(ranked, mo
     ((model, split, out),) = ranked
     assert encoders(model) == ENCODERS
     assert out == request.results(ensemble) / f"{split}.json"
-
-
-def test_a_released_pipeline_names_only_the_row(ranked):
-    save_members("")
-    run_stage("stm-1/stm_ensemble")
-    assert encoders(Path("models/stm-1/stm_ensemble")) == ENCODERS

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from pdc.graph.steps import STEPS
+from pdc.graph.declarations import STEPS
 from tests.support import ROOT
 from turnpath.flows.experiments.row_params import changed_params
 from turnpath.flows.stages import STAGES
@@ -17,7 +17,7 @@ PARAMS = load_params(ROOT / "params.yaml")
 TRAINING = {"train-pdc", "train-stm", "train-reranker"}
 OF_STM = {
     *("check-answers", "mine-examples", "conversations", "train-stm", "train-reranker", "rank"),
-    *("score-ranking", "score-mined-ranking", "stm-row"),
+    *("score-ranking", "score-mined-ranking", "rank-ensemble"),
 }
 
 

@@ -11,8 +11,9 @@ from dialogcore.errors import TurnpathError
 from dialogcore.storage.tables import graph_record, read_table, write_split
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.graph import similar_pairs
+from pdc.graph.declarations import UP_TO_PATHS
 from pdc.graph.settings import GraphSettings
-from pdc.graph.steps import UP_TO_PATHS, build_in_memory, build_shard, run_step
+from pdc.graph.steps import build_in_memory, build_shard, run_step
 from tests.support import RULES, STORED, entry, rows_of, tables_of
 
 MESSAGES = ["I bought a kayak.", "Is the kayak heavy?", "A light kayak.", "Nice paddle.", "Thanks."]

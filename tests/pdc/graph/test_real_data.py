@@ -7,9 +7,9 @@ import pytest
 
 from dialogcore.storage.tables import read_table
 from pdc.evaluation.coreference.vispro import evaluate_vispro
+from pdc.graph.declarations import UP_TO_EDGES
 from pdc.graph.settings import GraphSettings
 from pdc.graph.statistics import graph_statistics
-from pdc.graph.steps import UP_TO_EDGES
 from tests.support import entry, run, tables_of
 
 VALID = "valid_set4DSTC7-AVSD"

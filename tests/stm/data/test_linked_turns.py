@@ -7,7 +7,8 @@ import pytest
 import turnpath
 from dialogcore.readers import noesis
 from dialogcore.storage.tables import conform
-from pdc.graph.steps import UP_TO_EDGES, build_in_memory
+from pdc.graph.declarations import UP_TO_EDGES
+from pdc.graph.steps import build_in_memory
 from stm.config import ModelConfig
 from stm.data.examples import to_corpus
 from stm.data.linked_turns import choose_turns, conversations

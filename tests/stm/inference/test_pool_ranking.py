@@ -145,7 +145,8 @@ def test_right_answers_must_be_in_the_pool():
 
 
 def test_a_workspaces_stages_check_rank_and_score_against_its_pool(tmp_path, monkeypatch):
-    from turnpath.flows.stages import check_answers, rank, score_ranking
+    from turnpath.flows.stages.corpus import check_answers
+    from turnpath.flows.stages.stm import rank, score_ranking
 
     files = {"test": write_json(tmp_path / "test.json", [bare(1, ["w5"]), bare(2, ["w9"])])}
     (tmp_path / "answers.tsv").write_text("1\tP4\n2\tP30\n")

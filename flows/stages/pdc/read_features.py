@@ -10,12 +10,10 @@ from turnpath.flows.runtime.reporting import report_counts
 
 
 def run(job: Job) -> None:
-    """List the folder that the job's item names or, without one, all of them."""
     folders, files = job.params.feature_folders(job.corpus_name), list[FeatureFile]()
-    if not job.item:
-        # DVC warns of an empty folder.
-        write_json(job.pdc.features / "_keys.json", sorted(folders))
-    for key in [job.item] if job.item else folders:
+    # DVC warns of an empty folder.
+    write_json(job.pdc.features / "_keys.json", sorted(folders))
+    for key in folders:
         listing = list_folder(folders[key])
         if not listing:
             raise TurnpathError(

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from pdc.inference.reranking import Reranker
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.stages import RERANKER_MODULE
+from turnpath.flows.stages.pdc import RERANKER_MODULE
 from turnpath.flows.workspace import layout
 
 

@@ -18,8 +18,8 @@ from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.runtime.shards import run_named_shards
-from turnpath.flows.stages.shared.features import video_ids
-from turnpath.flows.stages.shared.features_shard import encode_shard
+from turnpath.flows.stages.pdc.feature_listings import video_ids
+from turnpath.flows.stages.pdc.features_shard import encode_shard
 from turnpath.flows.workspace import layout
 
 _SHARD_VIDEOS, _LEAST_SHARDS = 50, 8
@@ -58,7 +58,7 @@ def run(job: Job) -> None:
 
 def _store_name(job: Job) -> str:
     """Only the video code and its libraries count: other changes shouldn't cost hours."""
-    used = json.loads((layout.FINGERPRINTS / f"{job.stage}.json").read_bytes())
+    used = json.loads(layout.fingerprint(job.stage).read_bytes())
     used["code"] = [own for name, own in used["code"].items() if name.startswith("pdc.video")]
     return hashlib.sha256(json.dumps([used, job.params.video.stored()]).encode()).hexdigest()[:16]
 

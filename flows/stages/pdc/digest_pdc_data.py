@@ -4,13 +4,13 @@ from typing import Any
 
 from dialogcore.storage.files import write_json
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.stages.shared.digests import shard_digests
-from turnpath.flows.stages.shared.features import (
+from turnpath.flows.stages.pdc.feature_listings import (
     feature_settings,
     read_listings,
     split_videos,
     video_ids,
 )
+from turnpath.flows.stages.shared.digests import shard_digests
 
 
 def run(job: Job) -> None:

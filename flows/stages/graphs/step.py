@@ -4,13 +4,13 @@ from collections import Counter
 from functools import partial
 
 from dialogcore.storage.files import publish_copy
+from pdc.graph.declarations import STEPS
 from pdc.graph.notices import notices
-from pdc.graph.steps import STEPS
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts, tell
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.runtime.shards import run_shards
-from turnpath.flows.stages.shared.graph_shard import build_step
+from turnpath.flows.stages.graphs.step_shard import build_step
 
 
 def run(job: Job) -> None:

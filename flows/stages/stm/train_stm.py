@@ -1,7 +1,5 @@
 """Tables of examples -> a trained STM or comparison model."""
 
-from pathlib import Path
-
 from dialogcore.storage.tables import graph_record
 from stm.data.examples import TRAINING_TABLES, Corpus, training_data
 from stm.data.negatives import with_fixed_negatives
@@ -14,10 +12,6 @@ _VALIDATION_NEGATIVES = 99
 
 
 def run(job: Job) -> None:
-    train_model(job, job.stm.model, job.stm.training_metrics)
-
-
-def train_model(job: Job, out: Path, metrics: Path) -> None:
     model, config = job.params.stm.model, job.params.stm.training
     tables, train, valid = job.stm.tables, job.corpus.train, job.corpus.valid
     graphs = layout.CONVERSATIONS if model.linked_turns else None
@@ -42,7 +36,7 @@ def train_model(job: Job, out: Path, metrics: Path) -> None:
             f"{config.negatives} from other conversations. Set stm.training.negatives to null to "
             "use them."
         )
-    train_and_save(job, data, model, config, out, metrics)
+    train_and_save(job, data, model, config, job.stm.model, job.stm.training_metrics)
 
 
 def _has_negatives(corpus: Corpus) -> bool:

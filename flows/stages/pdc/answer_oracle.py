@@ -2,8 +2,8 @@
 
 from dialogcore.errors import TurnpathError
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.stages.answer import answer_split
-from turnpath.flows.stages.score_answers import score_split
+from turnpath.flows.stages.pdc.answer import answer_split
+from turnpath.flows.stages.pdc.score_answers import score_split
 from turnpath.flows.workspace import layout
 
 

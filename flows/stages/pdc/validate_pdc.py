@@ -9,8 +9,8 @@ from pdc.evaluation.validation import path_accuracy, validate
 from pdc.model.folder import load_model
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_figures, tell
-from turnpath.flows.stages.shared.features import split_videos
-from turnpath.flows.stages.shared.reranker import chosen_reranker
+from turnpath.flows.stages.pdc.feature_listings import split_videos
+from turnpath.flows.stages.pdc.reranker import chosen_reranker
 
 
 def run(job: Job) -> None:

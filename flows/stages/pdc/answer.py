@@ -15,8 +15,8 @@ from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.runtime.shards import run_shards
-from turnpath.flows.stages.shared.features import split_videos
-from turnpath.flows.stages.shared.reranker import chosen_reranker
+from turnpath.flows.stages.pdc.feature_listings import split_videos
+from turnpath.flows.stages.pdc.reranker import chosen_reranker
 from turnpath.flows.workspace import layout
 
 

@@ -14,8 +14,8 @@ from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.progress import report_steps
 from turnpath.flows.runtime.reporting import report_figures, tell
 from turnpath.flows.runtime.resume import work_folder
+from turnpath.flows.stages.pdc.feature_listings import feature_settings, split_videos
 from turnpath.flows.stages.shared.curves import epoch_logger
-from turnpath.flows.stages.shared.features import feature_settings, split_videos
 
 _FILE_NAMES = {"train": "the training file", "valid": "the validation file"}
 _PRINTED = {"train_loss": "training loss", "valid_loss": "validation loss"}
