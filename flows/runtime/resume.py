@@ -1,6 +1,5 @@
-"""A folder for a stage's unfinished work, kept for as long as that work stays valid."""
+"""Where a workspace keeps its stages' unfinished work, and for how long."""
 
-import hashlib
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,7 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from dialogcore.storage.files import remove_drafts, scratch_folder
+from dialogcore.runtime.resume import resumable_folder, work_fingerprint
+from dialogcore.storage.files import remove_folder
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import tell
 from turnpath.flows.runtime.work_times import timed_work
@@ -20,13 +20,9 @@ _KEPT_SECONDS = 14 * 24 * 3600
 
 @contextmanager
 def work_folder(job: Job, settings: object, inputs: Sequence[Path]) -> Iterator[Path]:
-    """The same code, settings and input folders get the same folder. Success removes it."""
-    stage = job.stage
-    digest = hashlib.sha256(repr((fingerprint(stage, job.params), job.title, settings)).encode())
-    for path in filter(Path.is_file, (p for folder in inputs for p in sorted(folder.rglob("*")))):
-        with path.open("rb") as file:
-            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    folder = layout.local_folder() / "work" / f"{stage}-{digest.hexdigest()[:16]}"
+    """Yield the stage's folder for this code, these settings and inputs. Success removes it."""
+    digest = work_fingerprint((fingerprint(job.stage, job.params), job.title, settings), inputs)
+    folder = layout.local_folder() / "work" / f"{job.stage}-{digest}"
     lock = _lock(folder)
     try:
         lock.acquire(blocking=False)
@@ -34,18 +30,16 @@ def work_folder(job: Job, settings: object, inputs: Sequence[Path]) -> Iterator[
         tell("Waiting for another run of this workspace, which is doing the same work.")
         lock.acquire()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        remove_drafts(folder, "**/")
-        _remove_abandoned(folder.parent)
-        with timed_work(resumes=any(folder.iterdir())):
-            yield folder
-        _remove(folder)
+        with resumable_folder(folder):
+            _remove_abandoned(folder.parent)
+            with timed_work(resumes=any(folder.iterdir())):
+                yield folder
     finally:
         lock.release()
 
 
 def _lock(folder: Path) -> FileLock:
-    """Experiments run beside their workspace and share its folders, unseen by DVC's own lock."""
+    """Give a work folder's lock. Experiments share these folders, unseen by DVC's own lock."""
     return FileLock(folder.parent.with_name("locks") / folder.name)
 
 
@@ -54,10 +48,4 @@ def _remove_abandoned(folders: Path) -> None:
         with suppress(Timeout, FileNotFoundError):
             if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
                 with _lock(folder).acquire(blocking=False):
-                    _remove(folder)
-
-
-def _remove(folder: Path) -> None:
-    """All at once, or an interruption could leave marks that vouch for shards that are gone."""
-    with scratch_folder(layout.local_folder()) as scratch:
-        folder.rename(scratch / folder.name)
+                    remove_folder(folder)

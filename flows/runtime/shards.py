@@ -1,6 +1,5 @@
 """Running a function on each shard, as Prefect tasks: in this process, on a pool or on Ray."""
 
-import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +14,9 @@ from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 from threadpoolctl import threadpool_limits
 
+from dialogcore.errors import TurnpathError
 from dialogcore.runtime.progress import with_progress
+from dialogcore.runtime.resume import run_and_mark, shard_results, unfinished_shards
 from dialogcore.runtime.start_up import collect_rarely
 from dialogcore.runtime.workers import (
     SINGLE_THREADED,
@@ -27,7 +28,6 @@ from dialogcore.storage.tables import list_shards, shard_path
 from turnpath.flows.runtime.cluster import ray_runner
 from turnpath.flows.runtime.progress import report_progress
 from turnpath.flows.runtime.reporting import tell
-from turnpath.flows.runtime.shard_marks import mark_path, run_and_mark
 
 # Of compressed `turns`: about one full shard. Less is done before workers would have started.
 _SMALL_BYTES = 100_000
@@ -47,7 +47,7 @@ def run_shards(
     otherwise this machine's count of them.
     """
     shards = list_shards(tables, "turns", split)
-    waiting = (shard for shard in shards if not mark_path(work, shard).exists())
+    waiting = unfinished_shards(work, shards)
     size = sum(shard_path(tables, "turns", shard).stat().st_size for shard in waiting)
     return run_named_shards(job, shards, work, size < _SMALL_BYTES, gpus)
 
@@ -59,29 +59,29 @@ def run_named_shards(
     is_small: bool,
     gpus: int | None = None,
 ) -> Iterator[Any]:
-    """The same, for shards of any kind. A job that `is_small` is not worth starting workers."""
-    waiting = [shard for shard in shards if not mark_path(work, shard).exists()]
+    """Do as `run_shards` for shards of any kind. A job that `is_small` starts no workers."""
+    waiting = unfinished_shards(work, shards)
     if finished := len(shards) - len(waiting):
         tell(f"Resuming with {finished:,} of {len(shards):,} shards finished.")
     report_progress(finished, len(shards), "shards")
-    marked = partial(run_and_mark, job=job, work=work, workspace=Path.cwd())
+    marked = partial(run_and_mark, job, work)
     with _runner(marked, len(waiting), is_small or len(waiting) <= 1, gpus) as submit:
         waits = [submit(shard) for shard in waiting]
         for wait in with_progress(waits, len(waits), str(flow_run.name)):
             wait()
             finished += 1
             report_progress(finished, len(shards), "shards")
-    return (json.loads(mark_path(work, shard).read_bytes()) for shard in shards)
+    return shard_results(work, shards)
 
 
 @contextmanager
 def _runner(job: _Job, shards: int, is_small: bool, gpus: int | None) -> Iterator[_Submit]:
     if address := os.environ.get("TURNPATH_RAY_ADDRESS"):
         with ray_runner(address, uses_gpu=gpus is not None) as cluster:
-            yield lambda shard: cluster.submit(_task(job, shard), {}).result
+            yield lambda shard: cluster.submit(_task(_in_this_workspace(job), shard), {}).result
         return
     if is_small and not os.environ.get("TURNPATH_WORKERS") and not has_preloaded_workers():
-        _work_as_a_worker()
+        _use_one_thread()
         yield partial(_task, job)
         return
     # Prefect's own process pool would import Prefect again in every worker of every stage.
@@ -97,8 +97,24 @@ def _runner(job: _Job, shards: int, is_small: bool, gpus: int | None) -> Iterato
         yield lambda shard: threads.submit(_task(in_worker, shard), {}).result
 
 
-def _work_as_a_worker() -> None:
-    """The last bits of a sum depend on the number of threads, and a worker has one."""
+def _in_this_workspace(job: _Job) -> _Job:
+    """Wrap a job for a cluster, whose workers start elsewhere. Jobs use relative paths."""
+    workspace = Path.cwd()
+
+    def run(shard: str) -> None:
+        if not workspace.is_dir():
+            raise TurnpathError(
+                f"{workspace}: a Ray worker has no such folder. Mount the workspace at the same "
+                "path on every machine."
+            )
+        os.chdir(workspace)
+        job(shard)
+
+    return run
+
+
+def _use_one_thread() -> None:
+    """Limit this process as a worker is, since a sum's last bits depend on the thread count."""
     collect_rarely()
     os.environ.update(SINGLE_THREADED)
     threadpool_limits(1)

@@ -22,6 +22,7 @@ _LEFT_OUT = {
     *(f"turnpath.flows.stages.{name}" for name in _DECLARATIONS),
     *(f"dialogcore.runtime.{name}" for name in ("blame", "progress", "start_up", "workers")),
     "dialogcore.errors",
+    "dialogcore.runtime.resume",
 }
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+import pdc
 import turnpath
 from dialogcore.readers.options import ReadOptions
 from dialogcore.storage.tables import read_table
@@ -59,10 +60,14 @@ def test_an_interrupted_run_goes_on_to_the_same_files_and_counts(interrupted):
     assert interrupted.contents("out") == interrupted.contents("whole")
 
 
-@pytest.mark.parametrize("change", ["setting", "file"])
-def test_another_job_starts_afresh_and_clears_the_old_work(interrupted, change):
+@pytest.mark.parametrize("change", ["setting", "file", "code"])
+def test_another_job_starts_afresh_and_clears_the_old_work(interrupted, change, monkeypatch):
     if change == "file":
         write_dialogues(interrupted.files[0], entry(TURNS[:1]))
+    if change == "code":
+        (code := interrupted.folder / "code").mkdir()
+        (code / "new.py").touch()
+        monkeypatch.setattr(pdc, "__path__", [*pdc.__path__, str(code)])
     counts = interrupted.run("out", replace(RULES, threshold=0.9) if change == "setting" else RULES)
     assert (len(interrupted.built), counts[KEPT]) == (2, 0)
     assert not list((interrupted.folder / "out").glob(".unfinished*"))
@@ -78,7 +83,7 @@ def test_a_kill_at_any_step_leaves_whole_tables_and_loses_no_finished_shard(tmp_
     new = visible(out)
     assert old.items() & new.items() == {("notes.txt", b"mine")}
     assert all(visible(folder) in (old, new) for folder in left)
-    first = next(n for n, folder in enumerate(left) if any(folder.glob(".unf*/finished/*.json")))
+    first = next(n for n, folder in enumerate(left) if any(folder.glob(".unf*/done/*.json")))
     assert (visible(left[first]), visible(left[-1])) == (old, new)
     for folder in left[first:]:
         assert turnpath.open_tables(folder).splits in (["a", "b"], ["c"])
@@ -110,6 +115,14 @@ def test_notices_count_the_kept_shards_too(tmp_path, monkeypatch, caplog):
 def test_errors_name_flags_and_not_the_keys_of_a_workspace(tmp_path, monkeypatch):
     with pytest.raises(turnpath.TurnpathError, match=r"^--vectors: graph\.txt is no file"):
         Job(tmp_path, monkeypatch).run("out", replace(RULES, vectors="graph.txt"))
+
+
+def test_a_failure_before_the_first_finished_shard_leaves_no_work(tmp_path, monkeypatch):
+    job = Job(tmp_path, monkeypatch)
+    job.files, job.stop_at = job.files[:1], ("links", "part-a-00000")
+    with pytest.raises(KeyboardInterrupt):
+        job.run("out")
+    assert job.built and not list((tmp_path / "out").glob(".unfinished*"))
 
 
 def test_each_file_has_its_corpus_stop_words_unless_some_are_given(tmp_path, monkeypatch):

@@ -10,13 +10,23 @@ from pathlib import Path
 
 import pyarrow as pa
 
+import dialogcore
+import pdc
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.dialogue_files import split_name, stop_words_of, stream_dialogue_file
 from dialogcore.readers.options import ReadOptions
 from dialogcore.runtime.progress import with_progress
+from dialogcore.runtime.resume import (
+    resumable_folder,
+    run_and_mark,
+    shard_results,
+    unfinished_shards,
+    work_fingerprint,
+)
+from dialogcore.runtime.sources import package_version, source_identity
 from dialogcore.runtime.workers import worker_count, worker_pool
 from dialogcore.storage.dataset_card import CARD, is_own_card, write_card
-from dialogcore.storage.files import remove_drafts, scratch_folder
+from dialogcore.storage.files import remove_drafts, remove_folder, scratch_folder
 from dialogcore.storage.publishing import finish_publishing, publish_together
 from dialogcore.storage.schemas import CANDIDATE_TABLES, GRAPH_TABLES
 from dialogcore.storage.tables import (
@@ -32,8 +42,10 @@ from pdc.graph.declarations import STEPS
 from pdc.graph.notices import log_notices
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_shard
-from turnpath.api.graphs_resume import finished_counts, mark_finished, work_folder
 from turnpath.api.out_path import lock_out_folder
+
+_WORK_PREFIX = ".unfinished-"
+_PACKAGES = ("coreferee", "coreferee-model-en", "gensim", "spacy", "thinc", "transformers")
 
 
 def write_graphs(
@@ -60,7 +72,7 @@ def write_graphs(
             counts.update(write_split(shards, split, draft))
         unify_shards(draft)
         by_split = {split: _for_file(settings, file) for split, file in splits.items()}
-        with work_folder(draft, out, by_split) as work:
+        with _work_folder(draft, out, by_split) as work:
             counts.update(_build_shards(work, by_split, workers))
             _refuse_to_replace_other_files(out, files)
             write_card(work)
@@ -74,24 +86,57 @@ def _for_file(settings: GraphSettings, file: Path) -> GraphSettings:
     return settings if is_set else replace(settings, stop_words=stop_words_of(file))
 
 
+@contextmanager
+def _work_folder(draft: Path, out: Path, by_split: Mapping[str, GraphSettings]) -> Iterator[Path]:
+    """Yield the folder of an earlier run of the same job, or else one with the turns in `draft`.
+
+    `out` is the user's, so it keeps only one such folder, and only if that has a finished shard.
+    """
+    work, shards = out / (_WORK_PREFIX + _fingerprint(draft, by_split)), list_shards(draft, "turns")
+    for other in set(out.glob(f"{_WORK_PREFIX}*")) - {work}:
+        remove_folder(other)
+    if work.exists():
+        remove_folder(draft)
+    else:
+        draft.rename(work)
+    with resumable_folder(work):
+        try:
+            yield work
+        except BaseException:
+            if unfinished_shards(work, shards) == shards:
+                remove_folder(work)
+            raise
+
+
+def _fingerprint(turns: Path, by_split: Mapping[str, GraphSettings]) -> str:
+    """Digest the turns as they were read, each split's settings, the models and the code."""
+    models = [
+        source_identity(name)
+        for one in by_split.values()
+        for name in (one.spacy_model, one.vectors, one.encoder, one.relevance_encoder)
+        if name
+    ]
+    settings = sorted(by_split.items()), sorted(models), list(map(package_version, _PACKAGES))
+    return work_fingerprint(settings, [turns, *map(Path, (*dialogcore.__path__, *pdc.__path__))])
+
+
 def _build_shards(
     work: Path, by_split: Mapping[str, GraphSettings], workers: int | None
 ) -> Counter[str]:
     shards = list_shards(work, "turns")
-    waiting = [shard for shard in shards if finished_counts(work, shard) is None]
+    waiting, build = unfinished_shards(work, shards), partial(_build_all_steps, work, by_split)
     with _naming_flags(), worker_pool(worker_count(len(waiting), workers)) as pool:
-        settings = [by_split[shard_split(shard)] for shard in waiting]
-        built = pool.map(partial(_build_all_steps, work), waiting, settings)
+        built = pool.map(partial(run_and_mark, build, work), waiting)
         list(with_progress(built, len(waiting), "graphs"))
     counts = Counter(shards_kept_from_an_interrupted_run=len(shards) - len(waiting))
-    for shard in shards:
-        counts.update(finished_counts(work, shard))
+    for shard_counts in shard_results(work, shards):
+        counts.update(shard_counts)
     return counts
 
 
 @contextmanager
 def _naming_flags() -> Iterator[None]:
-    """The steps' errors name keys of params.yaml, which this command has as flags."""
+    """Rewrite the keys of params.yaml in the steps' errors as this command's flags."""
     try:
         yield
     except TurnpathError as error:
@@ -100,15 +145,18 @@ def _naming_flags() -> Iterator[None]:
         raise TurnpathError(message) from None
 
 
-def _build_all_steps(folder: Path, shard: str, settings: GraphSettings) -> None:
+def _build_all_steps(
+    folder: Path, by_split: Mapping[str, GraphSettings], shard: str
+) -> Counter[str]:
     import_spacy_without_torch()
+    settings = by_split[shard_split(shard)]
     counts: Counter[str] = Counter()
     for step in STEPS:
         step_counts = build_shard(step, shard, folder, folder, settings)
         counts.update({name: n for name, n in step_counts.items() if not name.endswith("_in")})
         # Arrow would keep the step's buffers, which the next one's other libraries can't reuse.
         pa.default_memory_pool().release_unused()
-    mark_finished(folder, shard, counts)
+    return counts
 
 
 @contextmanager
