@@ -76,8 +76,6 @@ graph:
   # How many earlier turns `relevance` ranks for each turn, and a sentence encoder to help it.
   max_relevant: 10
   relevance_encoder: null
-  # 1 builds the sub-nodes, links and paths of table format 1.
-  rules_version: 2
 
 video:
   # Encoders are names on Hugging Face, or folders. Rates are steps for each second of video.

@@ -54,7 +54,7 @@ class AlgorithmOne:
 
     def _parse(self, turns: Sequence[tuple[str, str]]) -> list[Utterance]:
         texts = [text for turn in turns for text in turn]
-        rows = token_rows(self.nlp, texts, self.settings.rules_version, Counter())
+        rows = token_rows(self.nlp, texts, Counter())
         utterances = [
             [Word(index // 2 + 1, ROLES[index % 2], *row[1:-1]) for row in tokens]
             for index, tokens in groupby(rows, key=lambda row: row[0])

@@ -8,7 +8,6 @@ from dialogcore.errors import require_between
 # Modules are named and not imported, so that reading settings doesn't load torch.
 DECODERS = {
     "mtn": ("pdc.model.decoders.mtn", "MtnDecoder"),
-    "gpt2": ("pdc.model.decoders.pretrained", "PretrainedDecoder"),
     "pretrained": ("pdc.model.decoders.pretrained", "PretrainedDecoder"),
 }
 """For each value of `decoder`, the module and the name of its `Decoder` class."""

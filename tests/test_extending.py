@@ -104,7 +104,7 @@ def test_a_new_ranking_model_trains_saves_loads_and_ranks(monkeypatch, tmp_path)
 
 
 def test_an_unknown_name_is_refused_with_the_known_ones():
-    with pytest.raises(ValueError, match="decoder is 'gtp2', but must be one of mtn, gpt2"):
+    with pytest.raises(ValueError, match="decoder is 'gtp2', but must be one of mtn, pretrained"):
         pdc.config.ModelConfig(decoder="gtp2")
     with pytest.raises(ValueError, match=r"name is 'smn', but must be one of stm, .*, tfidf"):
         stm.config.ModelConfig(name="smn")

@@ -8,6 +8,7 @@ from tests.support import RELEASES
 from tests.surface import command_surface, python_surface
 from turnpath.flows.experiments.tables import TABLES
 
+# As docs/comparisons.md and docs/stm.md list them.
 RELEASED_ROWS = {
     "pdc-4": "pdc no_path temporal no_graph global global_no_path global_temporal global_no_graph "
     "full full_temporal mtn",
@@ -27,15 +28,16 @@ RELEASED_ROWS = {
 REMOVED = {
     *("consensus", "--consensus", "SearchConfig.consensus"),
     *("expected_cider", "--expected-cider", "SearchConfig.expected_cider"),
+    *("rules_version", "--rules-version", "GraphSettings.rules_version"),
     "GraphSettings.chosen_resolver",
 }
 CHANGED = {
     "resolver": {"default": "ranker"},
     "--resolver": {"default": "ranker", "choices": ["ranker", "rules", "neural"]},
     "--text-ids": {"default": True},
-    "reranker_weight": {"kind": "KEYWORD_ONLY"},
-    "wrong_paths": {"kind": "KEYWORD_ONLY"},
 }
+# The docs give these classes' fields by name, and promise no order.
+BY_NAME = {"Answer", "Candidate", "GraphSettings", "RelevantTurn", "SearchConfig", "TurnGraph"}
 
 
 def released(part):
@@ -52,9 +54,13 @@ def with_breaks(parameters):
 
 
 @pytest.mark.parametrize(("name", "before"), released("python"))
-def test_python_name_takes_the_released_arguments_in_their_places(name, before):
+def test_python_name_takes_the_released_arguments(name, before):
     now = python_surface()[name]
-    if before is not None:
+    if name in BY_NAME:
+        now, before = ({p["name"]: p | {"kind": None} for p in own} for own in (now, before))
+        assert {key: now.pop(key, None) for key in before} == before
+        assert not any(parameter["required"] for parameter in now.values())
+    elif before is not None:
         assert now[: len(before)] == before
         assert not any(parameter["required"] for parameter in now[len(before) :])
 

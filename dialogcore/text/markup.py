@@ -14,7 +14,6 @@ from dialogcore.text.long_texts import LONG_TEXT, parsed_part, pieces
 _LONGEST_RUN = 500
 _UNBROKEN = re.compile(rf"(?P<keep>(?<!\S)\S{{{_LONGEST_RUN}}})\S+")
 _SYMBOL = r"(?:[^\w\s]|_)"
-_VERY_MANY_SYMBOLS = re.compile(rf"(?P<keep>(?<!{_SYMBOL}){_SYMBOL}{{{_LONGEST_RUN}}}){_SYMBOL}+")
 _MANY_SYMBOLS = re.compile(rf"(?P<keep>{_SYMBOL}{{8}}){_SYMBOL}+")
 
 _FENCED_CODE = re.compile(
@@ -94,14 +93,7 @@ def prose_passages(given: str, counts: Counter[str]) -> Iterator[tuple[int, str]
             yield from pieces(found[0], found.start())
 
 
-def whole_passage(given: str, counts: Counter[str]) -> Iterator[tuple[int, str]]:
-    """Give the text as one passage, less only the ends of runs that would stall the tokenizer."""
-    text, found = _VERY_MANY_SYMBOLS.subn(_blanked, given)
-    counts["long_runs_shortened"] += found
-    yield from pieces(parsed_part(text, counts, " "), 0)
-
-
-def _blanked(match: re.Match[str], filler: str = " ") -> str:
+def _blanked(match: re.Match[str], filler: str) -> str:
     if (kept := match.groupdict().get("keep")) is None:
         return filler * len(match[0])
     return (filler * (match.start("keep") - match.start()) + kept).ljust(len(match[0]), filler)

@@ -5,26 +5,33 @@ from typing import Any
 
 from turnpath.flows.workspace.params import FORMAT_VERSION
 
-_RETIRED = ("pdc.search.consensus", "pdc.search.expected_cider")
+_BEAM_SEARCH = "Answers now come from beam search alone"
+_RETIRED = {
+    "pdc.search.consensus": (0, _BEAM_SEARCH),
+    "pdc.search.expected_cider": (False, _BEAM_SEARCH),
+    "graph.rules_version": (2, "Graphs are now always built as with its default, 2"),
+}
+"""For each key that is gone, the value that changed nothing, and what happens now."""
 
 
 def migrate_params(content: Any) -> Iterator[str]:
     """Change the content in place, and yield a note for each setting that it changes."""
     content["format_version"] = FORMAT_VERSION
-    for key in _RETIRED:
+    for key, (default, effect) in _RETIRED.items():
         section, name = _place(content, key)
-        if name in section and _remove(section, name):
-            yield f"Removed {key}, which is gone. Answers now come from beam search alone."
-    for key, old, new, reason in _wrong_defaults(content):
+        if name in section and _remove(section, name) not in (default, None):
+            yield f"Removed {key}, which is gone. {effect}."
+    for key, old, new, reason in _replaced_values(content):
         section, name = _place(content, key)
         if name in section and section[name] == old:
             section[name] = new
-            yield f"Changed {key} from its old default to {str(new).lower()}: {reason}."
+            yield f"Changed {key} from {str(old).lower()} to {str(new).lower()}: {reason}."
 
 
-def _wrong_defaults(content: Any) -> Iterator[tuple[str, Any, Any, str]]:
-    """Yield each key whose default was wrong, with that default, the new one and the reason."""
+def _replaced_values(content: Any) -> Iterator[tuple[str, Any, Any, str]]:
+    """Yield each key with a value that is gone or was a wrong default, its new value and why."""
     yield "graph.resolver", "auto", "ranker", "that is the resolver that was measured"
+    yield "pdc.model.decoder", "gpt2", "pretrained", "that is the same decoder's only name now"
     for name in content:
         yield f"{name}.text_ids", False, True, "the official scorer gives 0 to numbers"
 

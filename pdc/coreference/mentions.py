@@ -8,7 +8,7 @@ from dialogcore.runtime.sources import package_version
 from dialogcore.storage.tables import from_rows
 from pdc.coreference.likeness import load_likeness
 from pdc.coreference.network import load_network
-from pdc.coreference.neural import Format1NeuralDiscourse, NeuralDiscourse
+from pdc.coreference.neural import NeuralDiscourse
 from pdc.coreference.ranker import RankerDiscourse
 from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.salience import SalienceDiscourse
@@ -24,8 +24,6 @@ def start_dialogue(settings: GraphSettings) -> Discourse:
         case "ranker":
             likeness = load_likeness(settings.spacy_model)
             return RankerDiscourse(load_network(), likeness, settings.min_confidence)
-        case "neural" if settings.rules_version == 1:
-            return Format1NeuralDiscourse(settings.spacy_model)
         case "neural":
             return NeuralDiscourse(settings.spacy_model)
     return SalienceDiscourse()

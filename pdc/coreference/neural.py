@@ -20,7 +20,6 @@ from pdc.graph.trees import Utterance, Word
 
 # coreferee looks five sentences back from a pronoun's own, so a longer window would add nothing.
 WINDOW_SENTENCES = 6
-_BREAK = Word(0, "", 0, "\n", "\n", "SPACE", "ROOT", 0, "_SP", "", 0)
 
 
 @cache
@@ -70,25 +69,6 @@ class NeuralDiscourse(Discourse):
         for token, word in zip(doc, words, strict=True):
             if word in pronouns and (nouns := _follow_chain(token, words, self._known)):
                 self._known[word] = nouns
-
-
-class Format1NeuralDiscourse(NeuralDiscourse):
-    """Builds the graphs of `rules_version` 1, on which older models were trained.
-
-    Its window is six utterances with a break after each. coreferee counts the breaks as sentences,
-    so it reaches only two utterances back.
-    """
-
-    def __init__(self, spacy_model: str) -> None:
-        super().__init__(spacy_model)
-        self._window = deque(maxlen=2 * WINDOW_SENTENCES)
-
-    def add(self, utterance: Utterance) -> list[Resolution]:
-        earlier = [word.text.lower() for words in self._window for word in words[-3:]]
-        self._window += [utterance, [_BREAK]]
-        if pronouns := [token for token in to_tokens(utterance) if is_third_person(token.word)]:
-            self._resolve({token.word for token in pronouns if not is_dummy(token, earlier)})
-        return [Resolution(word, self._known[word]) for word in utterance if word in self._known]
 
 
 def _follow_chain(pronoun: Token, words: list[Word], known: dict[Word, list[Word]]) -> list[Word]:

@@ -44,7 +44,7 @@ def validate(
             for name in ("turns", "links", "edges")
         )
         for (_, video, number), _, covers in answered_turns(
-            turns, links, edges, model.graph["semantics"], model.graph.get("rules_version", 1)
+            turns, links, edges, model.graph["semantics"]
         ):
             if not (answered := answers.get((video, number))):
                 continue

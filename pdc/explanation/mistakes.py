@@ -37,7 +37,7 @@ def add_mistakes(
 ) -> None:
     """Score each turn's `prediction`, and fill in each record's `mistakes` and `measures`."""
     turns, links, edges = (pl.DataFrame(tables[name]) for name in ("turns", "links", "edges"))
-    answered = answered_turns(turns, links, edges, settings.semantics, settings.rules_version)
+    answered = answered_turns(turns, links, edges, settings.semantics)
     covers = {turn.key[1:]: turn.covers for turn in answered}
     paths = pl.DataFrame(tables["paths"]).group_by("dialogue_id", "turn").agg("path")
     ties = {(name, number): tied for name, number, tied in paths.iter_rows()}

@@ -21,10 +21,8 @@ def link_subnodes(
 ) -> StepResult:
     """Give the `links` and `edges` of sorted tables."""
     require_short_enough(turns, settings.semantics)
-    is_bounded = settings.rules_version > 1 and settings.semantics != "global"
-    max_links = settings.max_links if is_bounded else None
-    used = {name: getattr(settings, name) for name in _USED}
-    used |= {"max_links": max_links, "rules_version": settings.rules_version}
+    max_links = None if settings.semantics == "global" else settings.max_links
+    used = {name: getattr(settings, name) for name in _USED} | {"max_links": max_links}
     if settings.semantics == "global":
         tables = link_turns(subnodes, _word_vectors(settings), settings.global_threshold)
         return StepResult(tables, settings=used)
@@ -53,7 +51,7 @@ def link_subnodes(
         target_turn=earlier["turn"],
     )
     is_full = settings.semantics == "full"
-    edges = _every_pair(turns) if is_full else _edges(links, turns, settings.rules_version)
+    edges = _every_pair(turns) if is_full else _edges(links, turns)
     without_vector = int((np.count_nonzero(directions, axis=1)[vector_rows] == 0).sum())
     counts = Counter(subnodes_without_vector=without_vector, links_past_max_links=cut)
     return StepResult({"links": links.to_arrow(), "edges": edges.to_arrow()}, counts, used)
@@ -77,7 +75,7 @@ def _directions(lemmas: list[str], vectors: KeyedVectors) -> np.ndarray:
     return np.divide(directions, lengths, out=directions, where=lengths > 0)
 
 
-def _edges(links: pl.DataFrame, turns: pl.DataFrame, rules_version: int) -> pl.DataFrame:
+def _edges(links: pl.DataFrame, turns: pl.DataFrame) -> pl.DataFrame:
     asked = pl.col("source_role") == "question"
     similarity = pl.col("similarity")
     edges = links.group_by(*DIALOGUE_KEY, source="source_turn", target="target_turn").agg(
@@ -85,8 +83,6 @@ def _edges(links: pl.DataFrame, turns: pl.DataFrame, rules_version: int) -> pl.D
         question_similarity=similarity.filter(asked).max(),
         from_question=asked.any(),
     )
-    if rules_version == 1:
-        return edges
     # A plain message is its whole turn. Only the turns so far may say that it is one.
     answers_so_far = pl.col("answer").is_not_null().cum_sum().over(DIALOGUE_KEY)
     plain = turns.select(*DIALOGUE_KEY, source="turn", plain=answers_so_far == 0)

@@ -16,7 +16,7 @@ from thinc.api import use_ops
 
 from dialogcore.storage.schemas import DIALOGUE_KEY, ROLES, TABLES
 from dialogcore.text.cleanup import mend, sentence_case
-from dialogcore.text.markup import prose_passages, whole_passage
+from dialogcore.text.markup import prose_passages
 from dialogcore.text.spacy_model import load_spacy
 from pdc.graph.attribute_rules import MatcherByKind
 from pdc.graph.language import count_not_english
@@ -78,7 +78,7 @@ def parse_utterances(turns: pl.DataFrame, settings: GraphSettings) -> StepResult
         answers_undisclosed=turns["answer"].null_count(),
         utterances_blank=int((utterances["given"].str.strip_chars() == "").sum()),
     )
-    rows = list(token_rows(nlp, distinct.to_list(), settings.rules_version, counts))
+    rows = list(token_rows(nlp, distinct.to_list(), counts))
     if len(distinct) > _BATCH_SIZE:
         # A new mapping lets go of the pages that this shard touched.
         _map_vectors(nlp)
@@ -91,30 +91,22 @@ def parse_utterances(turns: pl.DataFrame, settings: GraphSettings) -> StepResult
         .join(parsed, on="utterance", maintain_order="left_right")
         .drop("utterance")
     )
-    used = {
-        "spacy_model": settings.spacy_model,
-        "spacy_model_version": nlp.meta["version"],
-        "rules_version": settings.rules_version,
-    }
+    used = {"spacy_model": settings.spacy_model, "spacy_model_version": nlp.meta["version"]}
     return StepResult({"tokens": tokens.to_arrow()}, counts, used)
 
 
-def token_rows(
-    nlp: Language, utterances: Sequence[str], rules_version: int, counts: Counter[str]
-) -> Iterator[tuple]:
+def token_rows(nlp: Language, utterances: Sequence[str], counts: Counter[str]) -> Iterator[tuple]:
     """Give each token's utterance, by its index, and then its columns of `tokens`."""
-    split = whole_passage if rules_version == 1 else prose_passages
     passages = (
         (number, start, mend(text))
         for number, given in enumerate(utterances)
-        for start, text in split(given, counts)
+        for start, text in prose_passages(given, counts)
     )
     texts = ((sentence_case(passage[2].text), passage) for passage in passages)
     lengths: Counter[int] = Counter()
     docs = (nlp.pipe(batch, as_tuples=True, batch_size=_BATCH_SIZE) for batch in _batches(texts))
     for doc, (number, start, mended) in chain.from_iterable(docs):
-        if rules_version > 1:
-            repair_parse(doc)
+        repair_parse(doc)
         first = lengths[number]
         lengths[number] += len(doc)
         for token in doc:

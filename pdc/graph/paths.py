@@ -26,14 +26,10 @@ class AnsweredTurn(NamedTuple):
 
 
 def answered_turns(
-    turns: pl.DataFrame,
-    links: pl.DataFrame,
-    edges: pl.DataFrame,
-    semantics: str,
-    rules_version: int = GraphSettings.rules_version,
+    turns: pl.DataFrame, links: pl.DataFrame, edges: pl.DataFrame, semantics: str
 ) -> Iterator[AnsweredTurn]:
     """Give each turn that has a reply, which among plain messages is the next message."""
-    replied = _replies(turns, rules_version)
+    replied = _replies(turns)
     from_replies = (
         links.join(replied, on=[*DIALOGUE_KEY, "source_turn", "source_role"])
         .filter(pl.col("target_turn") < pl.col("turn"), pl.col("similarity") > 0)
@@ -68,9 +64,7 @@ def find_paths(
     """Give the `paths` of sorted tables, and count the turns that got none, or not all."""
     counts = Counter(turns_without_answer=len(turns), turns_with_ties_cut=0, turns_not_exact=0)
     rows: list[tuple] = []
-    for key, steps, covers in answered_turns(
-        turns, links, edges, settings.semantics, settings.rules_version
-    ):
+    for key, steps, covers in answered_turns(turns, links, edges, settings.semantics):
         # One more than is kept shows whether any were cut.
         paths, covered, exact = best_paths(key[2], *steps, covers, settings.max_ties + 1)
         counts["turns_without_answer"] -= 1
@@ -78,18 +72,14 @@ def find_paths(
         counts["turns_not_exact"] += not exact
         for tie, path in enumerate(paths[: settings.max_ties]):
             rows.append((*key, tie, path, covered, exact))
-    used = {name: getattr(settings, name) for name in ("max_ties", "semantics", "rules_version")}
+    used = {"max_ties": settings.max_ties, "semantics": settings.semantics}
     return StepResult({"paths": from_rows("paths", rows)}, counts, used)
 
 
-def _replies(turns: pl.DataFrame, rules_version: int) -> pl.DataFrame:
+def _replies(turns: pl.DataFrame) -> pl.DataFrame:
     """Give the turn and role in which each turn's reply stands."""
     said = turns.select(*_TURN, "question", "answer")
-    texts = (
-        said["answer"]
-        if rules_version == 1
-        else pl.Series(replies(said.to_arrow()), dtype=pl.String)
-    )
+    texts = pl.Series(replies(said.to_arrow()), dtype=pl.String)
     is_next = pl.col("answer").is_null()
     return said.filter(texts.is_not_null()).select(
         *_TURN,

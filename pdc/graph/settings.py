@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self, get_args
 
 from dialogcore.errors import require_between
+from dialogcore.text.stop_words import AVSD_STOP_WORDS
 
 # Rounding keeps the last bits of a matrix product, which vary with its shape, out of the tables.
 SIMILARITY_DECIMALS = 4
@@ -28,8 +29,6 @@ class GraphSettings:
     relevance_encoder: str | None = None
     max_links: int | None = 64
     """The most links that a sub-node keeps, from the turn after this one on. None keeps all."""
-    rules_version: int = 2
-    """1 builds the graphs of table format 1, on which older models were trained."""
 
     def __post_init__(self) -> None:
         for name in ("threshold", "global_threshold", "encoder_threshold", "min_confidence"):
@@ -39,7 +38,6 @@ class GraphSettings:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}")
         require_between("max_relevant", self.max_relevant, 1, 1000)
         require_between("max_ties", self.max_ties, 64)
-        require_between("rules_version", self.rules_version, 1, 2)
         if self.max_links is not None:
             require_between("max_links", self.max_links, 1)
         if isinstance(self.stop_words, str):
@@ -54,8 +52,8 @@ class GraphSettings:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:
         """Give the settings in the record of a table or a model, which holds versions too."""
-        if "rules_version" not in stored:
-            stored = {"rules_version": 1, "min_confidence": 0.0} | stored
+        # Format 1 stores no stop words, and used AVSD's in every corpus.
+        stored = {"stop_words": AVSD_STOP_WORDS} | stored
         return cls(**{key.name: stored[key.name] for key in fields(cls) if key.name in stored})
 
 

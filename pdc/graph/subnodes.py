@@ -15,8 +15,6 @@ _EMPTY_NOUNS = frozenset({
     "bit", "kind", "lot", "one", "ones", "part", "point", "sort", "stuff", "thing", "time",
     "type", "way",
 })  # fmt: skip
-# Version 1 of the rules took AVSD's stop words out of every corpus.
-_EMPTY_NOUNS_OF_VERSION_1 = _EMPTY_NOUNS | {"clip", "video"}
 _EMPTY_VERBS = frozenset({
     "appear", "be", "believe", "do", "guess", "happen", "have", "know", "let", "mean", "need",
     "see", "seem", "tell", "think", "try", "want",
@@ -45,11 +43,7 @@ def find_subnodes(
                 number = len(rows) - first_row
                 rows.append((*place, number, phrase.text, kind, phrase.lemma, head.token))
             counts["utterances_pruned_whole"] += not phrases
-    used = {
-        "semantics": settings.semantics,
-        "stop_words": list(settings.stop_words or ()),
-        "rules_version": settings.rules_version,
-    }
+    used = {"semantics": settings.semantics, "stop_words": list(settings.stop_words or ())}
     return StepResult({"subnodes": from_rows("subnodes", rows)}, counts, used)
 
 
@@ -88,8 +82,6 @@ def _phrases(
 ) -> Iterator[tuple[Word, str, Phrase]]:
     stop_words = frozenset(settings.stop_words or ())
     empty_nouns = _EMPTY_NOUNS | stop_words
-    if settings.rules_version == 1:
-        empty_nouns, stop_words = _EMPTY_NOUNS_OF_VERSION_1 | stop_words, frozenset()
     attributes = {word: _with_shades(word) for word in words if _is_attribute(word)}
     merged = {word for phrase in attributes.values() for word in phrase[1:]}
     entities = {}

@@ -56,8 +56,11 @@ def save_model(model: SavedModel, folder: Path) -> None:
 def load_model(folder: Path) -> SavedModel:
     with reading_model(folder, "pdc") as config:
         vocabulary = read_vocabulary(folder)
-        settings = ModelConfig(**_FORMAT_1_LIMITS | config["model"])
-        network = PDC(settings, vocabulary, config["video_widths"], folder)
+        settings = _FORMAT_1_LIMITS | config["model"]
+        # Earlier releases stored the pretrained decoder under this name too.
+        if settings["decoder"] == "gpt2":
+            settings["decoder"] = "pretrained"
+        network = PDC(ModelConfig(**settings), vocabulary, config["video_widths"], folder)
         network.embed.initial_size = config.get("initial_vocabulary_size", len(vocabulary))
         read_weights(network, folder)
         features = config.get("feature_settings", {})

@@ -46,7 +46,7 @@ def word_rows(dialogue, targets):
 
 def random_network(seed=0, streams=STREAMS, vocabulary=VOCABULARY, gpt2=None, **config):
     torch.manual_seed(seed)
-    config = {"decoder": "gpt2", "pretrained": gpt2} | config if gpt2 else config
+    config = {"decoder": "pretrained", "pretrained": gpt2} | config if gpt2 else config
     network = PDC(ModelConfig(width=16, heads=2, **config), vocabulary, streams)
     # Untrained, it would end most paths at once and tell words apart too weakly to test with.
     with torch.no_grad():

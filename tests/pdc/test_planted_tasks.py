@@ -41,7 +41,7 @@ def seen_in_features(seed):
     return Dialogue(str(seed), [], [], [Turn([asked], [WORDS[shown[asked]]], paths=[[1]])], video)
 
 
-@pytest.mark.parametrize("decoder", ["mtn", "gpt2"])
+@pytest.mark.parametrize("decoder", ["mtn", "pretrained"])
 def test_answers_that_only_the_features_hold(tmp_path, tiny_gpt2, decoder):
     config = replace(SMALL, decoder=decoder, pretrained=tiny_gpt2)
     model = trained_on(list(map(seen_in_features, range(260))), tmp_path, config)

@@ -48,9 +48,6 @@ def graphs(
     max_links: Annotated[
         int | None, Option(help="The most links that a sub-node of a long dialogue keeps.")
     ] = GraphSettings.max_links,
-    rules_version: Annotated[
-        int, Option(help="1 builds the graphs of table format 1.")
-    ] = GraphSettings.rules_version,
     workers: Workers = None,
     *,
     reading: ReadOptions,
@@ -74,7 +71,6 @@ def graphs(
         relevance_encoder=relevance_encoder,
         stop_words=None if stop_words is None else tuple(stop_words.split(",")),
         max_links=max_links,
-        rules_version=rules_version,
     )
     print_counts(write_graphs(files, out, settings, workers, reading))
     print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.resolver})")

@@ -24,6 +24,7 @@ from pdc.model.decoders.prompts import SETTING, PromptTokenizer
 from pdc.model.decoders.protocol import Decoder, SearchState
 from pdc.model.inputs import Batch, Text
 
+_FOLDER = "pretrained"
 # About the size of GPT-2's word embeddings.
 _FORMAT_1_TOKEN_SCALE = 0.1
 
@@ -35,10 +36,9 @@ class PretrainedDecoder(Decoder):
         self, config: ModelConfig, vocabulary: Vocabulary, extra_sources: int, saved: Path | None
     ) -> None:
         super().__init__(config, vocabulary, extra_sources, saved)
-        self.description, self.folder = config.pretrained, config.decoder
+        self.description = config.pretrained
         self.reads_path = config.history == "path"
-        # Strictly, or a lost folder would be looked for on Hugging Face.
-        source = (saved / self.folder).resolve(strict=True) if saved else config.pretrained
+        source = _saved_files(saved) if saved else config.pretrained
         self.prompts = PromptTokenizer(source)
         self.model = LanguageModel(source, self.prompts.config, not saved, SETTING)
         embeddings = self.model.embed(torch.arange(self.model.embed.num_embeddings)[:1000])
@@ -69,7 +69,7 @@ class PretrainedDecoder(Decoder):
         self.model.freeze(layers, embeddings, "pdc.training.frozen_layers")
 
     def save_files(self, folder: Path) -> None:
-        self.prompts.save(folder / self.folder)
+        self.prompts.save(folder / _FOLDER)
 
     def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
         assert batch.prompt is not None
@@ -115,6 +115,13 @@ class PretrainedDecoder(Decoder):
             tokens = to_tokens(memory.states) * self.token_scale
             parts.append(Branches.own_turn(tokens, memory.first, positions.gather(1, first_token)))
         return parts, positions
+
+
+def _saved_files(model: Path) -> Path:
+    """Give the folder of a saved decoder's config and tokenizer. Older models call it gpt2."""
+    name = "gpt2" if (model / "gpt2").is_dir() else _FOLDER
+    # Strictly, or a lost folder would be looked for on Hugging Face.
+    return (model / name).resolve(strict=True)
 
 
 def _is_in_prompt(answers: Text, prompt: Text) -> Tensor:

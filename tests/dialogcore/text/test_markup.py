@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialogcore.text.cleanup import mend
-from dialogcore.text.markup import prose_passages, whole_passage
+from dialogcore.text.markup import prose_passages
 
 
 def prose(text, counts=None):
@@ -57,9 +57,10 @@ def test_offsets_point_into_the_text_as_given(parts):
         assert all(c in (" ", text[start + n]) for n, c in enumerate(passage))
 
 
-@pytest.mark.parametrize("split", [prose_passages, whole_passage])
 @pytest.mark.parametrize("run", ["=", "🙂", "(🎉!", "_"])
-def test_no_run_of_symbols_is_long_enough_to_stall_the_tokenizer(split, run):
-    words = " ".join(text for _, text in split(f"cup {run * 20_000} dog", Counter())).split()
+def test_no_run_of_symbols_is_long_enough_to_stall_the_tokenizer(run):
+    words = " ".join(
+        text for _, text in prose_passages(f"cup {run * 20_000} dog", Counter())
+    ).split()
     assert (words[0], words[-1]) == ("cup", "dog")
     assert max(map(len, words)) <= 500

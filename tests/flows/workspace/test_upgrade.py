@@ -53,7 +53,7 @@ def kept(settings):
         ".graph.resolver": "ranker",
         ".noesis.text_ids": True,
     }
-    retired = (".pdc.search.consensus", ".pdc.search.expected_cider")
+    retired = (".pdc.search.consensus", ".pdc.search.expected_cider", ".graph.rules_version")
     return {key: mended.get(key, value) for key, value in settings.items() if key not in retired}
 
 
@@ -91,6 +91,20 @@ def test_an_upgrade_names_what_it_changes_and_keeps_a_users_choices(tmp_path, mo
     assert upgrade_workspace() == ["The workspace is up to date."]
 
 
+@pytest.mark.parametrize("rules_version", [1, 2])
+def test_an_upgrade_removes_rules_version_and_renames_gpt2(rules_version, tmp_path, monkeypatch):
+    shutil.copy(STORED.parent / "2/workspace/params.yaml", tmp_path)
+    shutil.copy(STORED.parent / "2/workspace/pipeline.yaml", tmp_path / "dvc.yaml")
+    edit(tmp_path / "params.yaml", "rules_version: 2", f"rules_version: {rules_version}")
+    edit(tmp_path / "params.yaml", "decoder: mtn", "decoder: gpt2")
+    monkeypatch.chdir(tmp_path)
+    notes = " ".join(upgrade_workspace())
+    assert "Changed pdc.model.decoder from gpt2 to pretrained" in notes
+    assert ("Removed graph.rules_version" in notes) == (rules_version == 1)
+    assert load_params().pdc.model.decoder == "pretrained"
+    assert "  relevance_encoder: null\n\nvideo:" in (tmp_path / "params.yaml").read_text()
+
+
 def test_an_unused_section_does_not_take_the_first_corpus_place(tmp_path, monkeypatch):
     section = "faq: {kind: dialogues, files: {train: a.csv}, train: train, valid: null, tests: []}"
     (tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text() + section)
@@ -111,9 +125,9 @@ def rows_digest(table):
     return hashlib.sha256(json.dumps(table.to_pydict()).encode()).hexdigest()[:16]
 
 
-def test_it_asks_for_the_upgrade_and_then_builds_the_released_tables(released):
+def test_it_asks_for_the_upgrade_and_then_runs_on_the_same_data(released):
     edit(released / "params.yaml", r"\bepochs: \d+", "epochs: 1")
-    edit(released / "params.yaml", "resolver: auto", "resolver: rules\n  rules_version: 1")
+    edit(released / "params.yaml", "resolver: auto", "resolver: rules")
     assert "Run `turnpath upgrade`" in run("dvc", "repro", cwd=released, fails=True).stderr
     run("turnpath", "upgrade", cwd=released)
     files = {name: (released / name).read_bytes() for name in ("dvc.yaml", "params.yaml")}
@@ -123,10 +137,12 @@ def test_it_asks_for_the_upgrade_and_then_builds_the_released_tables(released):
     expected = json.loads((STORED / "workspace/table_digests.json").read_text())
     for table, (columns, digest) in expected.items():
         corpus, name = table.split("/")
-        rows = turnpath.read_table(released / "tables" / corpus, name).select(columns)
-        assert rows_digest(rows) == digest, table
+        # Graphs follow today's rules.
+        if corpus != "conversations" and name in ("dialogues", "turns", "candidates", "options"):
+            rows = turnpath.read_table(released / "tables" / corpus, name).select(columns)
+            assert rows_digest(rows) == digest, table
 
-    edit(released / "params.yaml", "rules_version: 1", "rules_version: 2")
+    edit(released / "params.yaml", "semantics: compositional", "semantics: full")
     run("dvc", "repro", "fingerprints", cwd=released)
     assert "subnodes@avsd" in run("dvc", "status", cwd=released).stdout
 

@@ -81,16 +81,15 @@ def test_later_utterances_change_nothing(installed):
     assert any(row["turn"] == 2 for row in followed)
 
 
-@pytest.mark.parametrize(("rules_version", "reach"), [(2, 5), (1, 2)])
-def test_the_reach_in_utterances(installed, rules_version, reach):
+def test_it_reaches_five_utterances_back(installed):
     noun, filler, pronoun, _ = parse([("A man sings.", "Really?"), ("Does he dance?", "No.")])
-    for distance in (reach, reach + 1):
-        discourse = start_dialogue(GraphSettings(rules_version=rules_version))
+    for distance in (5, 6):
+        discourse = start_dialogue(NEURAL)
         for utterance in (noun, *[filler] * (distance - 1)):
             discourse.add(utterance)
         peeked = discourse.peek(pronoun)
         assert peeked == discourse.add(pronoun)
-        assert [found.phrase.text for found in peeked] == ["man"] * (distance == reach)
+        assert [found.phrase.text for found in peeked] == ["man"] * (distance == 5)
 
 
 def test_a_list_of_any_length(installed):

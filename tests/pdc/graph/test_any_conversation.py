@@ -113,15 +113,14 @@ def test_the_record_of_the_tables_gives_their_settings_back(tmp_path):
     assert GraphSettings.from_stored(graph_record(tmp_path)) == settings
 
 
-def test_an_old_models_settings_build_the_old_graphs():
+def test_an_old_model_builds_graphs_with_its_stored_settings():
     stored = json.loads((STORED / "models/pdc/config.json").read_text())["graph"]
     old, folder = GraphSettings.from_stored(stored), STORED / "tables/avsd"
     built = build_in_memory({"turns": read_table(folder, "turns")}, old, UP_TO_PATHS)
     for name in ("tokens", "subnodes", "links", "edges", "paths"):
         assert built[name].to_pylist() == read_table(folder, name).to_pylist()
 
-    turns = [("Is the couch red?", None), ("A video.\n```\nkayak\n```", None), *PLAIN * 40]
+    # Its stop words still apply, and so do today's rules on code.
+    turns = [("A video of a dog.\n```\nkayak\n```", None)]
     tables = tables_of(entry(turns), settings=old, steps=UP_TO_PATHS)
-    assert tables["subnodes"]["text"].to_pylist()[:2] == ["couch red", "kayak"]
-    assert tables["links"]["target_turn"].to_pylist().count(2) == 120
-    assert (len(tables["paths"]), tables["edges"]["similarity"].drop_null().to_pylist()) == (0, [])
+    assert (old.resolver, tables["subnodes"]["text"].to_pylist()) == ("rules", ["dog"])

@@ -34,7 +34,7 @@ TOLERANCE = {False: 2e-4, True: 0.15}
 
 @pytest.fixture(scope="module")
 def distil():
-    config = ModelConfig(decoder="gpt2", graph_propagation=False, path_propagation=False)
+    config = ModelConfig(decoder="pretrained", graph_propagation=False, path_propagation=False)
     return PDC(config, VOCABULARY, {}).eval()
 
 
@@ -119,7 +119,7 @@ def float32(monkeypatch):
 @torch.no_grad()
 def test_an_architecture_trains_turns_together_as_alone_and_decodes(kind, tmp_path, float32):
     folder = write_causal_model(tmp_path / kind, kind, **ARCHITECTURES[kind])
-    network = random_network(gpt2=folder, decoder="pretrained")
+    network = random_network(gpt2=folder)
     dialogues = [random_dialogue(0, turns=7), random_dialogue(1, turns=2)]
     together = network(collate(training_rows(dialogues, network.rows)), False).answer
     save_model(SavedModel(network, VOCABULARY, {}, {}), tmp_path / "model")
@@ -136,7 +136,7 @@ def test_an_architecture_trains_turns_together_as_alone_and_decodes(kind, tmp_pa
 @pytest.mark.parametrize("kind", ["mamba", "bloom", "mpt"])
 def test_a_model_that_cannot_keep_turns_apart_is_refused(kind, tmp_path):
     with pytest.raises(TurnpathError, match=f"a {kind} model, which doesn't follow the attention"):
-        random_network(gpt2=write_causal_model(tmp_path, kind), decoder="pretrained")
+        random_network(gpt2=write_causal_model(tmp_path, kind))
 
 
 @pytest.mark.parametrize("next_message", [False, True])
