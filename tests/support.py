@@ -56,7 +56,7 @@ def write_chats(path, numbers):
 
 
 def tables_of(*entries, settings=RULES, steps=STEPS):
-    (shard,) = to_shards([avsd.Dialogue.model_validate(e).transcript() for e in entries], "test")
+    (shard,) = to_shards([avsd._transcript(Path("test"), e, "") for e in entries], "test")
     return build_in_memory(shard, settings, steps)
 
 
