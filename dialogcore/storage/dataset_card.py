@@ -85,7 +85,7 @@ def write_card(folder: Path) -> None:
 
 
 def is_own_card(path: Path) -> bool:
-    """Whether Turnpath wrote this, and nobody has added to it since."""
+    """Tell whether Turnpath wrote this card, and nobody has added to it since."""
     content = path.read_bytes()
     return content == _signed(content.rpartition(b"<!--")[0])
 
@@ -103,7 +103,7 @@ def _shards(folder: Path, table: str) -> _Shards:
 
 
 def _front_matter(folder: Path, tables: dict[str, _Shards]) -> str:
-    """A configuration for each table. `datasets` refuses a split that has no rows."""
+    """Give a configuration for each table. `datasets` refuses a split that has no rows."""
     names = _plain_names(list(next(iter(tables.values()))))
     lines = ["language: [en]", "configs:"]
     for table, shards in tables.items():
@@ -117,7 +117,7 @@ def _front_matter(folder: Path, tables: dict[str, _Shards]) -> str:
 
 
 def _plain_names(splits: list[str]) -> dict[str, str]:
-    """`datasets` takes only letters, digits and underscores, and keeps "all" for itself."""
+    """Name the splits for `datasets`, which takes only word characters and reserves "all"."""
     names: dict[str, str] = {}
     for split in splits:
         name = re.sub(r"\W", "_", split, flags=re.ASCII)

@@ -1,6 +1,9 @@
 """Writing files and folders so that a final name never holds half of anything."""
 
+import ctypes
+import errno
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -8,14 +11,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dialogcore.storage.exchange import UNSUPPORTED, exchange
-
 _DRAFT_PREFIX = ".partial-"
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+UNSUPPORTED = frozenset({errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM})
+"""The errors of a file system that has no such exchange, as NFS, or no symbolic links, as FAT."""
 
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder on the same file system as `parent`, so that renames are atomic."""
+    """Yield a hidden folder on the file system of `parent`, so that renames are atomic."""
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=parent) as folder:
         yield Path(folder)
@@ -55,6 +59,20 @@ def _replace_folder(new: Path, final: Path, aside: Path) -> None:
                 aside.rename(final)
 
 
+def exchange(one: Path, other: Path) -> None:
+    """Give each of two files, folders or links the other's name, atomically, as `os` can't."""
+    libc, first, second = ctypes.CDLL(None, use_errno=True), bytes(one), bytes(other)
+    if hasattr(libc, "renameat2"):
+        failed = libc.renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _RENAME_EXCHANGE)
+    elif hasattr(libc, "renamex_np"):
+        # macOS, whose RENAME_SWAP has the same value.
+        failed = libc.renamex_np(first, second, _RENAME_EXCHANGE)
+    else:
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS), str(other))
+    if failed:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(other))
+
+
 def publish_copy(finished: Path, final: Path) -> None:
     with scratch_folder(final.parent) as scratch:
         publish_folder(shutil.copytree(finished, scratch / "copy"), final)
@@ -67,7 +85,7 @@ def remove_folder(folder: Path) -> None:
 
 
 def remove_drafts(folder: Path, below: str = "") -> None:
-    """A killed process leaves its draft behind. `below` is a pattern for the folders to search."""
+    """Remove the drafts that killed processes left. `below` is a pattern of folders to search."""
     for draft in list(folder.glob(f"{below}{_DRAFT_PREFIX}*")):
         shutil.rmtree(draft, ignore_errors=True)
 

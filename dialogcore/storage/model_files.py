@@ -31,7 +31,7 @@ def writing_model(folder: Path, kind: str, config: dict[str, Any]) -> Iterator[P
 
 @contextmanager
 def reading_model(folder: Path, kind: str) -> Iterator[dict[str, Any]]:
-    """Yield the config. Whatever fails in the block is blamed on the folder."""
+    """Yield the config. An error in the block is reported as a damaged model folder."""
     try:
         config = json.loads((folder / _CONFIG).read_bytes())
         require_known_format(folder, "model", config["format_version"], FORMAT_VERSION)

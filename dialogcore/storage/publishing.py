@@ -9,8 +9,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from dialogcore.storage.exchange import UNSUPPORTED, exchange
-from dialogcore.storage.files import remove_folder, scratch_folder
+from dialogcore.storage.files import UNSUPPORTED, exchange, remove_folder, scratch_folder
 
 _STAGE = ".publishing"
 

@@ -44,7 +44,7 @@ def list_shards(folder: Path, table: str, split: str | None = None) -> list[str]
 
 
 def from_rows(table: str, rows: Sequence[Sequence[Any]]) -> pa.Table:
-    """Rows list their values in the schema's order. Optional columns at the end may be left out."""
+    """Build a table from rows in the schema's order. They may omit optional columns at the end."""
     schema = TABLES[table].schema
     if not rows:
         return schema.empty_table()
@@ -109,7 +109,7 @@ def unify_shards(folder: Path, table: str = "turns") -> None:
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """The settings that a shard was built with. Refuses files that this code can't read."""
+    """Give the settings that a shard was built with, or refuse a file that this code can't read."""
     try:
         metadata = pq.read_schema(path).metadata or {}
     except pa.ArrowInvalid as error:
@@ -122,7 +122,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def graph_record(folder: Path) -> dict[str, Any]:
-    """The settings of every graph step, which the last table gathers."""
+    """Give the settings of every graph step, which the last table gathers."""
     return read_settings(shard_path(folder, "paths", list_shards(folder, "paths")[0]))
 
 

@@ -1,1 +1,1 @@
-"""Answering with a trained model, and explaining its answers."""
+"""Answering with a trained model."""

@@ -7,28 +7,32 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from dialogcore.runtime.batch_sizes import BATCH_TOKENS
+from dialogcore.runtime.batch_sizes import BATCH_TOKENS, batch_tokens
 from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.runtime.devices import choose_device
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.storage.tables import read_shards
 from pdc.config import SearchConfig
-from pdc.data.batching import collate
+from pdc.data.batching import collate, row_sizes
 from pdc.data.dialogues import Features, answering_tables, gather_dialogues
 from pdc.data.rows import Row
-from pdc.inference.batches import search_batches
 from pdc.inference.reranking import Reranker, context_at, rerank
-from pdc.inference.search import decode
+from pdc.inference.search import SearchResult, decode
 from pdc.model.folder import SavedModel, load_model
+
+_MAX_ROWS, _MAX_HYPOTHESES = 48, 600
 
 Entries = dict[int, dict[str, Any]]
 """The entries of a result file, by their dialogue's position in its input file."""
 
 
 @dataclass
-class Answered:
+class RowAnswer:
+    """The answer to a row's target turn."""
+
     row: Row
     path: list[int]
     text: str
@@ -67,7 +71,8 @@ def answer_shard(
     }
     if oracle:
         given["oracle_paths"] = read_shards(oracle, "oracle_paths", [shard])
-    return result_entries(answer_tables(saved, given, search, videos, reranker))
+    answer = partial(answer_tables, saved, search=search, videos=videos, reranker=reranker)
+    return result_entries(blaming_dialogue(answer, given))
 
 
 def answer_tables(
@@ -76,30 +81,13 @@ def answer_tables(
     search: SearchConfig,
     videos: Mapping[str, Features] | None = None,
     reranker: Reranker | None = None,
-    turns: Mapping[str, int] | None = None,
 ) -> list[DialogueAnswer]:
-    """Answer one turn of each dialogue: the one that `turns` gives for its id, or else its last.
-
-    If the tables include `oracle_paths`, the decoder follows those.
-    """
-    work = partial(_answer_turns, model, search, videos, reranker, turns or {})
-    return blaming_dialogue(work, tables)
-
-
-def _answer_turns(
-    model: SavedModel,
-    search: SearchConfig,
-    videos: Mapping[str, Features] | None,
-    reranker: Reranker | None,
-    turns: Mapping[str, int],
-    tables: Mapping[str, pa.Table],
-) -> list[DialogueAnswer]:
+    """Answer each dialogue's last turn. The decoder follows `oracle_paths`, if that is a table."""
     rows = []
     for dialogue in gather_dialogues(tables, model.network.config.captions):
         dialogue.video = videos[dialogue.dialogue_id] if videos else {}
-        target = turns.get(dialogue.dialogue_id, len(dialogue.turns))
-        dialogue.turns[target - 1].answer = None
-        rows += model.rows(dialogue, [target])
+        dialogue.turns[-1].answer = None
+        rows += model.rows(dialogue, [len(dialogue.turns)])
     positions = {row["dialogue_id"]: row["position"] for row in tables["dialogues"].to_pylist()}
     questions = {
         (row["dialogue_id"], row["turn"]): row["question"]
@@ -122,10 +110,14 @@ def answer_rows(
     search: SearchConfig,
     oracle: bool = False,
     reranker: Reranker | None = None,
-) -> list[Answered]:
+) -> list[RowAnswer]:
     """Give the path and the answer of each row, which has one target turn. Long rows are first."""
+    answers, device = list[RowAnswer](), choose_device()
     with explaining_out_of_memory("answering", f"{BATCH_TOKENS} or the beam size"):
-        answers = list(_search_rows(model, rows, search, oracle))
+        network = model.network.to(device)
+        for group in search_batches(rows, search):
+            results = decode(network, collate(group).to(device), search, oracle)
+            answers += map(partial(_row_answer, model), group, results)
     if reranker:
         choices = [(context_at(a.row.dialogue, a.path[0]), a.beams) for a in answers]
         chosen = rerank(choices, reranker, search.reranker_weight)
@@ -134,19 +126,33 @@ def answer_rows(
     return answers
 
 
-def _search_rows(
-    model: SavedModel, rows: Sequence[Row], search: SearchConfig, oracle: bool
-) -> Iterator[Answered]:
-    device = choose_device()
-    network = model.network.to(device)
-    for group in search_batches(rows, search):
-        decoded = decode(network, collate(group).to(device), search, oracle)
-        for row, found in zip(group, decoded, strict=True):
-            texts = list(map(model.text, found.beams))
-            # Two beams of subword tokens may spell one text. The first, which is better, counts.
-            scores = {text: found.scores[texts.index(text)] for text in texts}
-            path = [number + row.skipped_turns for number in found.path]
-            yield Answered(row, path, texts[0], scores, network.decoder.tokens_cut(row, found.path))
+def _row_answer(model: SavedModel, row: Row, result: SearchResult) -> RowAnswer:
+    """Turn a search's word ids into texts, and its path into the dialogue's turn numbers."""
+    texts = list(map(model.text, result.beams))
+    # Two beams of subword tokens may spell one text. The first, which is better, counts.
+    scores = {text: result.scores[texts.index(text)] for text in texts}
+    path = [number + row.skipped_turns for number in result.path]
+    tokens_cut = model.network.decoder.tokens_cut(row, result.path)
+    return RowAnswer(row, path, texts[0], scores, tokens_cut)
+
+
+def search_batches(rows: Sequence[Row], search: SearchConfig) -> Iterator[list[Row]]:
+    """Yield each row once, the longest first, in batches whose padded size is bounded.
+
+    One very long row gets a batch of its own, so that no other row is padded to its length.
+    """
+    max_rows = min(_MAX_ROWS, _MAX_HYPOTHESES // search.beam_size)
+    batch: list[Row] = []
+    padded, tokens = np.zeros(()), batch_tokens()
+    for row in sorted(rows, key=lambda row: -sum(row_sizes(row))):
+        costs = np.array(row_sizes(row))
+        padded = np.maximum(padded, costs)
+        if batch and (len(batch) == max_rows or (len(batch) + 1) * padded.sum() > tokens):
+            yield batch
+            batch, padded = [], costs
+        batch.append(row)
+    if batch:
+        yield batch
 
 
 def result_entries(answers: Iterable[DialogueAnswer]) -> Entries:

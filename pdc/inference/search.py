@@ -17,16 +17,18 @@ _SHRINK_AT = 0.9
 
 
 @dataclass
-class Decoded:
+class SearchResult:
     path: list[int]
     beams: list[list[int]]
     """Word ids of the answers that beam search ended with, best first."""
     scores: list[float] = field(compare=False)
-    """What those were ranked by. Their last bits vary with the batch."""
+    """The scores that ranked those beams. Their last bits vary with the batch."""
 
 
 @torch.inference_mode()
-def decode(model: PDC, batch: Batch, config: SearchConfig, oracle: bool = False) -> list[Decoded]:
+def decode(
+    model: PDC, batch: Batch, config: SearchConfig, oracle: bool = False
+) -> list[SearchResult]:
     """Give each row's path and answers.
 
     With `oracle`, the decoder follows the batch's paths, which come from the answers.
@@ -38,16 +40,16 @@ def decode(model: PDC, batch: Batch, config: SearchConfig, oracle: bool = False)
     state = model.decoder.start_search(
         batch, context, propagated, config.beam_size, config.max_words
     )
-    words, ranks = _search(state, batch.answers.words[:, :1], config)
-    decoded = []
+    words, ranks = _beam_search(state, batch.answers.words[:, :1], config)
+    results = []
     for path, answers, own in zip(*(x.tolist() for x in (paths[:, 0], words, ranks)), strict=True):
         scores = list(filter(math.isfinite, own))
         tokens = [[word for word in answer if word != state.end] for answer in answers]
-        decoded.append(Decoded(list(filter(None, path)), tokens[: len(scores)], scores))
-    return decoded
+        results.append(SearchResult(list(filter(None, path)), tokens[: len(scores)], scores))
+    return results
 
 
-def _search(
+def _beam_search(
     state: SearchState, start_tokens: Tensor, config: SearchConfig
 ) -> tuple[Tensor, Tensor]:
     """Give words [B, beams, length] and scores [B, beams], which are -inf for no answer.
@@ -69,9 +71,9 @@ def _search(
         log_p = state.step(words[..., -1])
         if position == 0:
             log_p[..., state.end] = -torch.inf
-        log_p, likeliest = log_p.topk(min(beams, log_p.size(-1)))
+        log_p, top_words = log_p.topk(min(beams, log_p.size(-1)))
         log_p.masked_fill_(finished[..., None], -torch.inf)[..., 0].masked_fill_(finished, 0)
-        likeliest.masked_fill_(finished[..., None], state.end)
+        top_words.masked_fill_(finished[..., None], state.end)
 
         lengths = lengths + ~finished
         extended = totals[..., None] + log_p
@@ -81,7 +83,7 @@ def _search(
         totals, lengths = extended.flatten(1).gather(1, chosen), lengths.gather(1, parents)
 
         state.reorder(parents)
-        new_words = likeliest.flatten(1).gather(1, chosen)[..., None]
+        new_words = top_words.flatten(1).gather(1, chosen)[..., None]
         words = torch.cat([words.take_along_dim(parents[..., None], 1), new_words], dim=-1)
 
         answers[active, :, : position + 1] = words[..., 1:]

@@ -73,10 +73,10 @@ def test_a_model_computes_from_a_file_the_features_that_the_command_wrote(made, 
 def test_answerer_takes_files_in_each_form(made, described, monkeypatch):
     answerer, read = turnpath.load_answerer(made / "model"), {}
 
-    def spy(model, tables, search, features, *others):
+    def spy(model, tables, search, videos, reranker):
         for row in tables["dialogues"].to_pylist():
-            read[row["dialogue_id"]] = len(features[row["dialogue_id"]]["picture"]), row["caption"]
-        return answer_tables(model, tables, search, features, *others)
+            read[row["dialogue_id"]] = len(videos[row["dialogue_id"]]["picture"]), row["caption"]
+        return answer_tables(model, tables, search, videos, reranker)
 
     monkeypatch.setattr(answering, "answer_tables", spy)
     asked = {name: [("wa wb", None)] for name in "ab"}

@@ -11,6 +11,7 @@ import numpy as np
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.dialogue_files import read_dialogue_file
 from dialogcore.readers.options import ReadOptions
+from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.runtime.progress import with_progress
 from dialogcore.storage.files import write_json
 from dialogcore.transcripts import Transcript, to_shards
@@ -33,6 +34,8 @@ from turnpath.api.videos import Videos, VideoSource, watch
 
 @dataclass(frozen=True)
 class Answer:
+    """The answer to a dialogue's last question."""
+
     text: str
     path: list[int]
     """The predicted reasoning path, which starts with the turn that was answered."""
@@ -43,7 +46,7 @@ class Answer:
 
 
 class Answerer:
-    """From `load_answerer`."""
+    """Answers questions with a PDC model. `load_answerer` makes one."""
 
     def __init__(
         self, model: SavedModel, reranker: Reranker | None, describing: DescriptionSettings
@@ -73,9 +76,11 @@ class Answerer:
         root = Path(features) if features else None
         describing = self._describing if describe else None
         source = VideoSource() if no_video else VideoSource(root, videos, describing)
-        found, captions = answer_dialogues(
-            self._model, read_given(dialogues), search or SearchConfig(), source, self._reranker
+        inputs = watch(self._model, read_given(dialogues), source)
+        found = answer_dialogues(
+            self._model, inputs.dialogues, search or SearchConfig(), inputs.features, self._reranker
         )
+        captions = {name: made.caption for name, made in inputs.descriptions.items()}
         return {
             a.dialogue_id: Answer(a.text, a.path, captions.get(a.dialogue_id), dict(a.cut))
             for a in found
@@ -94,7 +99,28 @@ def load_answerer(
     The other two models describe video files, and are loaded only when they first do.
     """
     describing = DescriptionSettings(str(vision_model), str(speech_model))
-    return Answerer(load_model(Path(folder)), load_reranker(reranker), describing)
+    return Answerer(load_model(Path(folder)), _load_reranker(reranker), describing)
+
+
+@dataclass
+class Chat:
+    """Answers questions one at a time, with the dialogue so far as history."""
+
+    model: SavedModel
+    name: str
+    caption: str | None
+    features: Mapping[str, Features]
+    turns: list[tuple[str, str]] = field(default_factory=list)
+
+    def ask(self, question: str) -> tuple[str, list[int]]:
+        """Answer a question and add it to the history. Give the answer and its reasoning path."""
+        # The model reads no further back, so a late turn costs no more than an early one.
+        skipped = max(len(self.turns) + 1 - self.model.network.config.max_turns, 0)
+        (dialogue,) = read_given({self.name: [*self.turns[skipped:], (question, None)]})
+        dialogue = replace(dialogue, id=self.name, caption=self.caption)
+        (found,) = answer_dialogues(self.model, [dialogue], SearchConfig(), self.features)
+        self.turns.append((question, found.text))
+        return found.text, [turn + skipped for turn in found.path]
 
 
 def answer_file(
@@ -106,22 +132,25 @@ def answer_file(
     reranker: Path | None,
     reading: ReadOptions,
 ) -> Counter[str]:
+    """Answer a file's dialogues, write the result file, and give the counts."""
     check_out_file(out, file, folder, reranker)
     counts: Counter[str] = Counter()
     dialogues, model = read_dialogue_file(file, counts, reading), load_model(folder)
-    answers, captions = answer_dialogues(model, dialogues, search, source, load_reranker(reranker))
+    scorer = _load_reranker(reranker)
+    inputs = watch(model, dialogues, source)
+    answers = answer_dialogues(model, inputs.dialogues, search, inputs.features, scorer)
     blank = model.network.video_widths and not (source.features or source.files)
     remarks = {"video": "blank, though trained with video"} if blank else {}
     remarks |= {"reranker": "stm"} if reranker else {}
     entries = result_entries(answers)
     for entry in entries.values():
-        if entry["image_id"] in captions:
-            entry["generated_caption"] = captions[entry["image_id"]]
+        if entry["image_id"] in inputs.descriptions:
+            entry["generated_caption"] = inputs.descriptions[entry["image_id"]].caption
     write_json(out, result_file(model, search, entries, **remarks))
     partly_read = sum(bool(answer.cut) for answer in answers)
     return counts + Counter(
         answers_out=len(answers),
-        captions_generated=len(captions),
+        captions_generated=len(inputs.descriptions),
         dialogues_read_only_in_part=partly_read,
     )
 
@@ -130,37 +159,25 @@ def answer_dialogues(
     model: SavedModel,
     dialogues: Sequence[Transcript],
     search: SearchConfig,
-    source: VideoSource,
-    reranker: Reranker | None = None,
-) -> tuple[list[DialogueAnswer], dict[str, str]]:
-    """Answer each dialogue's last question, in order. Also give any generated captions, by id."""
-    seen = watch(model, dialogues, source)
-    answers = answer_with_features(model, seen.dialogues, search, seen.features, reranker)
-    return answers, {name: made.caption for name, made in seen.descriptions.items()}
-
-
-def answer_with_features(
-    model: SavedModel,
-    dialogues: Sequence[Transcript],
-    search: SearchConfig,
     features: Mapping[str, Features],
     reranker: Reranker | None = None,
 ) -> list[DialogueAnswer]:
-    shards = list(to_shards(list(map(up_to_last_question, dialogues)), SPLIT))
+    """Build the dialogues' graphs, and answer their last questions in the order given."""
+    shards = list(to_shards(list(map(_up_to_last_question, dialogues)), SPLIT))
     settings = GraphSettings.from_stored(model.graph)
     steps = (*UP_TO_EDGES, "relevance") if model.network.config.reads_relevance else UP_TO_EDGES
+    answer = partial(answer_tables, model, search=search, videos=features, reranker=reranker)
     answers = []
     for shard in with_progress(shards, len(shards), "answering"):
-        tables = build_in_memory(shard, settings, steps)
-        answers += answer_tables(model, tables, search, features, reranker)
+        answers += blaming_dialogue(answer, build_in_memory(shard, settings, steps))
     return sorted(answers, key=lambda answer: answer.position)
 
 
-def load_reranker(folder: str | Path | None) -> Reranker | None:
+def _load_reranker(folder: str | Path | None) -> Reranker | None:
     return partial(score_texts, load_models(Path(folder))) if folder else None
 
 
-def up_to_last_question(dialogue: Transcript) -> Transcript:
+def _up_to_last_question(dialogue: Transcript) -> Transcript:
     """Leave out any last turns that have an answer and no question."""
     asked = [
         n for n, turn in enumerate(dialogue.turns, start=1) if turn.question or not turn.answer

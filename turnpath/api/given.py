@@ -45,13 +45,13 @@ def _messages(given: Sequence[Any], source: Source) -> list[Message | None]:
     messages: list[Message | None] = []
     for index, item in enumerate(items):
         try:
-            messages += _said(item, items[index + 1 : index + 2], source)
+            messages += _read_item(item, items[index + 1 : index + 2], source)
         except BadRecord as fault:
             raise BadRecord(f"messages[{index}]: {fault}") from None
     return messages
 
 
-def _said(item: Any, following: Sequence[Any], source: Source) -> list[Message]:
+def _read_item(item: Any, following: Sequence[Any], source: Source) -> list[Message]:
     match item:
         case {}:
             after = next((dict(m) for m in following if isinstance(m, Mapping)), None)

@@ -9,7 +9,7 @@ from dialogcore.errors import TurnpathError
 
 
 def check_out_file(out: Path, *inputs: Path | None) -> None:
-    """`inputs` are the files and folders that the command reads."""
+    """Refuse an output file that is a folder, or would replace one of the inputs or their files."""
     if out.is_dir():
         raise TurnpathError(f"--out {out}: is a folder. Name a file.")
     for given in filter(None, inputs):
@@ -19,6 +19,7 @@ def check_out_file(out: Path, *inputs: Path | None) -> None:
 
 
 def lock_out_folder(out: Path) -> AbstractContextManager[object]:
+    """Lock the folder for this run, or refuse at once if another run holds it."""
     try:
         return FileLock(out / ".turnpath.lock").acquire(blocking=False)
     except Timeout:

@@ -46,7 +46,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Pool:
-    """From `Ranker.index`."""
+    """Holds candidates that are encoded for retrieval. `Ranker.index` makes one."""
 
     _members: list[Model] = field(repr=False)
     _candidates: list[str] = field(repr=False)
@@ -65,7 +65,7 @@ class _Candidates(Record):
 
 
 class Ranker:
-    """From `load_ranker`."""
+    """Ranks candidates with an STM model. `load_ranker` makes one."""
 
     def __init__(self, members: list[Model]) -> None:
         self._members = members
@@ -191,6 +191,7 @@ def rank_file(
 
 
 def join_models(folders: Sequence[Path], out: Path) -> int:
+    """Save the models as one ensemble, and give its number of members."""
     if out.exists():
         raise TurnpathError(f"--out {out}: already exists. Name a new folder.")
     members = [model for folder in folders for model in load_models(folder)]
@@ -215,5 +216,6 @@ def with_edges(members: Sequence[Model], shard: Mapping[str, pa.Table]) -> Mappi
 
 
 def graph_settings(members: Sequence[Model]) -> set[GraphSettings]:
+    """Give the distinct graph settings of the members that read linked turns."""
     linked = (model for model in members if model.network.config.linked_turns)
     return {GraphSettings.from_stored(model.training["graph"]) for model in linked}

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 
 
 class Tables:
-    """From `open_tables` or `build_graphs`. A split's table is read once, when first needed."""
+    """Gives tables, rows and graphs by dialogue. `open_tables` and `build_graphs` make one.
+
+    A split's table is read once, when first needed.
+    """
 
     def __init__(self, splits: list[str], load: Callable[[str, str], pa.Table]) -> None:
         self.splits = splits
@@ -37,20 +40,20 @@ class Tables:
         return pa.concat_tables(parts, promote_options="default")
 
     def dialogue_ids(self, split: str | None = None) -> list[str]:
-        """In the order of their files."""
+        """Give the dialogues' ids in the order of their files."""
         tables = (self.table("dialogues", one).sort_by("position") for one in self._chosen(split))
         return [name for table in tables for name in table["dialogue_id"].to_pylist()]
 
     def rows(self, name: str, dialogue_id: str, split: str | None = None) -> list[dict[str, Any]]:
-        """One dialogue's rows of a table. `split` is needed if its id stands in several."""
-        return self._own(name, dialogue_id, split).to_pylist()
+        """Give one dialogue's rows of a table. `split` is needed if several splits have its id."""
+        return self._dialogue_rows(name, dialogue_id, split).to_pylist()
 
     def graph(
         self, dialogue_id: str, turn: int | None = None, split: str | None = None
     ) -> TurnGraph:
-        """The graph and paths at a turn, by default the last."""
+        """Give the graph and paths at a turn, by default the last."""
         turns, edges, paths = (
-            self._own(n, dialogue_id, split) for n in ("turns", "edges", "paths")
+            self._dialogue_rows(n, dialogue_id, split) for n in ("turns", "edges", "paths")
         )
         require_turn(dialogue_id, turn, len(turns))
         return graph_at(turn or len(turns), turns, edges, paths)
@@ -68,7 +71,7 @@ class Tables:
         ]
         return TurnDataset(self.graph, keys, encode)
 
-    def _own(self, name: str, dialogue_id: str, split: str | None) -> pa.Table:
+    def _dialogue_rows(self, name: str, dialogue_id: str, split: str | None) -> pa.Table:
         table, places = self._indexed(name, self._split_of(dialogue_id, split))
         return table[places.get(dialogue_id, slice(0))]
 
@@ -111,23 +114,23 @@ def require_turn(dialogue_id: str, turn: int | None, length: int) -> None:
 
 
 def open_tables(folder: str | Path) -> Tables:
-    """A folder that `turnpath graphs` wrote, or one such as a workspace's `tables/avsd`."""
+    """Open a folder that `turnpath graphs` wrote, or one such as a workspace's `tables/avsd`."""
     splits = dict.fromkeys(map(shard_split, list_shards(Path(folder), "turns")))
     place = Path(folder).absolute()
-    opened = {name: _versions(place / name) for name in TABLES}
+    opened = {name: _modification_times(place / name) for name in TABLES}
     return Tables(list(splits), partial(_read_as_opened, place, opened))
 
 
-def _versions(table: Path) -> dict[str, int]:
+def _modification_times(table: Path) -> dict[str, int]:
     return {file.name: file.stat().st_mtime_ns for file in table.glob("*.parquet")}
 
 
 def _read_as_opened(
     folder: Path, opened: dict[str, dict[str, int]], name: str, split: str
 ) -> pa.Table:
-    """Tables are read when first needed, and a newer one would not fit those that were read."""
+    """Read a table, unless it was rebuilt since the opening and would not fit the others."""
     rows = read_table(folder, name, split)
-    if opened[name] and _versions(folder / name) != opened[name]:
+    if opened[name] and _modification_times(folder / name) != opened[name]:
         raise TurnpathError(
             f"{folder / name}: was rebuilt after `open_tables` opened its folder. Open it again."
         )
@@ -135,7 +138,7 @@ def _read_as_opened(
 
 
 def build_graphs(dialogues: "Dialogues", settings: GraphSettings | None = None) -> Tables:
-    """The tables of `turnpath graphs`, built in this process. Their one split is "given"."""
+    """Build the tables of `turnpath graphs` in this process. Their one split is "given"."""
     from turnpath.api.given import SPLIT, read_given
 
     return build_tables(read_given(dialogues), SPLIT, settings or GraphSettings())

@@ -1,40 +1,17 @@
-"""`turnpath chat`: answering questions one at a time, with the dialogue so far as history."""
+"""The terminal of `turnpath chat`: reading questions, and printing answers with their paths."""
 
 import contextlib
 import io
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError
 from dialogcore.text.cleanup import mend, sentence_case
 from dialogcore.transcripts import Transcript
-from pdc.config import SearchConfig
-from pdc.data.dialogues import Features
-from pdc.model.folder import SavedModel, load_model
-from turnpath.api.answering import answer_with_features
-from turnpath.api.given import read_given
+from pdc.model.folder import load_model
+from turnpath.api.answering import Chat
 from turnpath.api.videos import VideoSource, watch
-
-
-@dataclass
-class Chat:
-    model: SavedModel
-    name: str
-    caption: str | None
-    features: Mapping[str, Features]
-    turns: list[tuple[str, str]] = field(default_factory=list)
-
-    def ask(self, question: str) -> tuple[str, list[int]]:
-        """Answer a question and add it to the history. Give the answer and its reasoning path."""
-        # The model reads no further back, so a late turn costs no more than an early one.
-        skipped = max(len(self.turns) + 1 - self.model.network.config.max_turns, 0)
-        (dialogue,) = read_given({self.name: [*self.turns[skipped:], (question, None)]})
-        dialogue = replace(dialogue, id=self.name, caption=self.caption)
-        (found,) = answer_with_features(self.model, [dialogue], SearchConfig(), self.features)
-        self.turns.append((question, found.text))
-        return found.text, [turn + skipped for turn in found.path]
 
 
 def start_chat(folder: Path, caption: str | None, source: VideoSource) -> Chat:
@@ -60,7 +37,7 @@ def start_chat(folder: Path, caption: str | None, source: VideoSource) -> Chat:
     return Chat(model, name, dialogue.caption, watched.features)
 
 
-def converse(chat: Chat) -> None:
+def run_chat(chat: Chat) -> None:
     """Answer each line of standard input, until it ends."""
     for question in _questions(chat):
         try:

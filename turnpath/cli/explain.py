@@ -39,12 +39,11 @@ def explain(
 ) -> None:
     """Write one offline page to explore dialogues' graphs, PDC's answers or STM's heat maps."""
     from turnpath.explain import explain_dialogues
-    from turnpath.explain.request import Request
-    from turnpath.explain.selection import Choice
+    from turnpath.explain.request import Request, Selector
 
-    choice = Choice(dialogue or (), split, first)
+    selector = Selector(dialogue or (), split, first)
     request = Request(
-        source, model, choice, turn, answers, features, video or (), no_video, reading
+        source, model, selector, turn, answers, features, video or (), no_video, reading
     )
     print_counts(explain_dialogues(request, out))
     print(f"Page: {out.absolute()}")

@@ -85,7 +85,7 @@ def chat(
     if video:
         require_video_extra()
     from turnpath.api.videos import IN_CHAT, VideoSource
-    from turnpath.cli.chat import converse, start_chat
+    from turnpath.cli.chat import run_chat, start_chat
 
     describing = None if no_description else DescriptionSettings(vision_model, speech_model)
-    converse(start_chat(model, caption, VideoSource(features, video, describing, IN_CHAT)))
+    run_chat(start_chat(model, caption, VideoSource(features, video, describing, IN_CHAT)))

@@ -32,7 +32,7 @@ def explain_dialogues(request: Request, out: Path) -> Counter[str]:
 
         page = graphs_page(request, counts)
     write_page(page, out)
-    return counts + page.chosen.counts()
+    return counts + page.selection.counts()
 
 
 def _is_stm(model: Path) -> bool:

@@ -17,13 +17,13 @@ from turnpath.explain.request import Request
 
 def answers_page(request: Request, folder: Path, counts: Counter[str]) -> Page:
     """Give the page of the model in `folder`. `counts` gets what was not read or not answered."""
-    (chosen, dialogues), model = request.read_dialogues(counts), load_model(folder)
+    (selection, dialogues), model = request.read_dialogues(counts), load_model(folder)
     features = None if request.no_video else request.features or request.source.parent
-    videos = find_features(set(chosen.ids), model.network.video_widths, features)
+    videos = find_features(set(selection.ids), model.network.video_widths, features)
     # Stored graphs may have other settings than those that the model was trained with.
     settings = GraphSettings.from_stored(model.graph)
-    tables = built_tables(chosen, dialogues, settings)
-    page = page_of_tables(request, chosen, tables, model.graph)
+    tables = built_tables(selection, dialogues, settings)
+    page = page_of_tables(request, selection, tables, model.graph)
     counts["turns_not_answered"] = add_predictions(page.records, tables, model, videos)
     add_mistakes(page.records, tables, settings)
     counts["dialogues_read_only_in_part"] = sum(

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import published_file
-from turnpath.explain.selection import Chosen
+from turnpath.explain.request import Selection
 
 WEB = Path(__file__).with_name("web")
 MAX_MEGABYTES = 100
@@ -23,7 +23,7 @@ _IMPORT = re.compile(r'^import [^;]* from "(.+)";\n', re.MULTILINE)
 class Page:
     kind: str
     """The folder in `web` that has its template and script."""
-    chosen: Chosen
+    selection: Selection
     records: Mapping[str, dict[str, Any]]
     """What the script gets of each dialogue, by its id."""
     sorts: dict[str, str]
@@ -51,7 +51,10 @@ def write_page(page: Page, out: Path) -> None:
     sheets = (sheet for part in ("shell", page.kind) for sheet in sorted(WEB.glob(f"{part}/*.css")))
     html = environment.get_template(f"{page.kind}/page.html").render(
         page=page,
-        data={"dialogues": [page.records[n] for n in page.chosen.ids], "mistakes": page.mistakes},
+        data={
+            "dialogues": [page.records[n] for n in page.selection.ids],
+            "mistakes": page.mistakes,
+        },
         style="".join(sheet.read_text(encoding="utf-8") for sheet in sheets),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -34,15 +34,15 @@ def ranking_page(request: Request, folder: Path) -> Page:
         if not source.is_dir():
             write_split(to_shards(read_examples(source), source.stem), source.stem, Path(scratch))
         tables = open_tables(source if source.is_dir() else scratch)
-        chosen = request.choice.in_tables(tables)
-        shard = chosen.rows(tables, EXAMPLE_TABLES)
-        texts = candidate_texts(tables.table("candidates", chosen.split))
+        selection = request.selector.select_stored(tables)
+        shard = selection.rows(tables, EXAMPLE_TABLES)
+        texts = candidate_texts(tables.table("candidates", selection.split))
     if request.answers:
         shard["options"] = _with_labels(shard, request.answers)
     records = describe_examples(model, texts, with_edges([model], shard))
     facts = {"model": f"STM, {config.encoder} encoder", "reads": f"{config.max_turns} turns"}
     settings = {"Model": asdict(config), "Training": model.training}
-    return Page("ranking", chosen, records, SORTS, settings, facts, MISTAKES)
+    return Page("ranking", selection, records, SORTS, settings, facts, MISTAKES)
 
 
 def _with_labels(shard: Mapping[str, pa.Table], file: Path) -> pa.Table:

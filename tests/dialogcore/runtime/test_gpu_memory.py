@@ -3,19 +3,17 @@
 import pytest
 import torch
 
+import turnpath
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
-from dialogcore.storage.tables import from_rows
 from pdc import config as pdc_config
 from pdc import training as pdc_training
-from pdc.inference.answering import answer_tables
-from pdc.model.folder import load_model
 from stm import config as stm_config
 from stm import training as stm_training
 from stm.inference.ranking import ensemble_scores
 from tests.pdc.support import random_dialogue
 from tests.stm.support import no_vectors, planted, small_config, untrained
-from tests.support import STORED, entry, tables_of
+from tests.support import STORED
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
@@ -39,10 +37,9 @@ def test_only_a_lack_of_memory_is_explained(message, raised):
 
 def test_answering_names_the_setting_and_no_dialogue(monkeypatch):
     monkeypatch.setattr("pdc.inference.answering.decode", run_out)
-    tables = tables_of(entry([("Who is there?", "A man.")]), steps=[])
-    tables["edges"] = from_rows("edges", [])
+    answerer = turnpath.load_answerer(STORED / "models/pdc")
     with pytest.raises(TurnpathError, match=r"^The GPU ran out.*TURNPATH_BATCH_TOKENS"):
-        answer_tables(load_model(STORED / "models/pdc"), tables, pdc_config.SearchConfig())
+        answerer.answer({"a": [("Who is there?", "A man.")]})
 
 
 def test_ranking_names_the_setting(monkeypatch):

@@ -11,8 +11,7 @@ from pdc.config import ModelConfig, SearchConfig
 from pdc.data.batching import MAX_TARGET_WORDS, collate, training_rows
 from pdc.data.dialogues import Dialogue, Turn
 from pdc.data.windows import windows
-from pdc.inference.answering import answer_rows
-from pdc.inference.batches import search_batches
+from pdc.inference.answering import answer_rows, search_batches
 from pdc.model.folder import SavedModel, load_model
 from tests.pdc.support import VOCABULARY, random_dialogue, random_network, random_turn
 from tests.support import STORED

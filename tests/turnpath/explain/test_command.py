@@ -11,7 +11,7 @@ from pdc.graph import steps as graph_steps
 from tests.explained import explain, records
 from tests.support import STORED, run
 from turnpath.explain import page as writing
-from turnpath.explain.selection import MAX_DIALOGUES, MAX_TURNS, Choice
+from turnpath.explain.request import MAX_DIALOGUES, MAX_TURNS, Selector
 
 
 def test_named_dialogues_open_at_the_named_turn(tmp_path):
@@ -35,15 +35,15 @@ def test_dialogues_that_are_left_out_are_counted(tmp_path):
 @pytest.mark.parametrize(("turns", "shown"), [(10, 200), (600, 8), (10_000, 1)])
 def test_the_default_is_as_many_as_a_page_holds_with_ease(turns, shown):
     lengths = {str(number): turns for number in range(300)}
-    assert Choice().among(lengths, "valid", "file").ids == list(lengths)[:shown]
+    assert Selector().select(lengths, "valid", "file").ids == list(lengths)[:shown]
 
 
 @pytest.mark.parametrize(("count", "turns"), [(MAX_DIALOGUES, 1), (2, MAX_TURNS // 2)])
 def test_a_page_is_refused_only_past_its_limits(count, turns):
     lengths = {str(number): turns for number in range(count + 1)}
-    assert len(Choice(first=count).among(lengths, "valid", "file").ids) == count
+    assert len(Selector(first=count).select(lengths, "valid", "file").ids) == count
     with pytest.raises(TurnpathError, match="holds up to 1,000 with 20,000 turns"):
-        Choice(first=count + 1).among(lengths, "valid", "file")
+        Selector(first=count + 1).select(lengths, "valid", "file")
 
 
 def test_a_page_of_too_many_bytes_is_not_written(tmp_path, monkeypatch):
