@@ -9,18 +9,18 @@ import numpy as np
 from dialogcore.errors import TurnpathError
 from stm.data.examples import Corpus, Example
 
-Answer = tuple[int, int]
+AnswerKey = tuple[int, int]
 """A right answer's conversation and text number."""
 
 
-def right_answers(examples: Sequence[Example]) -> list[Answer]:
+def right_answers(examples: Sequence[Example]) -> list[AnswerKey]:
     return [(e.conversation, text) for e in examples for text in e.options[e.right].tolist()]
 
 
 def with_negatives(
     group: Sequence[Example],
     count: int,
-    every_answer: Sequence[Answer],
+    every_answer: Sequence[AnswerKey],
     rng: random.Random,
     context_negatives: bool = False,
 ) -> list[Example]:
@@ -55,7 +55,7 @@ def with_fixed_negatives(corpus: Corpus, count: int) -> Corpus:
     return Corpus(corpus.texts, [example for (example,) in sampled])
 
 
-def require_conversations(answers: Sequence[Answer]) -> None:
+def require_conversations(answers: Sequence[AnswerKey]) -> None:
     if len({conversation for conversation, _ in answers}) < 2:
         raise TurnpathError(
             "stm.training.negatives: they are drawn from the right answers of other conversations, "

@@ -21,7 +21,7 @@ Tokens = list[int]
 
 
 @dataclass
-class Answer:
+class AnswerTokens:
     tokens: Tokens
     """From the token that opens the answer to the one that ends it."""
     cut: int
@@ -69,14 +69,14 @@ class PromptTokenizer:
             self._encode_answers([turn.answer_in_history for turn in turns]),
         )
 
-    def answers(self, dialogue: Dialogue, targets: Sequence[int]) -> dict[int, Answer]:
+    def answers(self, dialogue: Dialogue, targets: Sequence[int]) -> dict[int, AnswerTokens]:
         turns, answers = [dialogue.turns[target - 1] for target in targets], {}
         encoded = self._encode_answers([turn.answer or [] for turn in turns])
         for target, turn, whole in zip(targets, turns, encoded, strict=True):
             whole += [] if turn.answer_is_cut else [self.config.eos_token_id]
             # A word can be many tokens, so a limit on words doesn't bound an answer's size.
             kept = whole[: position_limit(self.config) // 2]
-            answers[target] = Answer(kept, len(whole) - len(kept))
+            answers[target] = AnswerTokens(kept, len(whole) - len(kept))
         return answers
 
     def rows(self, dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> list[Row]:
