@@ -70,7 +70,7 @@ def test_dialogues_of_another_shape_are_refused(dialogues, message):
 
 
 def test_an_unknown_choice_of_setting_is_refused():
-    with pytest.raises(ValueError, match="one of auto, ranker, rules, neural"):
+    with pytest.raises(ValueError, match="one of ranker, rules, neural"):
         turnpath.GraphSettings(resolver="nueral")
 
 
