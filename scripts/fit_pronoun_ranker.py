@@ -1,6 +1,8 @@
 """Fit the ranker's weights, and print its cross-validated figures. See docs/pronouns.md."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,25 +10,153 @@ import torch
 import typer
 from tabulate import tabulate
 
-from pdc.coreference.likeness import Likeness, load_likeness
-from pdc.coreference.network import WEIGHTS_FILE, Network
+from pdc.coreference.candidates import Candidate
+from pdc.coreference.features import candidate_features
+from pdc.coreference.network import WEIGHTS_FILE, Features, Network
+from pdc.coreference.pairs import PAIR_FEATURES
+from pdc.coreference.ranker import NULL_OPTIONS, RankerDiscourse
 from pdc.coreference.resolution import Resolution
 from pdc.coreference.salience import SalienceDiscourse
+from pdc.coreference.similarity import Similarity, load_similarity
+from pdc.coreference.tokens import Token
 from pdc.evaluation.coreference.labels import (
+    Label,
     LabelledDialogue,
     read_avsd_labels,
     read_marked,
     read_vispro,
 )
-from pdc.evaluation.coreference.training import Recipe, Recorder, TrainingSet
 from pdc.evaluation.coreference.vispro import count_right
 from pdc.graph.settings import GraphSettings
 
 FOLDS = 4
 
 
+@dataclass(frozen=True)
+class Recipe:
+    hidden: int = 48
+    epochs: int = 16
+    batch_size: int = 96
+    learning_rate: float = 0.01
+    weight_decay: float = 2.5e-3
+    dropout: float = 0.15
+    vector_dropout: float = 0.15
+    """The share of batches that see no word vectors, as with a spaCy model that has none."""
+    spread: float = 0.15
+    """The loss's weight on each right option alone. The rest is on their summed probability."""
+    min_count: int = 8
+    """A feature must occur for this many pronouns."""
+
+
+@dataclass
+class PronounExample:
+    """One pronoun: the features of each option, and which options are right."""
+
+    options: list[Features]
+    right: list[bool]
+
+
+class Recorder(RankerDiscourse):
+    """Resolves a labelled dialogue, and keeps an example for each labelled pronoun."""
+
+    def __init__(
+        self, network: Network, similarity: Similarity, dialogue: LabelledDialogue
+    ) -> None:
+        super().__init__(network, similarity, 0.0)
+        self._labels = {label.pronoun: label for label in dialogue.labels}
+        self.examples: list[PronounExample] = []
+        self.resolutions = list(self.resolve(dialogue.utterances))
+
+    def rank(
+        self, pronoun: Token, features: Features, candidates: list[Candidate], pairs: np.ndarray
+    ) -> np.ndarray:
+        if label := self._labels.get(pronoun.word):
+            options = [
+                candidate_features(candidate, self._similarity)
+                | dict(zip(PAIR_FEATURES, pair, strict=True))
+                for candidate, pair in zip(candidates, pairs.tolist(), strict=True)
+            ]
+            options += [{name: 1.0} for name in NULL_OPTIONS]
+            right = _right_options(label, pronoun, candidates)
+            self.examples.append(PronounExample([option | features for option in options], right))
+        return super().rank(pronoun, features, candidates, pairs)
+
+
+def _right_options(label: Label, pronoun: Token, candidates: list[Candidate]) -> list[bool]:
+    inside = [c.nouns[0] for c in candidates if label.accepts(c.nouns[0].word)]
+    # VisPro marks whole phrases. In "a dog on a sofa" only the dog is meant.
+    right = [
+        c.nouns[0] in inside
+        and (c.nouns[0].head.lower_ == "of" or not set(c.nouns[0].ancestors).intersection(inside))
+        for c in candidates
+    ]
+    non_referring = label.antecedents is None and label.scored and pronoun.lower_ in ("it", "its")
+    return [*right, non_referring, not non_referring and not any(right)]
+
+
+class TrainingSet:
+    """The examples as one matrix [options, features]."""
+
+    def __init__(self, examples: Sequence[PronounExample], min_count: int) -> None:
+        counts = Counter(name for example in examples for name in set().union(*example.options))
+        self.names = sorted(name for name, count in counts.items() if count >= min_count)
+        columns = {name: column for column, name in enumerate(self.names)}
+        options = [option for example in examples for option in example.options]
+        matrix = np.zeros((len(options), len(columns) + 1), np.float32)
+        for row, option in zip(matrix, options, strict=True):
+            row[[columns.get(name, -1) for name in option]] = list(option.values())
+        sizes = [len(example.options) for example in examples]
+        self.inputs = torch.from_numpy(matrix[:, :-1]).split(sizes)
+        self.right = [torch.tensor(example.right) for example in examples]
+
+    def train(self, chosen: np.ndarray, recipe: Recipe, epochs: int) -> Network:
+        """Give a network that is trained on the examples with the chosen numbers."""
+        torch.manual_seed(0)
+        order = np.random.default_rng(0).permutation(chosen)
+        parts = np.array_split(order, -(-len(order) // recipe.batch_size))
+        batches = [self._batch(part) for part in parts]
+        hidden = torch.nn.Parameter(0.1 * torch.randn(len(self.names), recipe.hidden))
+        output = torch.nn.Parameter(0.3 * torch.randn(recipe.hidden))
+        optimizer = torch.optim.Adam([hidden, output], weight_decay=recipe.weight_decay)
+        steps = epochs * len(batches)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, recipe.learning_rate, steps)
+        from_vectors = torch.tensor(["~" in name or "cosine" in name for name in self.names])
+        for step in range(steps):
+            inputs, owners, right = batches[step % len(batches)]
+            kept = torch.nn.functional.dropout(torch.ones(len(self.names)), recipe.dropout)
+            if torch.rand(()) < recipe.vector_dropout:
+                kept[from_vectors] = 0
+            scores = torch.relu(inputs @ (hidden * kept[:, None])) @ output
+            optimizer.zero_grad()
+            _loss(scores, owners, right, recipe.spread).backward()
+            optimizer.step()
+            schedule.step()
+        rows = dict(zip(self.names, hidden.detach().numpy(), strict=True))
+        return Network(rows, output.detach().numpy())
+
+    def _batch(self, chosen: np.ndarray) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        right = [self.right[number] for number in chosen]
+        owners = torch.repeat_interleave(torch.tensor([len(options) for options in right]))
+        return torch.cat([self.inputs[number] for number in chosen]), owners, torch.cat(right)
+
+
+def _loss(
+    scores: torch.Tensor, owners: torch.Tensor, right: torch.Tensor, spread: float
+) -> torch.Tensor:
+    """Give the mean negative log-likelihood. `owners` numbers the pronoun of each option."""
+
+    def by_pronoun(values: torch.Tensor) -> torch.Tensor:
+        return values.new_zeros(int(owners[-1]) + 1).index_add(0, owners, values)
+
+    odds = scores.double().exp()
+    probabilities = odds / by_pronoun(odds)[owners]
+    together = by_pronoun(probabilities * right).log()
+    alone = by_pronoun(probabilities.log() * right) / by_pronoun(right.double())
+    return -((1 - spread) * together + spread * alone).mean()
+
+
 def fit(
-    dialogues: Sequence[LabelledDialogue], likeness: Likeness, recipe: Recipe
+    dialogues: Sequence[LabelledDialogue], similarity: Similarity, recipe: Recipe
 ) -> tuple[Network, list[list[Resolution]]]:
     """Give the network, and each dialogue's resolutions by a network that was trained without it.
 
@@ -35,7 +165,7 @@ def fit(
     """
 
     def record(networks: list[Network]) -> list[Recorder]:
-        return [Recorder(networks[n % FOLDS], likeness, d) for n, d in enumerate(dialogues)]
+        return [Recorder(networks[n % FOLDS], similarity, d) for n, d in enumerate(dialogues)]
 
     recorded = record([Network({}, np.zeros(1))] * FOLDS)
     for epochs in (recipe.epochs // 4, recipe.epochs):
@@ -87,7 +217,7 @@ def main(
     sets = {vispro.name: read_vispro(vispro, settings), chats.name: read_marked(chats, settings)}
     sets |= {path.name: read_avsd_labels(path, avsd, settings) for path in avsd_labels}
     dialogues = [dialogue for labelled in sets.values() for dialogue in labelled]
-    network, held_out = fit(dialogues, load_likeness(settings.spacy_model), Recipe())
+    network, held_out = fit(dialogues, load_similarity(settings.spacy_model), Recipe())
     network.save(out)
 
     found = iter(held_out)

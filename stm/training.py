@@ -28,7 +28,7 @@ from stm.data.batching import (
     group_by_conversation,
     group_examples,
 )
-from stm.data.examples import Corpus, Example
+from stm.data.examples import Corpus, RankingExample
 from stm.data.negatives import require_conversations, right_answers, with_negatives
 from stm.data.words import FindVectors
 from stm.evaluation.metrics import SCORE_NAMES, example_scores
@@ -46,7 +46,7 @@ _WARMUP_STEPS = 50
 
 @dataclass
 class _Split:
-    examples: list[Example]
+    examples: list[RankingExample]
     texts: Texts
 
 
@@ -157,7 +157,7 @@ class _Training(EpochTraining):
 
         shared = self.network.encodes_messages_alike
 
-        def groups() -> Iterator[list[Example]]:
+        def groups() -> Iterator[list[RankingExample]]:
             examples, size = self.train_split.examples, self.config.examples_per_batch
             rng = self.epoch_rng()
             for group in (

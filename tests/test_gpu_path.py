@@ -16,7 +16,7 @@ from pdc.inference.search import decode
 from pdc.training import joint_loss, loss_sums
 from stm.data import batching
 from stm.model.baselines.dual_encoders import DME
-from stm.model.buckets import bucket, bucketed_conv2d
+from stm.model.cubes import bucket, bucketed_conv2d
 from stm.model.encoders import run_recurrent
 from stm.rescoring.rescorer import Rescorer, token_log_likelihoods
 from stm.training import ranking_loss

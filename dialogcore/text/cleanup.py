@@ -36,14 +36,17 @@ def mend(given: str) -> Mended:
 
 
 def sentence_case(text: str) -> str:
-    """The case that the parser was trained on. Names keep their capitals, and no offset moves."""
+    """Give the text in the case that the parser was trained on.
+
+    Names keep their capitals, and no offset moves.
+    """
     if text.isupper():
         text = re.sub("[A-Z]+", lambda match: match[0].lower(), text)
     return _CAPITAL.sub(lambda match: match[0].upper(), text)
 
 
 def split_words(given: str) -> list[str]:
-    """Words in the form of the AVSD release, which its references and scores assume."""
+    """Split a text into words as the AVSD release does, which its references and scores assume."""
     return _WORD.findall(_STRAY_SPACE.sub("", _spaced(given)).lower())
 
 

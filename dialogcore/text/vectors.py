@@ -32,14 +32,14 @@ def spacy_vectors(model: str, setting: str = "graph.spacy_model") -> KeyedVector
 
 @cache
 def file_vectors(path: str, setting: str = "graph.vectors") -> KeyedVectors:
-    """Vectors from a word2vec file, binary (`.bin`) or text, or a GloVe file. May be gzipped."""
+    """Load a word2vec file, binary (`.bin`) or text, or a GloVe file. It may be gzipped."""
     if not Path(path).is_file():
         raise TurnpathError(f"{setting}: {path} is no file. Name a word2vec or GloVe file.")
     return _mapped(path, _read_file)
 
 
 def find_vectors(source: str, setting: str, words: Sequence[str]) -> np.ndarray:
-    """[words, width] from a spaCy model or a file, with zeros for a word that has no vector."""
+    """Give vectors [words, width] from a spaCy model or a file, with zeros for unknown words."""
     is_model = Path(source).is_dir() or (source.isidentifier() and not Path(source).exists())
     vectors = spacy_vectors(source, setting) if is_model else file_vectors(source, setting)
     found = np.zeros((len(words), vectors.vector_size), np.float32)
@@ -130,7 +130,7 @@ def _read_file(path: str) -> _Table:
 
 
 def _read_text(path: str) -> _Table:
-    """gensim's text reader stops at the words of GloVe 840B that hold spaces, such as ". . ."."""
+    """Read a text file of vectors. gensim's reader stops at GloVe's words that hold spaces."""
     rows: dict[str, int] = {}
     matrix: list[np.ndarray] = []
     promised = width = None

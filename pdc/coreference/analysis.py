@@ -100,7 +100,7 @@ class Analyzer(LanguageSpecificRulesAnalyzer):
         return self.is_potential_anaphoric_pair(mention, moved, False)
 
     def is_bound(self, earlier: Token, pronoun: Token) -> bool:
-        """Two arguments of one verb differ: "he hugs him", "pours water into it"."""
+        """Tell whether both are arguments of one verb, and so can't corefer: "he hugs him"."""
         if earlier.doc is not pronoun.doc or self.is_reflexive_anaphor(pronoun):
             return False
         if earlier.dep_ == "nsubj":
@@ -121,7 +121,7 @@ def gender_of_pronoun(pronoun: Token) -> str | None:
 
 
 def is_hypothetical(noun: Token) -> bool:
-    """As in "no pets", "how many people" or "a man or a woman", which bring nobody on stage."""
+    """Tell whether a noun introduces no entity, as in "no pets" or "a man or a woman"."""
     first = noun.temp_governing_sibling or noun
     return first.temp_has_or_coordination or any(
         word.lower_ in ("no", "any", "many") for word in noun.lefts

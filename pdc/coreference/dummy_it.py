@@ -18,7 +18,10 @@ _CLAUSES = {"advcl", "ccomp", "csubj", "xcomp"}
 
 
 def is_dummy(it: Token, earlier_words: Sequence[str] = ()) -> bool:
-    """coreferee's own test rejects every "it seems to be ...", and misses "it looks like ..."."""
+    """Tell whether "it" or "its" is pleonastic.
+
+    coreferee's own test rejects every "it seems to be ...", and misses "it looks like ...".
+    """
     before = [*earlier_words, *(token.lower_ for token in it.doc[max(it.i - 3, 0) : it.i])][-3:]
     if it.lower_ == "its":
         # Not followed by its noun, "its" is "it's" as people type it, and the parse is no guide.
@@ -39,14 +42,14 @@ def is_dummy(it: Token, earlier_words: Sequence[str] = ()) -> bool:
 
 
 def _closes_a_list(it: Token, before: list[str]) -> bool:
-    """As in "that's about it"."""
+    """Match "it" as in "that's about it"."""
     return (it.dep_ == "attr" or before[-1:] in (["about"], ["much"])) and (
         it.head.lemma_ == "be" or "that" in before or "much" in before
     )
 
 
 def _gives_an_impression(verb: Token) -> bool:
-    """As in "it seems that he left", but not "it seems empty" or "it looks like a mug"."""
+    """Match "it seems that he left", but not "it seems empty" or "it looks like a mug"."""
     for child in verb.rights:
         if child.dep_ in ("acomp", "oprd"):
             return child.lemma_ in _JUDGEMENTS
@@ -62,7 +65,7 @@ def _is_a_kind_of_thing(noun: Token) -> bool:
 
 
 def _introduces(be: Token) -> bool:
-    """As in "it is hard to tell", "it is night" or "it is just the two of them"."""
+    """Match "it is hard to tell", "it is night" and "it is just the two of them"."""
     has_clause = any(child.dep_ in _CLAUSES and child.tag_ != "VBG" for child in be.rights)
     if any(child.lemma_ == "time" for child in be.lefts):
         return True

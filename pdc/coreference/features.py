@@ -8,10 +8,10 @@ from pdc.coreference.candidates import (
     pronoun_class,
 )
 from pdc.coreference.dummy_it import is_dummy
-from pdc.coreference.likeness import Likeness
 from pdc.coreference.network import Features
 from pdc.coreference.people import PEOPLE, PETS, SOMEONE, gender_of
 from pdc.coreference.salience import FRAME_NOUNS
+from pdc.coreference.similarity import Similarity
 from pdc.coreference.tokens import Token
 
 CONTENT_POS = ("NOUN", "PROPN", "ADJ", "VERB")
@@ -59,11 +59,11 @@ def predicate_of(pronoun: Token) -> Token:
     return word
 
 
-def pronoun_features(pronoun: Token, predicate: Token, likeness: Likeness) -> Features:
+def pronoun_features(pronoun: Token, predicate: Token, similarity: Similarity) -> Features:
     """Give the features that a pronoun has for every candidate."""
     names = ["bias", *_pronoun_facts(pronoun, predicate)]
     features = {f"pronoun.{name}": 1.0 for name in names}
-    return features | likeness.classes(predicate.lemma_.lower(), "predicate")
+    return features | similarity.classes(predicate.lemma_.lower(), "predicate")
 
 
 def _pronoun_facts(pronoun: Token, predicate: Token) -> list[str]:
@@ -96,7 +96,7 @@ def _pronoun_facts(pronoun: Token, predicate: Token) -> list[str]:
     return names
 
 
-def candidate_features(candidate: Candidate, likeness: Likeness) -> Features:
+def candidate_features(candidate: Candidate, similarity: Similarity) -> Features:
     """Give the features that a candidate has for every pronoun."""
     rules, noun = analyzer(), candidate.nouns[0]
     lemma = noun.lemma_.lower()
@@ -153,11 +153,11 @@ def candidate_features(candidate: Candidate, likeness: Likeness) -> Features:
         names.append(f"preposition={noun.head.lower_}")
     elif governor.lemma_ in ("be", "have", "see"):
         names.append(f"verb={governor.lemma_}")
-    return {f"noun.{name}": 1.0 for name in names} | likeness.classes(lemma, "noun")
+    return {f"noun.{name}": 1.0 for name in names} | similarity.classes(lemma, "noun")
 
 
 def _follows_opening_verb(before: list[Token]) -> bool:
-    """As "bus" in "what color is the bus?", which is the subject whatever the parser says."""
+    """Match "bus" in "what color is the bus?", which is the subject whatever the parser says."""
     rest = [
         word for word in before if word.pos_ not in ("DET", "ADJ", "NUM") and word.tag_ != "PRP$"
     ]

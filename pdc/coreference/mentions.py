@@ -6,12 +6,12 @@ import polars as pl
 
 from dialogcore.runtime.sources import package_version
 from dialogcore.storage.tables import from_rows
-from pdc.coreference.likeness import load_likeness
 from pdc.coreference.network import load_network
 from pdc.coreference.neural import NeuralDiscourse
 from pdc.coreference.ranker import RankerDiscourse
 from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.salience import SalienceDiscourse
+from pdc.coreference.similarity import load_similarity
 from pdc.graph.settings import GraphSettings, StepResult
 from pdc.graph.trees import dialogue_trees
 
@@ -22,8 +22,8 @@ def start_dialogue(settings: GraphSettings) -> Discourse:
     """Give the chosen resolver's empty discourse, to `add` one dialogue's utterances to."""
     match settings.resolver:
         case "ranker":
-            likeness = load_likeness(settings.spacy_model)
-            return RankerDiscourse(load_network(), likeness, settings.min_confidence)
+            similarity = load_similarity(settings.spacy_model)
+            return RankerDiscourse(load_network(), similarity, settings.min_confidence)
         case "neural":
             return NeuralDiscourse(settings.spacy_model)
     return SalienceDiscourse()

@@ -37,7 +37,7 @@ class Network:
         return {name: number for number, name in enumerate(self.rows)}, matrix
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        """From the hidden layer's inputs [options, hidden] to a distribution over the options."""
+        """Give a distribution over the options from the hidden layer's inputs [options, hidden]."""
         scores = np.maximum(inputs, 0).dot(self.output)
         odds = np.exp(scores - scores.max())
         return odds / odds.sum()

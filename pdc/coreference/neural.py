@@ -2,17 +2,18 @@
 
 import copy
 from collections import deque
+from collections.abc import Sequence
 from functools import cache
 
 from coreferee.annotation import Annotator
 from coreferee.errors import CorefereeError
 from coreferee.manager import CorefereeManager
 from spacy.language import Language
-from spacy.tokens import Token
+from spacy.tokens import Doc, Token
+from spacy.vocab import Vocab
 
 from dialogcore.errors import TurnpathError
 from dialogcore.text.spacy_model import load_spacy
-from pdc.coreference.documents import split_sentences, to_doc
 from pdc.coreference.dummy_it import is_dummy
 from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.tokens import to_tokens
@@ -20,6 +21,8 @@ from pdc.graph.trees import Utterance, Word
 
 # coreferee looks five sentences back from a pronoun's own, so a longer window would add nothing.
 WINDOW_SENTENCES = 6
+# coreferee recurses along a sentence's lists, and its time grows with the square of their length.
+LONGEST_SENTENCE = 80
 
 
 @cache
@@ -72,7 +75,7 @@ class NeuralDiscourse(Discourse):
 
 
 def _follow_chain(pronoun: Token, words: list[Word], known: dict[Word, list[Word]]) -> list[Word]:
-    """The nouns of the nearest earlier mention. Earlier windows say what its pronouns meant."""
+    """Give the nouns of the nearest earlier mention. `known` resolves earlier windows' pronouns."""
     for chain in pronoun._.coref_chains:
         if not any(mention.token_indexes == [pronoun.i] for mention in chain):
             continue
@@ -83,3 +86,48 @@ def _follow_chain(pronoun: Token, words: list[Word], known: dict[Word, list[Word
                 if all(noun.pos in ("NOUN", "PROPN") for noun in nouns):
                     return nouns
     return []
+
+
+def split_sentences(utterance: Utterance) -> list[list[Word]]:
+    """Give an utterance's sentences, with any very long one cut into pieces."""
+    # A sentence goes on for as long as an arc spans the gap between two words.
+    reach = list(range(len(utterance)))
+    for word in utterance:
+        left, right = sorted((word.token, word.head))
+        reach[left] = max(reach[left], right)
+    sentences: list[list[Word]] = []
+    end = -1
+    for word in utterance:
+        if word.token > end or len(sentences[-1]) == LONGEST_SENTENCE:
+            sentences.append([])
+        sentences[-1].append(word)
+        end = max(end, reach[word.token])
+    return sentences
+
+
+def to_doc(vocab: Vocab, sentences: Sequence[list[Word]]) -> tuple[Doc, list[Word]]:
+    """Give one document for the sentences, and the stored word behind each of its tokens."""
+    words: list[Word] = []
+    heads: list[int] = []
+    deps: list[str] = []
+    for sentence in sentences:
+        shift = len(words) - sentence[0].token
+        inside = range(sentence[0].token, sentence[-1].token + 1)
+        # In a piece of a sentence, words whose heads were cut off hang from its first root.
+        root = next(word for word in sentence if word.head == word.token or word.head not in inside)
+        for word in sentence:
+            kept = word.head in inside
+            heads.append(shift + (word.head if kept else root.token))
+            deps.append(word.dep if kept else "ROOT" if word is root else "dep")
+        words += sentence
+    doc = Doc(
+        vocab,
+        words=[word.text for word in words],
+        lemmas=[word.lemma for word in words],
+        pos=[word.pos for word in words],
+        tags=[word.tag for word in words],
+        morphs=[word.morph for word in words],
+        deps=deps,
+        heads=heads,
+    )
+    return doc, words

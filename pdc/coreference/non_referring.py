@@ -12,12 +12,12 @@ _AMBIENT = {
 
 
 def is_ambient(it: Token, predicate: Token) -> bool:
-    """As in "is it daytime?" or "it is raining"."""
+    """Tell whether "it" is about the weather or the time, as in "is it daytime?"."""
     return it.lower_ == "it" and it.dep_ == "nsubj" and predicate.lemma_.lower() in _AMBIENT
 
 
 def is_echo(it: Token) -> bool:
-    """As in "yes, it is", where "it" means whatever it did in the question."""
+    """Tell whether "it" repeats the question's own, as in "yes, it is"."""
     complements = (word for word in it.head.rights if word.dep_ not in ("punct", "neg"))
     return (
         it.lower_ == "it" and it.head.lemma_ == "be" and it.head.i > it.i and not any(complements)

@@ -40,7 +40,7 @@ def mentions_ending_at(token: Token) -> list[list[Token]]:
 
 
 def _is_misparsed_subject(noun: Token) -> bool:
-    """The parser often reads "is the bus red?" as a question about a "bus red"."""
+    """Match "bus" in "is the bus red?", which the parser often reads as about a "bus red"."""
     if noun.dep_ not in ("compound", "npadvmod"):
         return False
     after = noun.doc[noun.head.i + 1 : noun.head.i + 2]
@@ -52,13 +52,13 @@ def _is_misparsed_subject(noun: Token) -> bool:
 
 
 def _is_title(noun: Token) -> bool:
-    """As "botanist" in "botanist Ann Reed", which the parser may take for one more person."""
+    """Match "botanist" in "botanist Ann Reed", which the parser may take for one more person."""
     after = noun.doc[noun.i + 1 : noun.i + 2]
     return noun.pos_ == "NOUN" and any(token.pos_ == "PROPN" for token in after)
 
 
 def _is_vocative(name: Token) -> bool:
-    """As in "Ann, can you help?" or "Thanks, Ann!". Whoever is addressed is "you"."""
+    """Tell whether a name addresses someone, as in "Ann, can you help?" or "Thanks, Ann!"."""
     if name.pos_ != "PROPN" or name.temp_dependent_siblings or name.temp_governing_sibling:
         return False
     doc, first = name.doc, name.i

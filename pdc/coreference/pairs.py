@@ -18,7 +18,7 @@ from pdc.coreference.candidates import (
     pronoun_class,
 )
 from pdc.coreference.features import CONTENT_POS, SUBJECTS, predicate_of, role, sentence_of
-from pdc.coreference.likeness import Likeness
+from pdc.coreference.similarity import Similarity
 from pdc.coreference.tokens import Token
 
 _MENTION_FEATURES = (
@@ -67,7 +67,7 @@ def pair_features(
     keys: list[EntityKey],
     candidates: list[Candidate],
     entities: dict[EntityKey, Entity],
-    likeness: Likeness,
+    similarity: Similarity,
 ) -> np.ndarray:
     """Give the `PAIR_FEATURES` [candidates, features] of candidates that come nearest first."""
     pronoun, now = context.pronoun, context.position
@@ -75,7 +75,7 @@ def pair_features(
     above = list(islice(pronoun.ancestors, 6))
     reflexive = analyzer().is_reflexive_anaphor(pronoun)
     predicate = context.predicate.lemma_
-    shared = _entity_features(context, {key: entities[key] for key in keys}, likeness)
+    shared = _entity_features(context, {key: entities[key] for key in keys}, similarity)
     values: list[float] = []
     for rank, (key, candidate) in enumerate(zip(keys, candidates, strict=True)):
         noun, then, verdict = candidate.nouns[0], candidate.position, candidate.agreement[kind]
@@ -99,17 +99,17 @@ def pair_features(
 
 
 def _entity_features(
-    context: Context, entities: dict[EntityKey, Entity], likeness: Likeness
+    context: Context, entities: dict[EntityKey, Entity], similarity: Similarity
 ) -> dict[EntityKey, tuple[float, ...]]:
     now, kind = context.position.utterance, pronoun_class(context.pronoun)
     after = sentence_of(context.pronoun)[1][:10]
     following = [word.lemma_.lower() for word in after if word.pos_ in CONTENT_POS]
-    predicate = likeness.direction(context.predicate.lemma_.lower())
-    topic = sum(map(likeness.direction, following), predicate)
+    predicate = similarity.direction(context.predicate.lemma_.lower())
+    topic = sum(map(similarity.direction, following), predicate)
     features: dict[EntityKey, tuple[float, ...]] = {}
     for rank, (key, entity) in enumerate(entities.items()):
         last = entity.candidates[-1]
-        vector = likeness.direction(last.nouns[0].lemma_.lower())
+        vector = similarity.direction(last.nouns[0].lemma_.lower())
         decay = REFERENCE_DECAY ** (now - entity.referred_at)
         share = context.latest_shares.get(key, 0.0)
         features[key] = (

@@ -20,5 +20,5 @@ PETS = frozenset({"animal", "bird", "cat", "dog", "horse", "kitten", "pet", "pup
 
 
 def gender_of(lemma: str) -> str | None:
-    """In the terms of spaCy's morphology."""
+    """Give a noun's gender, if it has one, as spaCy's morphology names it."""
     return "Masc" if lemma in MALE else "Fem" if lemma in FEMALE else None

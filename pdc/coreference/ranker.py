@@ -21,12 +21,12 @@ from pdc.coreference.features import (
     reply_polarity,
     role,
 )
-from pdc.coreference.likeness import Likeness
 from pdc.coreference.network import Features, Network
 from pdc.coreference.non_referring import fills_gap, is_ambient, is_echo, opens_gap
 from pdc.coreference.nouns import mentions_ending_at
 from pdc.coreference.pairs import PAIR_FEATURES, Context, pair_features
 from pdc.coreference.resolution import Discourse, Resolution, is_third_person
+from pdc.coreference.similarity import Similarity
 from pdc.coreference.tokens import Token
 from pdc.graph.trees import Utterance
 
@@ -42,9 +42,9 @@ _ROLE_WEIGHTS = {"nsubj": 1.0, "nsubjpass": 1.0, "dobj": 0.8, "attr": 0.7, "ROOT
 
 
 class RankerDiscourse(Discourse):
-    def __init__(self, network: Network, likeness: Likeness, min_confidence: float) -> None:
+    def __init__(self, network: Network, similarity: Similarity, min_confidence: float) -> None:
         super().__init__()
-        self._network, self._likeness, self._min_confidence = network, likeness, min_confidence
+        self._network, self._similarity, self._min_confidence = network, similarity, min_confidence
         self._pair_weights = network.weights(PAIR_FEATURES)
         self._null_weights = network.weights(NULL_OPTIONS)
         self._entities: dict[EntityKey, Entity] = {}
@@ -100,11 +100,11 @@ class RankerDiscourse(Discourse):
         latest_at, latest_shares, latest_null = self._latest.get(kind, (None, {}, 0.0))
         context = Context.of(pronoun, position, self._replies, latest_at, latest_shares)
         keys, candidates = self._candidates(context)
-        features = pronoun_features(pronoun, context.predicate, self._likeness)
+        features = pronoun_features(pronoun, context.predicate, self._similarity)
         if latest_at is not None:
             features["latest_was_null"] = latest_null * context.latest_weight
             features["latest_was_named"] = (1 - latest_null) * context.latest_weight
-        pairs = pair_features(context, keys, candidates, self._entities, self._likeness)
+        pairs = pair_features(context, keys, candidates, self._entities, self._similarity)
         probabilities = self.rank(pronoun, features, candidates, pairs).tolist()
 
         shares: dict[EntityKey, float] = defaultdict(float)
@@ -160,7 +160,7 @@ class RankerDiscourse(Discourse):
         for row, candidate in zip(inputs, candidates, strict=False):
             if candidate.encoded is None:
                 candidate.encoded = self._network.encode(
-                    candidate_features(candidate, self._likeness)
+                    candidate_features(candidate, self._similarity)
                 )
             row += candidate.encoded
         return self._network.probabilities(inputs + self._network.encode(features))

@@ -105,7 +105,7 @@ class SalienceDiscourse(Discourse):
 
 
 def _fit(entity: _Entity, pronoun: Token) -> float:
-    """From 0, where grammar rules the pair out, to 1."""
+    """Score how well a pronoun agrees with an entity, from 0 (ungrammatical) to 1."""
     rules, noun = analyzer(), entity.nouns[0]
     gender, lemma = gender_of_pronoun(pronoun), noun.lemma_.lower()
     if rules.is_bound(entity.latest, pronoun):

@@ -41,7 +41,7 @@ class HeldOutTurns:
         return cls(*([turn[column] for turn in turns] for column in range(5)))
 
     def pairs(self, answers: Sequence[str]) -> list[Pair]:
-        """Both sides are lower-cased and split as the model's answers are."""
+        """Pair answers with references, both lower-cased and split as the model writes them."""
         both = zip(answers, self.references, strict=True)
         return [Pair(_tokenised(answer), [_tokenised(reference)]) for answer, reference in both]
 

@@ -49,7 +49,7 @@ class Pair(NamedTuple):
 
 
 def read_pairs(result_path: Path, references_path: Path) -> tuple[list[Pair], dict[str, Any]]:
-    """The pairs, in the references' order, and what the result says of the model behind it."""
+    """Give the pairs in the references' order, and what the result says of its model."""
     references = read_references(references_path)
     result = read_json(result_path, _Result, '{"dialogs": [{"image_id", "dialog": [{"answer"}]}]}')
     videos = [entry.image_id for entry in result.dialogs]
@@ -89,7 +89,7 @@ def _last_answer(entry: _Answered, wanted_turn: int, place: str) -> str:
 
 
 def read_references(path: Path) -> dict[str, tuple[int, list[str]]]:
-    """For each video, the number of the turn to answer and its reference answers."""
+    """Give, for each video, the number of the turn to answer and its reference answers."""
     expected = '{"images": [{"id", "name"}], "annotations": [{"image_id", "caption"}]}'
     content = read_json(path, _References, expected)
     ids = [image.id for image in content.images]

@@ -31,7 +31,7 @@ def score_file(result: Path, references: Path, protocol: str) -> dict[str, Any]:
 
 
 def tokenise(pairs: Sequence[Pair], protocol: str) -> tuple[_Texts, _Texts, dict[str, str]]:
-    """Answers and references as the COCO scorers take them, and a note if Java failed."""
+    """Give answers and references as the COCO scorers take them, and a note if Java failed."""
     notes = {}
     texts = [
         " ".join(word for word in pair.answer.split() if not _DELETED[protocol].fullmatch(word))
@@ -50,7 +50,7 @@ def tokenise(pairs: Sequence[Pair], protocol: str) -> tuple[_Texts, _Texts, dict
 
 
 def score_pairs(pairs: Sequence[Pair], protocol: str, meteor: bool = True) -> dict[str, Any]:
-    """The seven scores. `unofficial` or `no_meteor` says why, if Java could not do its part."""
+    """Give the seven scores. `unofficial` or `no_meteor` says why, if Java failed."""
     answers, references, notes = tokenise(pairs, protocol)
     bleu, _ = Bleu(4).compute_score(references, answers, verbose=0)
     scores: dict[str, Any] = {f"Bleu_{n}": score for n, score in enumerate(bleu, start=1)}

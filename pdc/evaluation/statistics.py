@@ -17,7 +17,7 @@ NAMES = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "ROUGE_L", "CIDEr")
 def sufficient_statistics(
     pairs: Sequence[Pair], protocol: str, dialogues: Sequence[Hashable]
 ) -> np.ndarray:
-    """A row of sums for each dialogue, from which any set of dialogues can be scored."""
+    """Give a row of sums for each dialogue, from which any set of dialogues can be scored."""
     return group_sums(answer_statistics(pairs, protocol)[0], dialogues)
 
 
@@ -34,7 +34,7 @@ def answer_statistics(pairs: Sequence[Pair], protocol: str) -> tuple[np.ndarray,
 
 
 def scores_of(sums: np.ndarray) -> np.ndarray:
-    """[..., 13] to the scores [..., 6], with pycocoevalcap's guards against zeros."""
+    """Turn sums [..., 13] into scores [..., 6], with pycocoevalcap's guards against zeros."""
     correct, guessed, length, reference_length, means, count = np.split(
         sums, [4, 8, 9, 10, 12], axis=-1
     )

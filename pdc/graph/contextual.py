@@ -16,7 +16,7 @@ _UTTERANCE = [*DIALOGUE_KEY, "turn", "role"]
 
 
 def contextual_directions(subnodes: pl.DataFrame, tokens: pl.DataFrame, name: str) -> np.ndarray:
-    """For each sub-node, the unit mean of the last layer's states over its head word.
+    """Give each sub-node the unit mean of the last layer's states over its head word.
 
     A pronoun is read as its antecedent. A word past the encoder's length gets zeros.
     """

@@ -7,10 +7,10 @@ import polars as pl
 from gensim.models import KeyedVectors
 
 from dialogcore.storage.schemas import DIALOGUE_KEY
+from dialogcore.storage.tables import from_rows
 from dialogcore.text.vectors import file_vectors, spacy_vectors
-from pdc.graph.global_graph import link_turns
 from pdc.graph.limits import require_short_enough
-from pdc.graph.settings import GraphSettings, StepResult
+from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings, StepResult
 from pdc.graph.similar_pairs import similar_pairs
 
 _USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_threshold")
@@ -64,7 +64,7 @@ def _word_vectors(settings: GraphSettings) -> KeyedVectors:
 
 
 def _directions(lemmas: list[str], vectors: KeyedVectors) -> np.ndarray:
-    """The unit mean word vector of each phrase, or zeros if it has none."""
+    """Give the unit mean word vector of each phrase, or zeros if it has none."""
     directions = np.zeros((len(lemmas), vectors.vector_size))
     for row, lemma in enumerate(lemmas):
         words = lemma.split()
@@ -100,3 +100,41 @@ def _every_pair(turns: pl.DataFrame) -> pl.DataFrame:
     return pairs.explode("target").with_columns(
         similarity=1.0, question_similarity=1.0, from_question=True
     )
+
+
+def link_turns(utterances: pl.DataFrame, vectors: KeyedVectors, threshold: float) -> dict:
+    """Give the paper's global graph (section 4), which compares whole turns and not phrases.
+
+    Its `links` join every utterance to every earlier turn, however low their similarity.
+    A text's vector is the mean of its words'.
+    """
+    links, edges = [], []
+    for key, dialogue in utterances.group_by(DIALOGUE_KEY, maintain_order=True):
+        said = dialogue.select("turn", "role", "subnode").rows()
+        sums = np.array([_sum(lemma, vectors) for lemma in dialogue["lemma"]])
+        numbers, firsts = np.unique(dialogue["turn"].to_numpy(), return_index=True)
+        turns = np.add.reduceat(sums, firsts)
+        to_turn, between = _cosines(sums, turns), _cosines(turns, turns)
+        for later, (source, first) in enumerate(zip(numbers.tolist(), firsts, strict=True)):
+            own = [row for row in range(first, min(first + 2, len(said))) if said[row][0] == source]
+            for earlier, target in enumerate(numbers[:later].tolist()):
+                whole, asked = between[later, earlier], 0
+                for row in own:
+                    (_, role, subnode), similarity = said[row], to_turn[row, earlier]
+                    ends = (subnode, said[firsts[earlier]][2])
+                    links.append((*key, *ends, similarity, source, role, target))
+                    asked = similarity if role == "question" else asked
+                kept = [c if c >= threshold and c > 0 else None for c in (whole, asked)]
+                if any(kept):
+                    edges.append((*key, source, target, *kept, kept[1] is not None))
+    return {"links": from_rows("links", links), "edges": from_rows("edges", edges)}
+
+
+def _sum(text: str, vectors: KeyedVectors) -> np.ndarray:
+    known = [word for word in text.split() if word in vectors]
+    return vectors[known].sum(0, dtype=float) if known else np.zeros(vectors.vector_size)
+
+
+def _cosines(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    lengths = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(columns, axis=1))
+    return (rows @ columns.T / np.maximum(lengths, 1e-12)).round(SIMILARITY_DECIMALS)

@@ -14,7 +14,7 @@ from pdc.graph.steps import build_in_memory
 
 
 def oracle_paths(turns: pa.Table, answers: Mapping[str, str], settings: GraphSettings) -> pa.Table:
-    """For each dialogue's last turn. `answers` are by dialogue."""
+    """Give the paths of each dialogue's last turn, with its entry of `answers` as its answer."""
     is_last = pl.col("turn") == pl.col("turn").max().over("dialogue_id")
     reference = pl.col("dialogue_id").replace_strict(answers)
     told = pl.DataFrame(turns).with_columns(

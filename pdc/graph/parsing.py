@@ -12,13 +12,13 @@ import polars as pl
 from spacy.language import Language
 from spacy.matcher import Matcher
 from spacy.pipeline import AttributeRuler
+from spacy.tokens import Doc, Span
 from thinc.api import use_ops
 
 from dialogcore.storage.schemas import DIALOGUE_KEY, ROLES, TABLES
 from dialogcore.text.cleanup import mend, sentence_case
 from dialogcore.text.markup import prose_passages
 from dialogcore.text.spacy_model import load_spacy
-from pdc.graph.attribute_rules import MatcherByKind
 from pdc.graph.language import count_not_english
 from pdc.graph.limits import require_short_enough
 from pdc.graph.parse_repair import repair_parse
@@ -30,6 +30,8 @@ _BATCH_SIZE = 128
 _BATCH_CHARACTERS = 50_000
 _DECLARED = pl.Schema(TABLES["tokens"].schema)
 _ROW_SCHEMA = {"utterance": pl.UInt32} | {name: _DECLARED[name] for name in _TOKEN_COLUMNS}
+# A word's text, tag and dependency label decide all of these.
+_OF_ITS_KIND = {"ORTH", "TEXT", "LOWER", "IS_SPACE", "TAG", "DEP"}
 
 
 @cache
@@ -127,3 +129,34 @@ def _batches(texts: Iterable[tuple[str, Any]]) -> Iterator[list[tuple[str, Any]]
             yield batch
             batch, characters = [], 0
     yield batch
+
+
+class MatcherByKind:
+    """Gives the ruler's own matches, but tries one-word rules only once on each kind of word.
+
+    spaCy's attribute ruler otherwise takes a third of a parse.
+    """
+
+    def __init__(self, ruler: AttributeRuler) -> None:
+        self._of_words, self._of_phrases = Matcher(ruler.vocab), Matcher(ruler.vocab)
+        self._rules_by_kind: dict[tuple[int, int, int], list[int]] = {}
+        for number, rule in enumerate(ruler.patterns):
+            for pattern in cast(list[list[dict[str, Any]]], rule["patterns"]):
+                one_word = len(pattern) == 1 and pattern[0].keys() <= _OF_ITS_KIND
+                # The ruler finds a rule again by this name.
+                (self._of_words if one_word else self._of_phrases).add(str(number), [pattern])
+
+    def __call__(self, doc: Doc, **_: bool) -> list[tuple[int, int, int]]:
+        matches = _matches(self._of_phrases, doc)
+        for word in doc:
+            kind = word.orth, word.tag, word.dep
+            if kind not in self._rules_by_kind:
+                found = _matches(self._of_words, doc[word.i : word.i + 1])
+                self._rules_by_kind[kind] = [rule for rule, _, _ in found]
+            matches += [(rule, word.i, word.i + 1) for rule in self._rules_by_kind[kind]]
+        return matches
+
+
+def _matches(matcher: Matcher, words: Doc | Span) -> list[tuple[int, int, int]]:
+    # A matcher with no patterns warns.
+    return matcher(words, allow_missing=True) if len(matcher) else []

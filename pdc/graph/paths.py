@@ -54,7 +54,7 @@ def answered_turns(
             if role:
                 pairs = list(zip(linked or (), ranks or (), strict=True))
                 steps = first or [], graph
-                covers = _most_alike(*steps, pairs) if semantics == "global" else _covers(pairs)
+                covers = _most_similar(*steps, pairs) if semantics == "global" else _covers(pairs)
                 yield AnsweredTurn((split, dialogue_id, turn), steps, covers)
 
 
@@ -96,11 +96,11 @@ def _covers(links: Sequence[tuple[int, int]]) -> dict[int, int]:
     return covers
 
 
-def _most_alike(
-    first_steps: Sequence[int], graph: Graph, likeness: Sequence[tuple[int, int]]
+def _most_similar(
+    first_steps: Sequence[int], graph: Graph, linked: Sequence[tuple[int, int]]
 ) -> dict[int, int]:
-    """In a global graph the whole answer is covered, by the reachable turn that is most like it."""
+    """Give the covers in a global graph: the most similar reachable turn covers the answer."""
     first = sum(1 << step for step in first_steps)
-    ranks = {turn: rank for turn, rank in likeness if graph.ancestors[turn] & first}
+    ranks = {turn: rank for turn, rank in linked if graph.ancestors[turn] & first}
     best = max(ranks.values(), default=0)
     return {turn: 1 for turn, rank in sorted(ranks.items()) if rank == best}

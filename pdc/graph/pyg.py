@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -10,20 +11,26 @@ from torch_geometric.data import Data, Dataset
 
 from dialogcore.errors import TurnpathError
 from dialogcore.text.cleanup import split_words
-from pdc.graph.turn_graph import Encode, TurnGraph, both_ways_with_loops
 
+_Encode = Callable[[list[str]], Any]
 _HASHED_WIDTH = 256
 _CACHED_TEXTS = 20_000
 
 
-def to_data(graph: TurnGraph, encode: Encode | None) -> Data:
-    """Give a graph's edges, features and labels. Only the labels depend on the turn's answer."""
-    sources, targets, weights = zip(*both_ways_with_loops(graph), strict=True)
-    said = zip(graph.questions, [*graph.answers, None], strict=True)
-    texts = [" ".join(filter(None, turn)) for turn in said]
-    distance = torch.arange(graph.turn - 1, -1, -1)[:, None]
-    on_path = torch.zeros(max(len(graph.paths), 1), graph.turn)
-    for row, path in zip(on_path, graph.paths, strict=False):
+def to_data(
+    texts: list[str],
+    edges: Sequence[tuple[int, int, float]],
+    paths: list[list[int]],
+    covered: int,
+    exact: bool,
+    encode: _Encode | None,
+) -> Data:
+    """Give the graph at the last of the turns whose `texts` are given. Turns count from 1."""
+    turn = len(texts)
+    sources, targets, weights = zip(*edges, strict=True)
+    distance = torch.arange(turn - 1, -1, -1)[:, None]
+    on_path = torch.zeros(max(len(paths), 1), turn)
+    for row, path in zip(on_path, paths, strict=False):
         row[torch.tensor(path) - 1] = 1
     return Data(
         x=torch.cat(
@@ -31,21 +38,25 @@ def to_data(graph: TurnGraph, encode: Encode | None) -> Data:
         ),
         edge_index=torch.tensor([sources, targets]) - 1,
         edge_weight=torch.tensor(weights),
-        num_nodes=graph.turn,
+        num_nodes=turn,
         # Batching shifts what has "index" in its name by the nodes before it.
-        current_index=torch.tensor([graph.turn - 1]),
+        current_index=torch.tensor([turn - 1]),
         y=on_path[0].clone(),
         path_share=on_path.mean(0),
-        covered=torch.tensor([graph.covered]),
-        exact=torch.tensor([graph.exact]),
+        covered=torch.tensor([covered]),
+        exact=torch.tensor([exact]),
     )
+
+
+class _Graph(Protocol):
+    def to_pyg(self, encode: _Encode | None) -> Data: ...
 
 
 class TurnDataset(Dataset):
     """One graph for each key, built when it is asked for."""
 
     def __init__(
-        self, graph: Callable[..., TurnGraph], keys: Sequence[tuple], encode: Encode | None
+        self, graph: Callable[..., _Graph], keys: Sequence[tuple], encode: _Encode | None
     ) -> None:
         super().__init__()
         self._graph, self._keys, self._encode = graph, keys, encode
@@ -55,10 +66,10 @@ class TurnDataset(Dataset):
         return len(self._keys)
 
     def get(self, idx: int) -> Data:
-        return to_data(self._graph(*self._keys[idx]), self._encode_once if self._encode else None)
+        return self._graph(*self._keys[idx]).to_pyg(self._encode_once if self._encode else None)
 
     def _encode_once(self, texts: list[str]) -> torch.Tensor:
-        """A turn is a node of every later turn's graph, and an encoder is slow."""
+        """Encode texts through a cache, since a turn is a node of every later turn's graph."""
         if self._encode and (new := [t for t in dict.fromkeys(texts) if t not in self._encoded]):
             self._encoded.update(zip(new, _encoded(new, self._encode), strict=True))
         return torch.stack([self._encoded[text] for text in texts])
@@ -76,7 +87,7 @@ def _hashed(text: str) -> np.ndarray:
     return vector / max(float(np.linalg.norm(vector)), 1)
 
 
-def _encoded(texts: list[str], encode: Encode) -> torch.Tensor:
+def _encoded(texts: list[str], encode: _Encode) -> torch.Tensor:
     rows = torch.as_tensor(encode(texts)).detach().to("cpu", torch.float32)
     if rows.dim() != 2 or len(rows) != len(texts):
         raise TurnpathError(

@@ -21,7 +21,7 @@ PAPER_VALIDATION = {
 
 
 def graph_statistics(folder: Path) -> tuple[dict[str, dict[str, float]], list[dict]]:
-    """Statistics by split, and how many turns of each split have paths of each length."""
+    """Give statistics by split, and how many turns of each split have paths of each length."""
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     most_ties: Counter[str] = Counter()
     lengths: Counter[tuple[str, int]] = Counter()

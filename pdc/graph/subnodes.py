@@ -110,7 +110,7 @@ def _is_spelled(text: str) -> bool:
 
 
 def _with_shades(attribute: Word) -> list[Word]:
-    """As in "light brown"."""
+    """Give an attribute with the adjectives that modify it, as in "light brown"."""
     shades = (child for child in attribute.children if child.dep == "amod")
     return [attribute, *filter(_is_attribute, shades)]
 
@@ -131,7 +131,7 @@ def _action(verb: Word) -> Phrase | None:
 
 
 def _is_hedge(look: Word) -> bool:
-    """As in "looks like a kitchen" or "looks happy", but not "looks at the door"."""
+    """Match "looks like a kitchen" and "looks happy", but not "looks at the door"."""
     return any(
         child.dep in ("acomp", "xcomp")
         or "like" in (near.text.lower() for near in (child, *child.children))

@@ -49,7 +49,7 @@ class Phrase:
 
 
 def dialogue_trees(tokens: pl.DataFrame) -> Iterator[tuple[tuple[str, str], list[Utterance]]]:
-    """Each dialogue's key and its utterances, in spoken order."""
+    """Yield each dialogue's key and its utterances, in spoken order."""
     rows = tokens.select("split", "dialogue_id", *Word.__slots__[:-1]).iter_rows()
     for key, dialogue in groupby(rows, key=lambda row: row[:2]):
         utterances = [
@@ -64,7 +64,7 @@ def dialogue_trees(tokens: pl.DataFrame) -> Iterator[tuple[tuple[str, str], list
 
 
 def noun_phrase(noun: Word) -> list[Word]:
-    """A noun with the compounds and adjectives before it: "old washing machine"."""
+    """Give a noun with the compounds and adjectives before it: "old washing machine"."""
     words = [noun]
     for word in words:
         words.extend(

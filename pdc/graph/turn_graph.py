@@ -1,7 +1,9 @@
-"""The graph at one turn of a dialogue, and its forms in NetworkX and PyTorch Geometric."""
+"""The graph at one turn of a dialogue, as a picture, and in NetworkX and PyTorch Geometric."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,9 @@ if TYPE_CHECKING:
     import torch_geometric.data
 
 Encode = Callable[[list[str]], Any]
+MAX_ROWS = 12
+"""The most turns in a picture."""
+_LINE_CHARACTERS = 72
 
 
 class Edge(NamedTuple):
@@ -40,14 +45,14 @@ class TurnGraph:
     """False if the path search ran out of budget, and `paths` are the best that it found."""
 
     def to_networkx(self) -> "networkx.DiGraph[int]":
-        """Nodes are turn numbers. Edges go both ways, and each node has a self loop."""
+        """Give a graph of turn numbers, with edges both ways and a self loop on each node."""
         import networkx
 
         graph: networkx.DiGraph[int] = networkx.DiGraph(turn=self.turn, paths=self.paths)
         texts = zip(self.questions, [*self.answers, None], strict=True)
         for turn, (question, answer) in enumerate(texts, start=1):
             graph.add_node(turn, question=question, answer=answer)
-        graph.add_weighted_edges_from(both_ways_with_loops(self))
+        graph.add_weighted_edges_from(self._all_edges())
         return graph
 
     def to_pyg(self, encode: Encode | None = None) -> "torch_geometric.data.Data":
@@ -57,19 +62,19 @@ class TurnGraph:
         """
         from pdc.graph.pyg import to_data
 
-        return to_data(self, encode)
+        said = zip(self.questions, [*self.answers, None], strict=True)
+        texts = [" ".join(filter(None, turn)) for turn in said]
+        return to_data(texts, self._all_edges(), self.paths, self.covered, self.exact, encode)
 
     def _repr_svg_(self) -> str:
         """Give the picture that a notebook shows."""
-        from pdc.graph.turn_picture import draw
+        return _draw(self)
 
-        return draw(self)
-
-
-def both_ways_with_loops(graph: TurnGraph) -> list[Edge]:
-    reverse = (Edge(target, source, weight) for source, target, weight in graph.edges)
-    loops = (Edge(turn, turn, 1.0) for turn in range(1, graph.turn + 1))
-    return sorted([*graph.edges, *reverse, *loops])
+    def _all_edges(self) -> list[Edge]:
+        """Give the edges in both directions, and a self loop for each turn."""
+        reverse = (Edge(target, source, weight) for source, target, weight in self.edges)
+        loops = (Edge(turn, turn, 1.0) for turn in range(1, self.turn + 1))
+        return sorted([*self.edges, *reverse, *loops])
 
 
 def graph_at(turn: int, turns: pa.Table, edges: pa.Table, paths: pa.Table) -> TurnGraph:
@@ -98,3 +103,34 @@ def _visible_edges(turn: int, edges: pa.Table) -> list[Edge]:
     best = np.where(is_past & ~np.isnan(whole), whole, asked).astype(float)
     columns = (sources, targets, best.round(SIMILARITY_DECIMALS))
     return list(map(Edge, *(column[is_past | from_question].tolist() for column in columns)))
+
+
+def _draw(graph: TurnGraph) -> str:
+    """Give the SVG of the whole graph or, if it is long, of its turn's path and strongest edges."""
+    from jinja2 import StrictUndefined, Template
+
+    path = next(iter(graph.paths), [])
+    own = [edge for edge in graph.edges if edge.source == graph.turn]
+    own.sort(key=lambda edge: (-edge.similarity, -edge.target))
+    is_whole = graph.turn <= MAX_ROWS
+    others = range(1, graph.turn) if is_whole else [edge.target for edge in own]
+    turns = sorted(list(dict.fromkeys([graph.turn, *path, *others]))[:MAX_ROWS])
+    rows, answers = {turn: row for row, turn in enumerate(turns)}, [*graph.answers, None]
+    source = Path(__file__).with_suffix(".svg.jinja").read_text(encoding="utf-8")
+    template = Template(source, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    return template.render(
+        graph=graph,
+        rows=rows,
+        lines={turn: (_line(graph.questions[turn - 1]), _line(answers[turn - 1])) for turn in rows},
+        edges=[edge for edge in (graph.edges if is_whole else own) if edge.target in rows],
+        path=path,
+        steps=[step for step in pairwise(path) if step[1] in rows],
+    )
+
+
+def _line(text: str | None) -> str:
+    """Give a text's start, without the control characters that XML forbids."""
+    start = (text or "")[: 4 * _LINE_CHARACTERS]
+    words = "".join(c if c.isprintable() else " " for c in start).split()
+    line = " ".join(words)
+    return line if len(line) <= _LINE_CHARACTERS else f"{line[: _LINE_CHARACTERS - 1]}…"

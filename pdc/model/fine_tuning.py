@@ -55,7 +55,7 @@ def from_trained(
 
 
 def _extended(weight: Tensor, shape: torch.Size) -> Tensor:
-    """Only the vocabulary's size has changed, so any axis that grew is an axis of words."""
+    """Extend a weight with copies of <unknown>'s. Any axis that grew is an axis of words."""
     for axis, (old, new) in enumerate(zip(weight.shape, shape, strict=True)):
         if new > old:
             weight = weight.index_select(

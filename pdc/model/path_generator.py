@@ -62,7 +62,7 @@ class PathGenerator(nn.Module):
     def _read(
         self, d: Tensor, steps: Packing, keys_values: list[Tensor], masks: list[Mask]
     ) -> Tensor:
-        """Equations 7 and 8: the steps attend to the question, and then to the history."""
+        """Let the steps attend to the question, and then to the history (equations 7 and 8)."""
         d = self.to_question.read(d, keys_values[0], masks[0])
         d = self.to_history.read(d, keys_values[1], masks[1])
         return steps.unpack(self.dropout(self.norm(self.feed_forward(d))))

@@ -11,7 +11,7 @@ from dialogcore.text.vectors import file_vectors, spacy_vectors
 from pdc.graph.settings import GraphSettings
 from pdc.relevance.arrays import GrowingArray
 from pdc.relevance.ellipsis import list_strength, picked_item
-from pdc.relevance.messages import Exchange, Message
+from pdc.relevance.messages import Exchange, ParsedMessage
 from pdc.relevance.speakers import NOBODY, People, Speakers
 from pdc.relevance.terms import TermIndex
 
@@ -38,7 +38,7 @@ class Pointer(NamedTuple):
 class Query:
     """A message, which sees the history's rows from `first` up to but not including `end`."""
 
-    message: Message
+    message: ParsedMessage
     first: int
     end: int
     people: People
@@ -85,7 +85,7 @@ class History:
     def fact(self, name: str) -> np.ndarray:
         return self.facts.values[:, TURN_FACTS.index(name)]
 
-    def query(self, message: Message, speaker: str | None) -> Query:
+    def query(self, message: ParsedMessage, speaker: str | None) -> Query:
         """Read a message as the next one of the dialogue. The turns stay as they are."""
         people = self.speakers.people(message, speaker)
         words = self.words.ids(_searched(message.words, people))
@@ -142,7 +142,7 @@ class History:
         return found
 
     def _latest_list(self) -> int:
-        """A clearer list wins over a later one, unless it lies several turns further back."""
+        """Choose among recent lists. A clearer one wins, unless it is several turns older."""
         texts = enumerate(
             (answer or question).text for question, answer, _ in reversed(self._recent)
         )
@@ -151,7 +151,7 @@ class History:
 
 
 def _searched(terms: Sequence[str], people: People) -> Sequence[str]:
-    """A speaker's name counts as the speaker, and not as a word."""
+    """Give the terms to search for. A speaker's name counts as the speaker, and not as a word."""
     if people.names:
         terms = [term for term in terms if term not in people.names]
     half = MAX_TERMS // 2
@@ -159,7 +159,7 @@ def _searched(terms: Sequence[str], people: People) -> Sequence[str]:
 
 
 def _replies(turn: Exchange, previous: Exchange) -> bool:
-    """Whether a turn may be the answer to a question that the turn before it left open."""
+    """Tell whether a turn may answer a question that the turn before it left open."""
     is_open = previous.answer is None and previous.question.asks
     return is_open and (turn.speaker != previous.speaker or not turn.question.asks)
 
@@ -177,8 +177,8 @@ def _stands_alone(query: Query) -> bool:
     return bool(query.words) and (names_its_own or not message.has("third_person"))
 
 
-def _meant(message: Message, people: People) -> dict[int, str]:
-    """In "Do you know where I live?" the question is about "I", so that comes first."""
+def _meant(message: ParsedMessage, people: People) -> dict[int, str]:
+    """Give the people whom a message is about. In "Do you know where I live?", "I" comes first."""
     for form, number, word in (
         ("first_person", people.speaker, "I"),
         ("second_person", people.listener, "you"),

@@ -50,7 +50,7 @@ class LiveDialogue:
         given: Sequence[Turn],
         resolve: Callable[[Utterance], list[Resolution]],
     ) -> list[Exchange]:
-        """Each turn comes with its dialogue id and its number."""
+        """Parse turns into exchanges. `places` has the dialogue id and number of each."""
         rows = [
             ("", *place, turn.question, turn.answer, turn.speaker)
             for place, turn in zip(places, given, strict=True)

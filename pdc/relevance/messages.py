@@ -53,7 +53,7 @@ _PATTERNS = {
 }
 _ASKS = rf"\?|^ ({_WH}|{_AUXILIARIES}|(please )?({_REQUESTS})) "
 FORMS = (*_PATTERNS, "opens_verb", "has_name", "length")
-"""The names of `Message.form`. All but `length` are 0 or 1."""
+"""The names of `ParsedMessage.form`. All but `length` are 0 or 1."""
 FORM = {name: column for column, name in enumerate(FORMS)}
 
 
@@ -66,7 +66,7 @@ class Pronoun(NamedTuple):
 
 
 @dataclass(slots=True)
-class Message:
+class ParsedMessage:
     text: str = ""
     words: Sequence[str] = ()
     """The distinct lemmas of its content words."""
@@ -87,15 +87,15 @@ class Message:
         self.pronouns.append(Pronoun(text, antecedent, turn, stored))
 
 
-Messages = dict[tuple, Message]
+ParsedMessages = dict[tuple, ParsedMessage]
 """By split, dialogue id, turn and role."""
 
 
 class Exchange(NamedTuple):
     """A turn, as the ranking reads it."""
 
-    question: Message
-    answer: Message | None
+    question: ParsedMessage
+    answer: ParsedMessage | None
     speaker: str | None
 
 
@@ -113,15 +113,15 @@ def read_exchanges(
     return [exchange_of(messages, *row) for row in rows]
 
 
-def read_messages(tokens: pl.DataFrame) -> Messages:
+def read_messages(tokens: pl.DataFrame) -> ParsedMessages:
     """Give each utterance's words and form. One without tokens gets an empty message."""
-    messages: Messages = defaultdict(Message)
+    messages: ParsedMessages = defaultdict(ParsedMessage)
     for row in _words_and_forms(tokens).iter_rows():
-        messages[row[:4]] = Message("", row[4], row[5], row[7:], asks=row[6])
+        messages[row[:4]] = ParsedMessage("", row[4], row[5], row[7:], asks=row[6])
     return messages
 
 
-def exchange_of(messages: Messages, *turn: Any) -> Exchange:
+def exchange_of(messages: ParsedMessages, *turn: Any) -> Exchange:
     """Give the exchange of a turn, which has the first six columns of `turns`."""
     *key, asked, answered, speaker = turn
     question, answer = messages[(*key, "question")], messages[(*key, "answer")]

@@ -51,7 +51,7 @@ def _explain(signal: str, history: History, query: Query, row: int) -> Iterator[
 
 
 def _shared(index: TermIndex, wanted: list[int], row: int) -> Iterator[str]:
-    """The message's terms that the turn has, and those for which it has a like one."""
+    """Yield the message's terms that the turn has, and those for which it has a similar one."""
     held = index.of_turn(row)
     if not wanted or not len(held):
         return

@@ -25,9 +25,9 @@ class ReplyModel:
     """A linear model for runs of unanswered questions: [features] by group."""
 
     def shares(self, window: Window, without: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
-        """Give what each group of features adds to the chances [queries, WINDOW] of those before.
+        """Yield the change that each feature group makes to the probabilities [queries, WINDOW].
 
-        The shares add up to the chances that all the groups give, but for those left out.
+        The shares add up to the probabilities that all the groups give, but for those left out.
         """
         chat, session = window.chat_features(), window.session_features()
         in_session = window.valid & window.in_session[:, None]
@@ -40,9 +40,9 @@ class ReplyModel:
             if group in session:
                 logits[in_session] += session[group] @ self.session[group]
             odds = np.exp(logits - logits.max(1, keepdims=True))
-            chances = odds / odds.sum(1, keepdims=True)
-            yield group, chances - before
-            before = chances
+            probabilities = odds / odds.sum(1, keepdims=True)
+            yield group, probabilities - before
+            before = probabilities
 
     def to_json(self) -> str:
         lines = (

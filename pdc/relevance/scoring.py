@@ -14,7 +14,7 @@ from pdc.relevance.speakers import NOBODY
 
 DECIMALS = 4
 TRUST = {"follow-up": 4.0, "question": 1.0, "lookup": 0.2}
-"""The weight of the reply model's chances. A full match of all the words scores 1."""
+"""The weight of the reply model's probabilities. A full match of all the words scores 1."""
 POINTERS = {
     "pronoun": ("pronouns", 0.25),
     "addressee": ("speaker", 0.7),
@@ -116,7 +116,7 @@ def _with_replies(
 
 
 def _best(scores: np.ndarray, visible: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
-    """The query, rank, column and rounded score of each result. A tie goes to the later turn."""
+    """Give each result's query, rank, column and rounded score. The later turn wins a tie."""
     width = scores.shape[1]
     # The nudge keeps round weights from landing halfway, where the last bit would decide.
     keys = np.rint(scores * 10**DECIMALS + 1e-3) * width + np.arange(width)

@@ -90,7 +90,7 @@ class _Shares:
 
 
 def _matches(block: Block, index: TermIndex, terms: list[list[int]]) -> tuple[np.ndarray, _Shares]:
-    """The match of every query's every term in the turns that the query sees, [terms, turns]."""
+    """Give the match [terms, turns] of each query's terms in the turns that the query sees."""
     owners = np.repeat(np.arange(len(terms)), list(map(len, terms)))
     ids = np.array([term for own in terms for term in own], int)
     matches = index.matches(ids, block.first, block.end)
@@ -101,7 +101,7 @@ def _matches(block: Block, index: TermIndex, terms: list[list[int]]) -> tuple[np
 
 
 def _with_neighbours(matches: np.ndarray, replies: np.ndarray) -> np.ndarray:
-    """A turn has half the match of the two turns before it and of the one after."""
+    """Spread matches: a turn gets half that of the two turns before it and of the one after."""
     near, halves = matches.copy(), matches // 2
     asked = (matches - matches // _AFTER_QUESTION_LOSS)[:, :-1] * replies[1:].astype(np.uint8)
     np.maximum(near[:, 1:], np.maximum(halves[:, :-1], asked), out=near[:, 1:])
@@ -111,7 +111,7 @@ def _with_neighbours(matches: np.ndarray, replies: np.ndarray) -> np.ndarray:
 
 
 def _in_passage(matches: np.ndarray) -> np.ndarray:
-    """The best match within a few turns either way."""
+    """Give each turn the best match within a few turns either way."""
     best = matches.copy()
     for step in range(1, _PASSAGE_REACH + 1):
         np.maximum(best[:, step:], matches[:, :-step], out=best[:, step:])
@@ -134,7 +134,7 @@ def _goes_back(block: Block, matches: np.ndarray) -> np.ndarray:
 
 
 def _speakers(block: Block) -> np.ndarray:
-    """A turn is about the one who speaks it, and less surely about the one it calls "you"."""
+    """Score turns by whom they are about: their speaker and, less surely, their "you"."""
     part = np.zeros(block.visible.shape)
     speakers, listeners = block.fact("speaker"), block.fact("talks_to")
     for row, query in zip(part, block.queries, strict=True):

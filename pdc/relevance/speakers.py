@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from pdc.relevance.messages import Message
+from pdc.relevance.messages import ParsedMessage
 
 NOBODY = -1
 """The number of a speaker who is not given."""
@@ -30,7 +30,7 @@ class People:
     """Its words that are names of speakers."""
 
     def without_names(self, text: str) -> str:
-        """A sentence encoder would liken a question about Ana to every "Thanks, Ana!"."""
+        """Remove speakers' names, or an encoder would match any "Ana" to every "Thanks, Ana!"."""
         for name in sorted(self.names):
             text = re.sub(rf"(?i)(, )?\b{re.escape(name)}\b('s)?", "", text)
         return text
@@ -57,7 +57,7 @@ class Speakers:
         self.latest_row.pop(self._numbers[key], None)
         self.latest_row[self._numbers[key]] = row
 
-    def people(self, message: Message, name: str | None) -> People:
+    def people(self, message: ParsedMessage, name: str | None) -> People:
         """Read a message against those who have spoken so far. A newcomer gets the next number."""
         key = _key(name)
         found = People(self._numbers.get(key, len(self.names)) if key else NOBODY)

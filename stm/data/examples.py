@@ -19,7 +19,7 @@ TRAINING_TABLES = (*EXAMPLE_TABLES, "candidates")
 
 
 @dataclass
-class Example:
+class RankingExample:
     id: str
     conversation: int
     """The same for all examples that were cut from one conversation."""
@@ -44,7 +44,7 @@ class Example:
 @dataclass
 class Corpus:
     texts: list[str]
-    examples: list[Example]
+    examples: list[RankingExample]
 
     def with_chosen_turns(self, config: ModelConfig) -> "Corpus":
         """Give the corpus with only those turns of each context that a model reads.
@@ -53,7 +53,7 @@ class Corpus:
         """
         numbers: dict[str, int] = {}
 
-        def cut(e: Example) -> Example:
+        def cut(e: RankingExample) -> RankingExample:
             slots = len(e.context) - np.array(choose_turns(len(e.context), e.edges, config))
             context, roles = e.context[slots], e.turn_roles()[slots]
             if config.name == "hybrid" and (passages := profile_passages(e.profile)):
@@ -66,7 +66,7 @@ class Corpus:
         examples = list(map(cut, self.examples))
         return Corpus([*self.texts, *numbers], examples).part(examples)
 
-    def part(self, examples: Sequence[Example]) -> "Corpus":
+    def part(self, examples: Sequence[RankingExample]) -> "Corpus":
         """Give a corpus of these examples, with only the texts that they use."""
         used = np.zeros(len(self.texts), bool)
         for example in examples:
@@ -109,7 +109,7 @@ def to_corpus(shards: Iterable[Mapping[str, pa.Table]], candidates: pa.Table) ->
             turns, rows = turns_of[name], options_of.get(name, slice(0, 0))
             context = [numbers.setdefault(text, len(numbers)) for text in messages[turns]]
             examples.append(
-                Example(
+                RankingExample(
                     name,
                     conversation_key(messages[turns], group),
                     np.array(context[::-1], np.int32),

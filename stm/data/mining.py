@@ -91,7 +91,7 @@ class _Pool:
 
 
 def _negatives(reply: Reply, pools: Sequence[_Pool], count: int, rng: random.Random) -> list[str]:
-    """Texts that differ only in case or spacing count as one, so more than `count` are drawn."""
+    """Draw wrong replies. Texts that differ only in case or spacing count as one."""
     taken = {fold(reply.text): reply.text}
     for text in (text for pool in pools for text in pool.sample(10 * count, reply.group, rng)):
         taken.setdefault(fold(text), text)

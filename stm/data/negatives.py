@@ -7,23 +7,23 @@ from dataclasses import replace
 import numpy as np
 
 from dialogcore.errors import TurnpathError
-from stm.data.examples import Corpus, Example
+from stm.data.examples import Corpus, RankingExample
 
 AnswerKey = tuple[int, int]
 """A right answer's conversation and text number."""
 
 
-def right_answers(examples: Sequence[Example]) -> list[AnswerKey]:
+def right_answers(examples: Sequence[RankingExample]) -> list[AnswerKey]:
     return [(e.conversation, text) for e in examples for text in e.options[e.right].tolist()]
 
 
 def with_negatives(
-    group: Sequence[Example],
+    group: Sequence[RankingExample],
     count: int,
     every_answer: Sequence[AnswerKey],
     rng: random.Random,
     context_negatives: bool = False,
-) -> list[Example]:
+) -> list[RankingExample]:
     """Give examples with `count` negatives: answers of other conversations, in-batch first.
 
     Those are encoded anyway. `context_negatives` adds a message of the example's own context.

@@ -28,7 +28,7 @@ def profile_passages(profile: str | None) -> dict[int, str]:
     """Give a profile's suggested courses, its prior courses and the rest as texts, by role."""
     parts: dict[int, list[str]] = {}
     for keys, value in _leaves(json.loads(profile or "null"), ()):
-        # Advising's test files lack the student's preferences, so training must not lean on them.
+        # Advising's test files lack the student's preferences, so training must not rely on them.
         if keys[:1] == ("aggregated",):
             continue
         if len(keys) > 1 and keys[0] == "courses" and keys[1] in _COURSE_LISTS:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dialogcore.reports.bootstrap import against_baselines, group_sums
 from stm.config import ModelConfig
-from stm.data.examples import Corpus, Example
+from stm.data.examples import Corpus, RankingExample
 from stm.evaluation.metrics import SCORE_NAMES, example_scores
 from stm.inference.ranking import ensemble_scores
 from stm.model.initialisation import new_model
@@ -37,7 +37,7 @@ def beside_baselines(
     return figures.pop("scores") | counts | figures
 
 
-def _scores(example: Example, confidences: Sequence[float]) -> list[float]:
+def _scores(example: RankingExample, confidences: Sequence[float]) -> list[float]:
     assert example.right is not None
     return example_scores(np.array(confidences), example.right)
 

@@ -13,7 +13,7 @@ import torch
 
 from dialogcore.runtime.progress import with_progress
 from stm.data.batching import make_pairs
-from stm.data.examples import Example
+from stm.data.examples import RankingExample
 from stm.data.linked_turns import choose_turns, edges_by_example
 from stm.data.words import words_of
 from stm.inference.ranking import Ranking, rank_tables
@@ -131,7 +131,7 @@ def matching_cubes(model: Model, context: Sequence[str], candidates: Sequence[st
     turns, options = np.split(np.arange(len(context) + len(candidates)), [len(context)])
     with TemporaryDirectory() as scratch:
         texts = model.read([*context, *candidates], Path(scratch, "features"))
-        pairs = make_pairs([Example("", 0, turns, options, None)], texts, options)
+        pairs = make_pairs([RankingExample("", 0, turns, options, None)], texts, options)
         encoded = network.encode_candidates(texts.take(options).to(network.device))
     cubes = network.cubes(pairs.to(network.device), encoded)
     words, turn_words = (int(texts.lengths[part].max()) for part in (options, turns))

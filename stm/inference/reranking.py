@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stm.data.examples import Corpus, Example
+from stm.data.examples import Corpus, RankingExample
 from stm.data.negatives import with_fixed_negatives
 from stm.inference.ranking import ensemble_scores
 from stm.model.folder import Model, load_models
@@ -19,7 +19,7 @@ def reply_corpus(replies: Iterable[tuple[str, Texts, str]]) -> Corpus:
     dialogues: dict[str, int] = {}
     numbers: dict[str, int] = {}
     examples = [
-        Example(
+        RankingExample(
             name,
             dialogues.setdefault(name, len(dialogues)),
             _numbered(context, numbers),
@@ -40,7 +40,7 @@ def choice_corpus(choices: Sequence[tuple[Texts, Texts]]) -> Corpus:
     """Build an unlabelled example from each context (latest turn first) and its candidates."""
     numbers: dict[str, int] = {}
     examples = [
-        Example("", 0, _numbered(context, numbers), _numbered(candidates, numbers), None)
+        RankingExample("", 0, _numbered(context, numbers), _numbered(candidates, numbers), None)
         for context, candidates in choices
     ]
     return Corpus(list(numbers), examples)

@@ -8,7 +8,7 @@ import torch
 
 from dialogcore.runtime.batch_sizes import batch_tokens
 from stm.data.batching import Texts, context_size, index_pairs, make_pairs
-from stm.data.examples import Example
+from stm.data.examples import RankingExample
 from stm.model.inputs import Sequences
 from stm.model.ranker import Ranker
 
@@ -19,7 +19,9 @@ _FEWEST_TOKENS_PER_PAIR = 80
 
 
 @torch.no_grad()
-def score_examples(network: Ranker, examples: Sequence[Example], texts: Texts) -> list[np.ndarray]:
+def score_examples(
+    network: Ranker, examples: Sequence[RankingExample], texts: Texts
+) -> list[np.ndarray]:
     """Give each example's score for every option, and last for NONE if the network offers it."""
     device, tokens = network.device, batch_tokens()
     scores = []
@@ -60,10 +62,10 @@ def _parts(numbers: np.ndarray, size: int) -> list[np.ndarray]:
 
 
 def _blocks(
-    examples: Sequence[Example], kept: int, with_messages: bool
-) -> Iterator[tuple[list[Example], np.ndarray]]:
+    examples: Sequence[RankingExample], kept: int, with_messages: bool
+) -> Iterator[tuple[list[RankingExample], np.ndarray]]:
     """Yield runs of examples whose distinct candidates fit in memory once encoded."""
-    block: list[Example] = []
+    block: list[RankingExample] = []
     candidates: set[int] = set()
     for number, example in enumerate(examples, start=1):
         block.append(example)
@@ -74,10 +76,10 @@ def _blocks(
 
 
 def _batches(
-    block: Sequence[Example], distinct: Sequence[np.ndarray], texts: Texts, tokens: int
-) -> Iterator[list[tuple[int, Example]]]:
+    block: Sequence[RankingExample], distinct: Sequence[np.ndarray], texts: Texts, tokens: int
+) -> Iterator[list[tuple[int, RankingExample]]]:
     """Yield batches of pairs, short contexts first. The longer they get, the fewer pairs fit."""
-    batch: list[tuple[int, Example]] = []
+    batch: list[tuple[int, RankingExample]] = []
     pairs = 0
     for size, index in sorted((context_size(e, texts), index) for index, e in enumerate(block)):
         most = max(tokens // max(size // 2, _FEWEST_TOKENS_PER_PAIR), 1)

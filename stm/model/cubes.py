@@ -14,12 +14,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dialogcore.runtime.devices import send
-from stm.model.buckets import bucketed_conv2d
 from stm.model.inputs import Pairs, Sequences, gather_rows, length_mask, ragged_range, unpad
 
 POOL = 3
 # Finite, because a pool over nothing but padding must still give a gradient of zero.
 _NEVER_THE_MAXIMUM = -1e4
+_SMALLEST_STEP = 8
 
 
 @dataclass
@@ -177,3 +177,19 @@ class MatchingBlock(nn.Module):
         for stage, turn_pool in zip(self.stages, self.turn_pools, strict=True):
             cubes = convolve_and_pool(cubes, list(stage.children()), turn_pool)  # type: ignore[arg-type]
         return self.to_score(cubes.dense(*self.shape).flatten(1))[:, 0]
+
+
+def bucket(size: int) -> int:
+    """Round a size up to one of four steps between two powers of two, or to a multiple of 8."""
+    step = max(2 ** size.bit_length() // 8, _SMALLEST_STEP)
+    return size + -size % step
+
+
+def bucketed_conv2d(sheet: Tensor, filters: Tensor, bias: Tensor | None, padding: int) -> Tensor:
+    """Give `conv2d` with "same" `padding`, on a sheet that zeros fill up to a bucket's size.
+
+    cuDNN plans anew for each shape, so there must be few.
+    """
+    rows, columns = sheet.shape[-2:]
+    padded = F.pad(sheet, (0, bucket(columns) - columns, 0, bucket(rows) - rows))
+    return F.conv2d(padded, filters, bias, padding=padding)[..., :rows, :columns]

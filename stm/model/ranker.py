@@ -72,7 +72,7 @@ class Ranker(nn.Module):
         return [{"params": list(self.parameters()), "lr": config.learning_rate}]
 
     def own_weights(self) -> AbstractContextManager[None]:
-        """In this block, `state_dict` leaves out a pretrained encoder, which is saved apart."""
+        """Leave a pretrained encoder, which is saved apart, out of `state_dict` in this block."""
         return nullcontext()
 
     @property
@@ -88,7 +88,7 @@ class Ranker(nn.Module):
         raise NotImplementedError
 
     def none_score(self, option_counts: Tensor) -> Tensor:
-        """The more candidates there are, the less likely each is, so NONE rises against them."""
+        """Give the score of NONE, which rises with the number of candidates."""
         return self.none_bias + send(option_counts.log(), self.none_bias.device)
 
 

@@ -15,7 +15,7 @@ from dialogcore.runtime.devices import choose_device, send
 from dialogcore.storage.files import write_json
 from dialogcore.storage.model_files import read_weights, write_weights
 from stm.config import ModelConfig
-from stm.data.examples import Corpus, Example
+from stm.data.examples import Corpus, RankingExample
 from stm.data.speakers import FIRST_PROFILE_ROLE
 from stm.model.inputs import ragged_range
 
@@ -84,14 +84,16 @@ class Rescorer:
         encoded = self._encode([" ".join(text.split()) for text in texts]) if texts else []
         return [tokens[: self.config.max_words] + self._line_end for tokens in encoded]
 
-    def context_lines(self, example: Example, texts: Sequence[str]) -> list[Tokens]:
+    def context_lines(self, example: RankingExample, texts: Sequence[str]) -> list[Tokens]:
         """Give the latest messages that fit, and at least one, with the latest first."""
         messages = example.context[example.turn_roles() < FIRST_PROFILE_ROLE]
         lines = self.lines([texts[number] for number in messages])
         fitting = sum(total <= _CONTEXT_TOKENS for total in accumulate(map(len, lines)))
         return lines[: max(fitting, 1)]
 
-    def shortlist(self, example: Example, scores: np.ndarray, texts: Sequence[str]) -> "Shortlist":
+    def shortlist(
+        self, example: RankingExample, scores: np.ndarray, texts: Sequence[str]
+    ) -> "Shortlist":
         by_text = dict(zip(example.options.tolist(), scores.tolist(), strict=False))
         ranked = sorted(by_text, key=lambda number: (-by_text[number], texts[number]))
         best = ranked[: self.config.rescored_candidates]
@@ -142,7 +144,7 @@ class Rescorer:
 class Shortlist:
     """An example's best candidates, with the best first."""
 
-    example: Example
+    example: RankingExample
     candidates: list[int]
     """Distinct text numbers."""
     scores: np.ndarray

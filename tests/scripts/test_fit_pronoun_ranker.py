@@ -1,14 +1,13 @@
 import numpy as np
 
-from pdc.coreference.likeness import load_likeness
 from pdc.coreference.network import load_network
 from pdc.coreference.pairs import PAIR_FEATURES
 from pdc.coreference.ranker import NULL_OPTIONS, RankerDiscourse
+from pdc.coreference.similarity import load_similarity
 from pdc.evaluation.coreference.labels import read_marked
-from pdc.evaluation.coreference.training import Recipe
 from pdc.evaluation.coreference.vispro import count_right
 from pdc.graph.settings import GraphSettings
-from scripts.fit_pronoun_ranker import fit
+from scripts.fit_pronoun_ranker import Recipe, fit
 
 NOUNS = ["cup", "box", "lamp", "book", "chair", "bag", "plate", "clock"]
 
@@ -21,13 +20,13 @@ def test_fitting_learns_what_the_labels_say_and_survives_saving(tmp_path):
     (tmp_path / "chats.txt").write_text("\n".join(lines))
     settings = GraphSettings()
     dialogues = read_marked(tmp_path / "chats.txt", settings)
-    likeness = load_likeness(settings.spacy_model)
-    network, held_out = fit(dialogues, likeness, Recipe(hidden=8, epochs=40, min_count=2))
+    similarity = load_similarity(settings.spacy_model)
+    network, held_out = fit(dialogues, similarity, Recipe(hidden=8, epochs=40, min_count=2))
     assert count_right(dialogues, held_out).sum(0).tolist() == [8, 8, 8, 8]
 
     network.save(tmp_path / "network.json")
     loaded = load_network(tmp_path / "network.json")
-    found = [RankerDiscourse(loaded, likeness, 0.5).resolve(d.utterances) for d in dialogues]
+    found = [RankerDiscourse(loaded, similarity, 0.5).resolve(d.utterances) for d in dialogues]
     assert count_right(dialogues, found).sum(0).tolist() == [8, 8, 8, 8]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from stm.config import ModelConfig
-from stm.data.examples import Corpus, Example
+from stm.data.examples import Corpus, RankingExample
 from stm.inference.scores import score_examples
 from stm.model.initialisation import new_model
 
@@ -40,7 +40,7 @@ def corpus_of(examples):
         return np.array([numbers.setdefault(text, len(numbers)) for text in texts])
 
     listed = [
-        Example(
+        RankingExample(
             str(n), n, number(context)[::-1], number(offered), np.isin(range(len(offered)), right)
         )
         for n, (context, offered, right) in enumerate(examples)

@@ -44,7 +44,7 @@ def evaluate_graphs(folder: Path, split: str, encoder: str, reader: str | None) 
 
 def as_markdown(figures: dict[str, Any]) -> str:
     from pdc.evaluation.coreference.vispro import vispro_table
-    from pdc.evaluation.relevance.report import relevance_tables
+    from pdc.evaluation.relevance.figures import relevance_tables
 
     settings = "; ".join(f"{name}: {value}" for name, value in figures["settings"].items() if value)
     pronouns = f"## VisPro (Yu et al., 2019)\n\n{vispro_table(figures['vispro'])}"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dialogcore.reports.bootstrap import bootstrap, group_sums
+from dialogcore.reports.markdown import markdown_table, with_interval
 from pdc.evaluation.relevance.fitting import fit_session
 from pdc.evaluation.relevance.indexed import Indexed, index_labelled, parse_dialogues
 from pdc.evaluation.relevance.labelled import Labelled, Memory
@@ -20,6 +21,12 @@ from pdc.relevance.reply_model import fitted_model
 Figures = dict[str, Any]
 RECALL_AT = 10
 _CONTEXTS = {TURNPATH: TURNPATH, "last ten turns": PREVIOUS, BM25: BM25}
+_TITLES = {
+    "locomo": "LoCoMo (Maharana et al., 2024)",
+    "molweni": "Molweni (Li et al., 2020)",
+    "cast": "TREC CAsT 2020",
+    "locomo_reader": "A reader on LoCoMo",
+}
 
 
 def evaluate_molweni(dialogues: list[Labelled], settings: GraphSettings, encoder: str) -> Figures:
@@ -81,7 +88,7 @@ def evaluate_locomo(
 def compared(
     measure: str, values: Mapping[str, Sequence[float]], groups: Sequence[Hashable], resampled: str
 ) -> Figures:
-    """From each system's value for each example. `gaps` are each system's score less Turnpath's."""
+    """Bootstrap each system's mean over the examples, and its gap: its score less Turnpath's."""
     own = group_sums(np.transpose(list(values.values())), groups)
     turnpath = group_sums(np.transpose([values[TURNPATH]] * len(values)), groups)
     about = {"measure": measure, "examples": len(groups), "resampled": f"{len(own)} {resampled}"}
@@ -96,9 +103,29 @@ def _hits(rankings: Rankings, needs: list[set[int]]) -> dict[str, list[float]]:
 
 
 def _asked(memory: Memory, settings: GraphSettings) -> Indexed:
-    """Each question is asked after the last message, on its own, as `Conversation` would."""
+    """Index each question as asked alone after the last message, as `Conversation` would."""
     dialogue = LiveDialogue(settings)
     exchanges = dialogue.extend(memory.turns)
     queries, _ = dialogue.queries([question.text for question in memory.questions])
     needs = [question.evidence for question in memory.questions]
     return Indexed(dialogue.history, exchanges, queries, needs, np.zeros(len(queries), int))
+
+
+def relevance_tables(figures: dict[str, Any]) -> str:
+    """Give a titled table for each set of relevance labels that is among the figures."""
+    return "\n\n".join(
+        _table(title, figures[name]) for name, title in _TITLES.items() if name in figures
+    )
+
+
+def _table(title: str, found: dict[str, Any]) -> str:
+    lines = [["system", found["measure"], "gap to Turnpath"]]
+    for name, score in found["scores"].items():
+        gap = with_interval(found["gaps"][name], found["gap_intervals"][name], "+")
+        lines.append(
+            [name, with_interval(score, found["intervals"][name]), gap * (name != TURNPATH)]
+        )
+    method = f"{found['examples']:,} examples. The 95% intervals resample {found['resampled']}."
+    if each := found.get("by_conversation"):
+        method += f" Turnpath by conversation: {', '.join(f'{score:.3f}' for score in each)}."
+    return f"## {title}\n\n{method}\n\n{markdown_table(lines)}"

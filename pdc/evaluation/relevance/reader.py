@@ -52,6 +52,6 @@ def load_reader(name: str) -> tuple[Any, Any]:
 
 
 def _prompt(question: str, turns: list[Turn]) -> str:
-    """The question comes last, as a prompt that is too long loses its start."""
+    """Give the turns and then the question, since a prompt that is too long loses its start."""
     said = "\n".join(f"{turn.speaker}: {turn.question}" for turn in turns)
     return f"{said}\n\nAnswer from the conversation above, in a few words. Question: {question}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from pdc.evaluation.relevance.indexed import Indexed
 from pdc.relevance.encoder import embed
-from pdc.relevance.messages import Message
+from pdc.relevance.messages import ParsedMessage
 from pdc.relevance.reply_model import ReplyModel
 from pdc.relevance.scoring import rank
 
@@ -41,7 +41,7 @@ def all_rankings(
         found = rank(history, queries, k, given, model, without)
         return [found.rows[found.queries == index].tolist() for index in range(len(queries))]
 
-    def by_bm25(terms: Callable[[Message], Sequence[str]]) -> list[list[int]]:
+    def by_bm25(terms: Callable[[ParsedMessage], Sequence[str]]) -> list[list[int]]:
         counts = [Counter(terms(turn)) for turn in turns]
         return [
             _best(bm25(terms(query.message), counts[query.first : query.end]), query.first, k)
@@ -76,5 +76,5 @@ def bm25(query: Sequence[str], turns: list[Counter[str]]) -> np.ndarray:
 
 
 def _best(scores: np.ndarray, first: int, k: int) -> list[int]:
-    """As in Turnpath's ranking, a tie goes to the later turn."""
+    """Give the rows of the best k scores. As in Turnpath's ranking, the later turn wins a tie."""
     return (first + np.argsort(scores, kind="stable")[::-1][:k]).tolist()

@@ -76,7 +76,7 @@ class MtnDecoder(Decoder):
     def losses(
         self, batch: Batch, context: Context, propagated: list[Memory], smoothing: float
     ) -> Tensor:
-        """The output layer runs on real tokens only."""
+        """Give the decoder's losses, running the output layer on real tokens only."""
         states, sources = self._read_answers(batch, context, propagated)
         real = batch.answers.unpadded
         logits, labels = self._logits(real(states), context), real(batch.next_words)
@@ -106,7 +106,7 @@ class MtnDecoder(Decoder):
 
     @torch.no_grad()
     def words_added(self, count: int) -> None:
-        """The new words share the probability of <unknown>, so that no other word's changes."""
+        """Share the probability of <unknown> with the new words, so that no other's changes."""
         size = len(self.word_bias)
         self.word_bias[[UNKNOWN, *range(size - count, size)]] -= math.log(count + 1)
 

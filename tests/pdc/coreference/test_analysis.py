@@ -8,8 +8,8 @@ from coreferee.data_model import Mention
 from coreferee.rules import RulesAnalyzerFactory
 
 from pdc.coreference.analysis import analyzer
-from pdc.coreference.documents import LONGEST_SENTENCE, split_sentences, to_doc
 from pdc.coreference.mentions import start_dialogue
+from pdc.coreference.neural import LONGEST_SENTENCE, split_sentences, to_doc
 from pdc.coreference.resolution import is_third_person
 from pdc.graph.settings import GraphSettings
 from tests.pdc.coreference.parses import long_list, parse

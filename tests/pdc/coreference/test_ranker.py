@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dialogcore.errors import TurnpathError
-from pdc.coreference import likeness, ranker
+from pdc.coreference import ranker, similarity
 from pdc.coreference.mentions import resolve_pronouns, start_dialogue
 from pdc.coreference.network import load_network
 from pdc.graph.settings import GraphSettings
@@ -145,7 +145,7 @@ def test_a_model_without_vectors_still_resolves(chat, monkeypatch):
     def no_vectors(model):
         raise TurnpathError("no word vectors")
 
-    monkeypatch.setattr(likeness, "spacy_vectors", no_vectors)
-    discourse = ranker.RankerDiscourse(load_network(), likeness.Likeness("small"), 0.3)
+    monkeypatch.setattr(similarity, "spacy_vectors", no_vectors)
+    discourse = ranker.RankerDiscourse(load_network(), similarity.Similarity("small"), 0.3)
     found = [resolution.phrase.text for resolution in discourse.resolve(chat)]
     assert found == ["woman and boy", "woman", "woman", "wrench", "boy", "boxes"]

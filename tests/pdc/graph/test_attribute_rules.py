@@ -1,7 +1,7 @@
 import spacy
 from spacy.tokens import Doc
 
-from pdc.graph.attribute_rules import MatcherByKind
+from pdc.graph.parsing import MatcherByKind
 
 
 def test_matches_are_those_of_the_english_ruler():

@@ -45,8 +45,8 @@ def test_a_global_path_is_the_shortest_to_the_reachable_turn_most_like_the_answe
 
     for t in range(1, len(turns) + 1):
         own = (row for row in links if (row["source_turn"], row["source_role"]) == (t, "answer"))
-        likeness = {row["target_turn"]: row["similarity"] for row in own}
-        ranks = {tuple(walk): (likeness.get(walk[-1], 0), -len(walk)) for walk in walks([t])}
+        similarity = {row["target_turn"]: row["similarity"] for row in own}
+        ranks = {tuple(walk): (similarity.get(walk[-1], 0), -len(walk)) for walk in walks([t])}
         expected = {walk for walk, rank in ranks.items() if rank == max(ranks.values())}
         assert {tuple(row["path"]) for row in paths if row["turn"] == t} == expected
 

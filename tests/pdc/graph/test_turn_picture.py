@@ -1,7 +1,7 @@
 from xml.etree import ElementTree
 
 import turnpath
-from pdc.graph.turn_picture import MAX_ROWS
+from pdc.graph.turn_graph import MAX_ROWS
 from tests.explained import MARKUP
 from tests.support import STORED
 from turnpath import Edge, TurnGraph

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dialogcore.text.vectors import spacy_vectors
 from pdc.relevance.ellipsis import list_strength, picked_item
-from pdc.relevance.messages import Message
+from pdc.relevance.messages import ParsedMessage
 from pdc.relevance.speakers import Speakers
 from pdc.relevance.terms import TermIndex
 
@@ -85,10 +85,10 @@ def test_part_of_a_name_counts_only_with_its_capital():
         speakers.add(name, row)
 
     def named(text):
-        return list(speakers.people(Message(text, text.lower().split()), None).named)
+        return list(speakers.people(ParsedMessage(text, text.lower().split()), None).named)
 
     assert named("the car in the garden") == []
     assert named("ask carmen") == named("ask Carm") == [0]
     assert named("ask Gnome") == [1]
-    said = Message("Is Carm's car here, Gnome?", ["carm", "car", "gnome"])
+    said = ParsedMessage("Is Carm's car here, Gnome?", ["carm", "car", "gnome"])
     assert speakers.people(said, None).without_names(said.text) == "Is  car here?"

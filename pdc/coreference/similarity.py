@@ -1,4 +1,4 @@
-"""How like each broad class of words a word is, by the spaCy model's vectors."""
+"""A word's similarity to each broad class of words, by the spaCy model's vectors."""
 
 from functools import cache, lru_cache
 
@@ -28,7 +28,7 @@ _CLASSES = {
 }
 
 
-class Likeness:
+class Similarity:
     def __init__(self, spacy_model: str) -> None:
         try:
             self._vectors = spacy_vectors(spacy_model)
@@ -58,4 +58,4 @@ class Likeness:
         return {f"{prefix}~{name}": value for name, value in zip(_CLASSES, centred, strict=True)}
 
 
-load_likeness = cache(Likeness)
+load_similarity = cache(Similarity)
