@@ -9,6 +9,7 @@ import numpy as np
 import torch
 import typer
 from tabulate import tabulate
+from torch.optim.lr_scheduler import OneCycleLR
 
 from pdc.coreference.candidates import Candidate
 from pdc.coreference.features import candidate_features
@@ -27,6 +28,7 @@ from pdc.evaluation.coreference.labels import (
     read_vispro,
 )
 from pdc.evaluation.coreference.vispro import count_right
+from pdc.evaluation.fitting import OptionBatch, train
 from pdc.graph.settings import GraphSettings
 
 FOLDS = 4
@@ -115,44 +117,37 @@ class TrainingSet:
         order = np.random.default_rng(0).permutation(chosen)
         parts = np.array_split(order, -(-len(order) // recipe.batch_size))
         batches = [self._batch(part) for part in parts]
-        hidden = torch.nn.Parameter(0.1 * torch.randn(len(self.names), recipe.hidden))
-        output = torch.nn.Parameter(0.3 * torch.randn(recipe.hidden))
-        optimizer = torch.optim.Adam([hidden, output], weight_decay=recipe.weight_decay)
-        steps = epochs * len(batches)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, recipe.learning_rate, steps)
+        hidden = 0.1 * torch.randn(len(self.names), recipe.hidden)
+        output = 0.3 * torch.randn(recipe.hidden)
         from_vectors = torch.tensor(["~" in name or "cosine" in name for name in self.names])
-        for step in range(steps):
-            inputs, owners, right = batches[step % len(batches)]
+
+        def score(features: torch.Tensor) -> torch.Tensor:
             kept = torch.nn.functional.dropout(torch.ones(len(self.names)), recipe.dropout)
             if torch.rand(()) < recipe.vector_dropout:
                 kept[from_vectors] = 0
-            scores = torch.relu(inputs @ (hidden * kept[:, None])) @ output
-            optimizer.zero_grad()
-            _loss(scores, owners, right, recipe.spread).backward()
-            optimizer.step()
-            schedule.step()
+            return torch.relu(features @ (hidden * kept[:, None])) @ output
+
+        train(
+            score,
+            [hidden, output],
+            batches,
+            lambda optimizer, steps: OneCycleLR(optimizer, recipe.learning_rate, steps),
+            epochs=epochs,
+            learning_rate=recipe.learning_rate,
+            weight_decay=recipe.weight_decay,
+            spread=recipe.spread,
+        )
         rows = dict(zip(self.names, hidden.detach().numpy(), strict=True))
         return Network(rows, output.detach().numpy())
 
-    def _batch(self, chosen: np.ndarray) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    def _batch(self, chosen: np.ndarray) -> OptionBatch:
         right = [self.right[number] for number in chosen]
-        owners = torch.repeat_interleave(torch.tensor([len(options) for options in right]))
-        return torch.cat([self.inputs[number] for number in chosen]), owners, torch.cat(right)
-
-
-def _loss(
-    scores: torch.Tensor, owners: torch.Tensor, right: torch.Tensor, spread: float
-) -> torch.Tensor:
-    """Give the mean negative log-likelihood. `owners` numbers the pronoun of each option."""
-
-    def by_pronoun(values: torch.Tensor) -> torch.Tensor:
-        return values.new_zeros(int(owners[-1]) + 1).index_add(0, owners, values)
-
-    odds = scores.double().exp()
-    probabilities = odds / by_pronoun(odds)[owners]
-    together = by_pronoun(probabilities * right).log()
-    alone = by_pronoun(probabilities.log() * right) / by_pronoun(right.double())
-    return -((1 - spread) * together + spread * alone).mean()
+        return OptionBatch(
+            torch.cat([self.inputs[number] for number in chosen]),
+            torch.cat(right),
+            torch.tensor(list(map(len, right))),
+            torch.full([len(chosen)], 1 / len(chosen), dtype=torch.float64),
+        )
 
 
 def fit(

@@ -1,12 +1,13 @@
 """The ranker's network, in NumPy. Its weights are in network.json."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
+
+from pdc.graph.fitted_weights import Weights, read_weights, write_weights
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 Features = dict[str, float]
@@ -17,7 +18,7 @@ Features = dict[str, float]
 class Network:
     """One hidden layer of ReLUs, which scores each option of a pronoun from its features."""
 
-    rows: dict[str, np.ndarray]
+    rows: Weights
     """Each feature's weights [hidden]."""
     output: np.ndarray
     """[hidden]"""
@@ -43,15 +44,11 @@ class Network:
         return odds / odds.sum()
 
     def save(self, path: Path) -> None:
-        def line(values: np.ndarray) -> str:
-            return json.dumps((values.astype(float).round(3) + 0).tolist(), separators=(",", ":"))
-
-        rows = ",\n".join(f"{json.dumps(name)}:{line(row)}" for name, row in self.rows.items())
-        path.write_text(f'{{"output":{line(self.output)},\n"rows":{{\n{rows}\n}}}}\n', "utf-8")
+        write_weights({"output": self.output, **self.rows}, path)
 
 
 @cache
 def load_network(path: Path = WEIGHTS_FILE) -> Network:
-    stored = json.loads(path.read_text("utf-8"))
-    rows = {name: np.array(row) for name, row in stored["rows"].items()}
-    return Network(rows, np.array(stored["output"]))
+    rows = read_weights(path)
+    output = rows.pop("output")
+    return Network(rows, output)

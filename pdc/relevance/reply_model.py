@@ -1,9 +1,8 @@
 """The probability that a message follows on from each recent turn.
 
-The weights, in reply_model.json, are fitted to Molweni and TREC CAsT by `evaluation.fitting`.
+The weights, in reply_model.json, come from scripts/fit_reply_model.py.
 """
 
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -11,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from pdc.graph.fitted_weights import Weights, read_weights, write_weights
 from pdc.relevance.reply_features import GROUPS, Window
 
-WEIGHTS = Path(__file__).with_suffix(".json")
-Weights = dict[str, np.ndarray]
+WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 
 
 @dataclass(frozen=True)
@@ -44,19 +43,15 @@ class ReplyModel:
             yield group, probabilities - before
             before = probabilities
 
-    def to_json(self) -> str:
-        lines = (
-            f'"{part}.{name}": {(values.round(3) + 0.0).tolist()}'
-            for part, weights in vars(self).items()
-            for name, values in weights.items()
-        )
-        return "{\n" + ",\n".join(lines) + "\n}\n"
+    def save(self, path: Path) -> None:
+        parts = vars(self).items()
+        write_weights({f"{part}.{name}": own[name] for part, own in parts for name in own}, path)
 
 
 @cache
 def fitted_model() -> ReplyModel:
     parts: dict[str, Weights] = {"chat": {}, "session": {}}
-    for key, values in json.loads(WEIGHTS.read_text()).items():
+    for key, values in read_weights(WEIGHTS_FILE).items():
         part, name = key.split(".")
-        parts[part][name] = np.array(values)
+        parts[part][name] = values
     return ReplyModel(**parts)

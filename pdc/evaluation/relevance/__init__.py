@@ -1,1 +1,1 @@
-"""Fitting the reply model, and scoring relevance on public labels. No graph step imports this."""
+"""Scoring relevance on public labels, and training the reply model. No graph step imports this."""

@@ -11,7 +11,6 @@ from dialogcore.errors import TurnpathError
 from dialogcore.transcripts import Turn
 from pdc.evaluation.relevance import figures
 from pdc.evaluation.relevance.figures import relevance_tables
-from pdc.evaluation.relevance.fitting import fit_chat
 from pdc.evaluation.relevance.indexed import index_labelled, parse_dialogues
 from pdc.evaluation.relevance.labelled import Labelled, read_cast, read_locomo, read_molweni
 from pdc.evaluation.relevance.reader import token_f1
@@ -19,6 +18,7 @@ from pdc.evaluation.relevance.systems import bm25
 from pdc.graph.settings import GraphSettings
 from pdc.relevance.reply_model import ReplyModel, fitted_model
 from pdc.relevance.scoring import rank
+from scripts.fit_reply_model import fit_chat
 from tests.support import ENCODER
 from turnpath.api.evaluation import evaluate_graphs
 
