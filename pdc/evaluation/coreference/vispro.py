@@ -28,9 +28,9 @@ def evaluate_vispro(path: Path, settings: GraphSettings) -> dict:
     """
     dialogues = read_vispro(Path(path), settings)
     chosen = settings.resolver
-    counts = {}
+    counts: dict[str, np.ndarray] = {}
     for name in dict.fromkeys((chosen, "rules")):
-        own = replace(settings, resolver=name)  # type: ignore[arg-type]
+        own = replace(settings, resolver=name)
         found = [start_dialogue(own).resolve(dialogue.utterances) for dialogue in dialogues]
         counts[name] = count_right(dialogues, found)
     counts[NEAREST] = count_right(dialogues, [nearest_agreeing(d.utterances) for d in dialogues])
