@@ -14,6 +14,7 @@ _TOOL_KEYS = {"function_call", "function_response", "functionCall", "functionRes
 _THOUGHTS = ("reasoning", "reasoning_text", "thinking", "redacted_thinking", "thought", "analysis")
 _OPENS = r"(?:<(?:think|thinking|thought|reasoning)>|<\|begin_of_thought\|>|\[THINK\])"
 _CLOSES = r"(?:</(?:think|thinking|thought|reasoning)>|<\|end_of_thought\|>|\[/THINK\])"
+_IN_EVERY_TAG = ("think>", "thinking>", "thought>", "thought|>", "reasoning>", "THINK]")
 # The closing tag is missing if generation was cut off, and the opening one if the prompt held it.
 _LEADING_THOUGHT = re.compile(
     rf"\s*{_OPENS}.*?(?:{_CLOSES}\s*|\Z)|(?:(?!<think>|```).)*?</think>\n\s*", re.DOTALL
@@ -75,7 +76,7 @@ def _runs_on(before: Any, part: Any, last: str, first: str) -> bool:
 
 def without_reasoning(text: Any, counts: Counter[str]) -> Any:
     """Give an answer without passages such as <think>...</think>, or None if nothing is left."""
-    if not isinstance(text, str) or not re.search(f"{_OPENS}|{_CLOSES}", text):
+    if not isinstance(text, str) or not any(word in text for word in _IN_EVERY_TAG):
         return text
     leading = _LEADING_THOUGHT.match(text)
     rest = text[leading.end() :] if leading else text
