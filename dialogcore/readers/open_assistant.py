@@ -79,6 +79,8 @@ def _branches(
         except BadRecord as fault:
             raise BadRecord(f"message {name}: {fault}") from None
         replies[None if is_missing(parent) or parent == "" else str(parent)].append(name)
+    # Moderators deleted these as spam or abuse.
+    deleted = {str(i["message_id"]) for i in items if str(i.get("deleted")).lower() == "true"}
     branches, size, unreached = [], 0, dict(messages)
     path: list[Message] = []
     waiting = [(name, 0) for name in reversed(replies[None])]
@@ -86,7 +88,10 @@ def _branches(
         name, depth = waiting.pop()
         path[depth:] = [unreached.pop(name)]
         waiting += [(reply, depth + 1) for reply in reversed(replies[name])]
-        if not replies[name]:
+        if name in deleted:
+            deleted.update(replies[name])
+            source.counts["messages_left_out_as_deleted_or_below_one"] += 1
+        elif deleted.issuperset(replies[name]):
             branches.append((name, list(path)))
             if (size := size + len(path)) > MAX_BRANCH_MESSAGES:
                 raise BadRecord(

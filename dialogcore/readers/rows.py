@@ -16,6 +16,7 @@ from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript
 
 _HEAD = 200
+_NO_IDS = ("type", "subtype", "team", "user_team", "source_team")
 
 
 def matches(source: Source) -> bool:
@@ -36,6 +37,9 @@ def read(source: Source) -> Iterator[Draft]:
         if not id_name:
             _require_one_dialogue(examples, order, source)
         rows = _grouped(chain(head, source.records), id_name, order, examples, source)
+        if not id_name and rows:
+            _require_one_dialogue([row.fields for row in rows], order, source)
+            source.counts["rows_read_as_one_dialogue_as_they_have_no_id"] += len(rows)
         # Turns are numbered anew, but `reply_to` may refer to the old numbers.
         has_replies = any(find(cells, fields.REPLY_TO) for cells in examples)
         dropped = order if order in fields.ORDER and not has_replies else None
@@ -51,7 +55,8 @@ def read(source: Source) -> Iterator[Draft]:
     for name, group in rows.groups():
         draft = Draft(group[0].place, Transcript(name, columns=dict.fromkeys(empty)))
         if kept := list(_consistent(draft.dialogue, group, order, layout, source)):
-            add_items(draft, in_order(kept, order, layout, source), layout, source)
+            with source.checking(draft.place):
+                add_items(draft, in_order(kept, order, layout, source), layout, source)
         if draft.dialogue.turns or any(draft.messages):
             yield draft
 
@@ -74,10 +79,9 @@ def _grouped(
             examples.append(cells)
             seen |= new
         with source.checking(record.place):
-            given = (
-                as_text(cells.get(id_name), id_name) if id_name else plain_name(source.path).stem
-            )
-            name = as_id((given or "").strip(), id_name or "name")
+            name = plain_name(source.path).stem
+            if id_name:
+                name = as_id((as_text(cells.get(id_name), id_name) or "").strip(), id_name)
             if order:
                 sort_key(cells.get(order), order)
             rows.add(name, record._replace(follows_gap=record.number > previous + 1))
@@ -92,7 +96,7 @@ def _require_one_dialogue(examples: Sequence[Fields], order: str | None, source:
     except BadRecord:
         layout = None
     if layout and layout.role:
-        others = set(examples[0]).difference(layout.used, layout.renamed, [order])
+        others = set(examples[0]).difference(layout.used, layout.renamed, _NO_IDS, [order])
         columns = ([cells.get(name) for cells in examples] for name in others)
         ids = (c for c in columns if all(type(v) in (str, int) for v in c))
         if not any(1 < len(set(column)) < len(column) for column in ids):

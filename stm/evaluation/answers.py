@@ -1,7 +1,7 @@
 """Reading the right answers of a test set: the challenge's TSV, or a NOESIS file that has them."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
@@ -12,7 +12,8 @@ from dialogcore.readers.common.fields import snake_case
 from dialogcore.readers.noesis import MAX_EXAMPLES, read_examples
 from dialogcore.storage.schemas import NONE
 
-_HEADER = re.compile(r"example(_?id)?|id")
+_EXAMPLE = re.compile(r"example(_?id)?|id")
+_ANSWER = re.compile(r".*(candidate|answer|correct)(?!.*(text|utterance)).*")
 
 
 @dataclass
@@ -93,19 +94,20 @@ def _from_examples(path: Path) -> Iterator[tuple[str, str, list[str]]]:
 
 
 def _from_lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
-    table = read_delimited(path, lambda cells: _id_column(cells) is not None, raw_tsv=True)
-    first = _id_column(table.header.cells) if table.header else 0
+    table = read_delimited(path, lambda cells: bool(_columns(cells)), raw_tsv=True)
+    header = table.header.cells if table.header else []
+    columns = _columns(header) or (0, 1)
     # With no header, a title is a first row of one cell.
-    rows = dropwhile(lambda row: not (table.header or "".join(row.cells[1:]).strip()), table.rows)
+    rows = dropwhile(lambda row: not (header or "".join(row.cells[1:]).strip()), table.rows)
     for line, cells, _ in rows:
         place = f"{path}: line {line}"
-        example, listed, *texts = [cell.strip() for cell in cells[first:]] + ["", ""]
+        example, listed = (cells[n].strip() if n < len(cells) else "" for n in columns)
         if not example or not listed.strip(", "):
             raise TurnpathError(
                 f"{place}: has no example id and candidate id. Write both, with a tab between; "
                 f"the candidate is {NONE} if none is right."
             )
-        if table.delimiter == "," and sum(map(bool, texts)) > 1:
+        if table.delimiter == "," and "".join(cells[len(header) or 3 :]).strip():
             raise TurnpathError(
                 f"{place}: commas separate both the columns and the candidate ids, so the right "
                 "answers can't be told from the text. Save the file tab-separated."
@@ -113,7 +115,13 @@ def _from_lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
         yield place, example, [name.strip() for name in listed.split(",") if name.strip()]
 
 
-def _id_column(cells: list[str]) -> int | None:
-    """Give the column of the example ids, if these cells are a header. An index may come first."""
-    first = next((n for n, cell in enumerate(cells[:-1]) if cell.strip()), None)
-    return first if first is not None and _HEADER.fullmatch(snake_case(cells[first])) else None
+def _columns(cells: Sequence[str]) -> tuple[int, int] | None:
+    """Give the columns of the example's and the candidates' ids, if these cells are a header."""
+    names = [snake_case(cell[:200]) for cell in cells]
+    ids, answers = (
+        [n for n, name in enumerate(names) if own.fullmatch(name)] for own in (_EXAMPLE, _ANSWER)
+    )
+    # An answer's text may be "id" too, so a header names both columns or starts with this one.
+    if ids and len(names) > 1 and (answers or not any(names[: ids[0]])):
+        return ids[0], answers[0] if answers else ids[0] + 1
+    return None

@@ -1,17 +1,21 @@
 """What a list of messages and a file of rows have in common: their order, and reading them."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 from dialogcore.readers.common import fields, roles
 from dialogcore.readers.common.messages import Layout, read_message, read_turn
 from dialogcore.readers.common.pairing import Draft
 from dialogcore.readers.common.source import BadRecord, Record, Source
+
+_DATES = ("%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%Y %m %d", "%d %b %Y", "%b %d %Y")
+_TIMES = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 
 
 def sort_key(value: Any, name: str) -> Decimal:
@@ -43,23 +47,45 @@ def in_order(
 ) -> Sequence[Record]:
     """Sort a dialogue's items by the field `order` or, with none, by their time stamps."""
     time = next((name for name, column in layout.renamed.items() if column == "timestamp"), None)
-    if not (keys := usable_keys(items, order or time)):
-        if time and any(item.fields.get(time) for item in items[1:]):
-            source.counts["dialogues_left_in_file_order_for_want_of_numeric_or_ISO_times"] += 1
+    stamps = [item.fields.get(time or "") for item in items]
+    keys = usable_keys(items, order or time)
+    readings: list[Any] = [keys] if keys else list(_spreadsheet_times(stamps))
+    if not readings:
+        if any(stamps) and len(items) > 1:
+            source.counts["dialogues_left_in_file_order_as_a_time_is_missing_or_unreadable"] += 1
         return items
     kinds = [roles.kind_of(item.fields.get(layout.role or ""), source.options) for item in items]
-    ties, sharing = list(range(len(items))), Counter(keys)
+    orders = [_sorted_places(keys, kinds, order in fields.ORDER) for keys in readings]
+    if list(range(len(items))) in orders:
+        return items
+    if orders.count(orders[0]) < len(orders):
+        raise BadRecord(
+            f"{time}: the order depends on whether day or month comes first in times such as "
+            f"{stamps[0]!r}. Write them as 2024-01-31 09:30:00."
+        )
+    if not order:
+        source.counts["dialogues_put_in_order_of_time"] += 1
+    return [items[place] for place in orders[0]]
+
+
+def _spreadsheet_times(stamps: Sequence[Any]) -> Iterator[list[datetime]]:
+    """Yield the times as each format that fits them all would read them."""
+    texts = [" ".join(re.split(r"[\s,./-]+", str(stamp).strip())) for stamp in stamps]
+    for date, time in product(_DATES, _TIMES) if all(stamps) else ():
+        with suppress(ValueError):
+            yield [datetime.strptime(text, date + time) for text in texts]
+
+
+def _sorted_places(keys: Sequence[Any], kinds: list[roles.Kind], are_turns: bool) -> list[int]:
+    ties, sharing = list(range(len(keys))), Counter(keys)
     is_backwards = keys[0] > keys[-1] and all(a >= b for a, b in pairwise(keys))
-    if order in fields.ORDER:
+    if are_turns:
         # A question and its answer may share a number, and a sorted sheet may have swapped them.
         ties = [sharing[k] == 2 and kind == "answer" for k, kind in zip(keys, kinds, strict=True)]
     elif is_backwards and kinds[-2:] != ["question", "answer"]:
         # A newest-first file has the messages of one minute backwards too, unless it lists pairs.
         ties.reverse()
-    ordered = [items[n] for n in sorted(range(len(items)), key=lambda n: (keys[n], ties[n]))]
-    if not order and ordered != items:
-        source.counts["dialogues_put_in_order_of_time"] += 1
-    return ordered
+    return sorted(range(len(keys)), key=lambda place: (keys[place], ties[place]))
 
 
 def add_items(

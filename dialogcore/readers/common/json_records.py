@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from dialogcore.errors import TurnpathError
+from dialogcore.readers.common import fields
 from dialogcore.readers.common.fields import ANSWER, MESSAGES, TEXT, from_json_cell, snake_case
 from dialogcore.readers.common.files import read_lines
 from dialogcore.readers.common.source import SKIPPED, Entries, Fields, Source
@@ -56,11 +57,13 @@ def _held_records(document: Fields, source: Source) -> list[tuple[str, Any]]:
     chosen = source.options.messages_field
     listings = {snake_case(chosen), snake_case(chosen.split(".")[0])} if chosen else set(MESSAGES)
     lists = dict(_lists_of_objects(document))
-    wrapped = [
-        key
-        for key, items in lists.items()
-        if any(snake_case(k) in listings and isinstance(v, list) for k, v in items[0].items())
-    ]
+    wrapped = [key for key, items in lists.items() if _is_chat(items[0], listings)]
+    # Lists of different names, such as `train` and `test`, must not be run together.
+    if len({key.rpartition(".")[2] for key in wrapped}) > 1:
+        raise TurnpathError(
+            f"{source.path}: has several lists of dialogues ({fields.listed(wrapped)}). Save each as a "
+            "file of its own."
+        )
     is_record = not {*listings, *TEXT, *ANSWER}.isdisjoint(map(snake_case, document))
     if not is_record and not wrapped:
         wrapped = list(lists) if len(lists) == 1 and lists.keys() <= document.keys() else []
@@ -74,6 +77,12 @@ def _held_records(document: Fields, source: Source) -> list[tuple[str, Any]]:
         (f"[{key!r}]", {"id": key} | (item if isinstance(item, dict) else {"messages": item}))
         for key, item in document.items()
     ]
+
+
+def _is_chat(item: Fields, listings: set[str]) -> bool:
+    """A message may hold a list of replies too, but it has a text of its own."""
+    lists = {snake_case(name) for name, value in item.items() if isinstance(value, list)}
+    return bool(lists & listings) and ("messages" in lists or item.keys().isdisjoint(TEXT))
 
 
 def _lists_of_objects(node: Fields, depth: int = 2) -> Iterator[tuple[str, list[Any]]]:

@@ -25,7 +25,7 @@ def parquet_records(source: Source) -> Entries:
             file = pq.ParquetFile(opened, buffer_size=2**20, pre_buffer=False)
             about = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
             features = about.get("info", {}).get("features")
-            batches = (_readable(b, source) for b in file.iter_batches(128, use_threads=False))
+            batches = (_readable(b, source) for b in file.iter_batches(64, use_threads=False))
             for number, row in enumerate((r for b in batches for r in b.to_pylist()), start=1):
                 if any(row.values()):
                     yield f"row {number}", _decoded(row, features)

@@ -109,6 +109,13 @@ def test_open_assistant_gives_a_dialogue_for_each_branch(tmp_path, records):
     assert branches[1].turns[1].columns == {"message_id": "q3", "reply_to": "a1"}
 
 
+def test_open_assistant_leaves_out_deleted_messages_and_their_replies(tmp_path):
+    tree, counts = node("q1", node("a1", node("q2", node("a2")) | {"deleted": True})), Counter()
+    (branch,) = read(tmp_path, "d.jsonl", lines({"message_tree_id": "t", "prompt": tree}), counts)
+    assert (branch.id, said(branch)) == ("a1", [("Q1", "A1")])
+    assert counts["messages_left_out_as_deleted_or_below_one"] == 2
+
+
 def test_open_assistant_faults(tmp_path, monkeypatch):
     with pytest.raises(TurnpathError, match="line 1: message a1 of tree t doesn't lead back"):
         read(tmp_path, "d.jsonl", lines(*[*flat(TREE)][1:]))

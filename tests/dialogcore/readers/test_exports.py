@@ -118,7 +118,8 @@ ACCOUNT = {
     ("content", "name", "events"),
     [
         (SLACK, "monday", 1),
-        ({"ok": True, "messages": SLACK}, "1", 1),
+        ([message | {"team": message.get("user", "ci")} for message in SLACK], "monday", 1),
+        ({"ok": True, "messages": [message | {"thread": []} for message in SLACK]}, "1", 1),
         ({"id": 7, "messages": TELEGRAM}, "7", 1),
         (ACCOUNT, "7", 1),
         ({"participants": [{"name": "Al"}], "messages": MESSENGER}, "1", 0),
@@ -139,10 +140,13 @@ def test_messengers_give_speakers_in_order_of_time(tmp_path, content, name, even
     ("name", "content", "message"),
     [
         ("d.csv", "room,user,text\na,Al,Hi\na,Bo,Yes\nb,Al,So", "none gives which dialogue"),
+        ("d.csv", "room,user,text\n" + "a,Al,Hi\n" * 300 + "b,Al,So", "none gives which"),
+        ("d.json", json.dumps({key: [{"chat": ["Hi"]}] for key in "ab"}), r"several lists .*a, b"),
         ("d.txt", "[1/2/31, 08:00:01] Al: Lunch?\n[1/2/31, 08:00:09] Bo: Yes", "log in plain text"),
         ("d.csv", "id,chat\n1,\"[{'text': 'Hi'}]\"", "line 2: chat: .*as Python prints it"),
         ("d.csv", "Chats\nx,Who?,Me.\nid,question,answer\ny,Why?,So.", "line 2: looks like data"),
     ],
+    ids=range(6),
 )
 def test_refusals_name_the_real_cause(tmp_path, name, content, message):
     with pytest.raises(TurnpathError, match=f"{name}: .*{message}"):

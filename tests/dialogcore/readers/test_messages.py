@@ -36,6 +36,13 @@ def stamped(name, times, order):
             [f"2031-05-01T{t}" for t in ("09:00+02:00", "08:00Z", "09:00", "10")],
             [1, 0, 3, 2],
         ),
+        ("date", ["12/1/31 9:00", "13/1/31 8:00", "1/2/31 7:00", "1/2/31 11:00"], [3, 2, 1, 0]),
+        (
+            "date",
+            [f"Jan 5, 2031 {t}M" for t in ("9:00 A", "1:00 P", "2:00 P", "3:00 P")],
+            [3, 2, 1, 0],
+        ),
+        ("date", ["01.02.2031", "01.02.2031", "02.01.2031", "02.01.2031"], [0, 1, 2, 3]),
         ("ts", [1, 2, 2, 3], [3, 2, 1, 0]),
         ("ts", [1, 2, 2, 3], [0, 1, 2, 3]),
         ("ts", [1, 1, 2, 2], [3, 2, 1, 0]),
@@ -50,11 +57,17 @@ def test_time_stamps_order_messages_and_durations_do_not(tmp_path, form, name, t
     assert said(read(tmp_path, "d.jsonl", lines(*records))[0]) == PAIRS
 
 
-@pytest.mark.parametrize("times", [[4, 3, None, 1], ["5/1/31", "4/1/31", "3/1/31", "2/1/31"]])
+@pytest.mark.parametrize("times", [[4, 3, None, 1], ["noon", "23:59", "00:01", "later"]])
 def test_unusable_times_leave_the_order_and_are_counted(tmp_path, times):
     counts, record = Counter(), {"messages": stamped("timestamp", times, range(4))}
     assert said(read(tmp_path, "d.jsonl", lines(record), counts)[0]) == PAIRS
-    assert counts["dialogues_left_in_file_order_for_want_of_numeric_or_ISO_times"] == 1
+    assert counts["dialogues_left_in_file_order_as_a_time_is_missing_or_unreadable"] == 1
+
+
+def test_an_order_that_depends_on_the_date_format_is_refused(tmp_path):
+    times = ["1/2/2031 9:00", "1/2/2031 8:00", "2/1/2031 9:00", "2/1/2031 8:00"]
+    with pytest.raises(TurnpathError, match="line 1: date: the order depends on whether day"):
+        read(tmp_path, "d.jsonl", lines({"messages": stamped("date", times, range(4))}))
 
 
 def test_turn_numbers_come_before_time_stamps(tmp_path):

@@ -81,6 +81,7 @@ def test_faults_in_a_submission(tmp_path, rankings, message):
         "Test answers\n\nExample-ID\tCandidates\tText\n" + CLEAN.replace("\n", "\n\t\t\n"),
         '1,A,"say ""hi"\n2,"B,C","one, two; three"\n3,none,\n',
         "1;A\n2;B, C\n3;None",
+        "text\tcandidate ids\texample id\nid\tA\t1\n\tB,C\t2\n\tNONE\t3",
         ',id,answers,text\n0,1,A,"two\nlines"\n1,2,"B,C",\n2,3,NONE,\n',
     ],
 )
