@@ -61,8 +61,8 @@ def _held_records(document: Fields, source: Source) -> list[tuple[str, Any]]:
     # Lists of different names, such as `train` and `test`, must not be run together.
     if len({key.rpartition(".")[2] for key in wrapped}) > 1:
         raise TurnpathError(
-            f"{source.path}: has several lists of dialogues ({fields.listed(wrapped)}). Save each as a "
-            "file of its own."
+            f"{source.path}: has several lists of dialogues ({fields.listed(wrapped)}). Save each "
+            "as a file of its own."
         )
     is_record = not {*listings, *TEXT, *ANSWER}.isdisjoint(map(snake_case, document))
     if not is_record and not wrapped:
