@@ -115,9 +115,7 @@ def examine(path: Path) -> VideoFile:
             raise _cut(path)
         start, seconds, shifts = _time_span(path, container, timeline)
         missing = _missing_seconds(path, container, timeline, start + seconds)
-        # FLAC has no pauses.
-        shows_damage = container.format.name == "flac" or any(s in logged for s in _SIGNS_OF_DAMAGE)
-        if shows_damage and not is_brief(missing, seconds):
+        if not is_brief(missing, seconds) and _shows_damage(path, container.format.name, logged):
             raise damaged(path, f"{missing:.1f} s are missing")
         picture, sound = (own[0].index if own else None for own in (pictures, sounds))
         others = len(pictures + sounds) - len(chosen)
@@ -134,7 +132,9 @@ def _read_timeline(path: Path, container: "InputContainer", tracks: list["Stream
             _check_length(path, timeline.add(packet))
     if is_partial or not timeline.parts[0].runs:
         raise _cut(path)
-    _check_rest(path, container.format.name, read_to)
+    signature = _SIGNATURES.get(container.format.name)
+    if signature and _holds(path, signature, read_to + 1):
+        raise joined(path)
     return timeline
 
 
@@ -199,12 +199,17 @@ def _check_boxes(path: Path) -> None:
             at = file.seek(at + size)
 
 
-def _check_rest(path: Path, form: str, read_to: int) -> None:
-    """Refuse a file in which another begins after the last packet that FFmpeg found."""
-    if signature := _SIGNATURES.get(form):
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if re.compile(signature, re.DOTALL).search(data, read_to + 1):
-                raise joined(path)
+def _shows_damage(path: Path, form: str, logged: str) -> bool:
+    """Tell whether the time that a file lacks was lost, and is no pause."""
+    if form == "mpegts":
+        # A failed download leaves zeros, where a sync byte is due every 188 bytes.
+        return _holds(path, b"\0" * 400)
+    return form == "flac" or any(sign in logged for sign in _SIGNS_OF_DAMAGE)
+
+
+def _holds(path: Path, pattern: bytes, start: int = 0) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return re.compile(pattern, re.DOTALL).search(data, start) is not None
 
 
 def _cut(path: Path) -> BadVideo:
