@@ -36,6 +36,7 @@ SETTINGS = {
     "pdc.training": {"epochs": 12, "dialogues_per_batch": 8, "learning_rate": 0.002}
     | {"generate_with_dropout": True},
 }
+_TURNPATH = (sys.executable, "-c", "from turnpath.cli import main; main()")
 
 
 def render(folder: Path) -> None:
@@ -57,22 +58,25 @@ def render(folder: Path) -> None:
         (folder / f"clips_{split}.json").write_text(json.dumps({"dialogs": dialogs}))
 
 
+def make_workspace(folder: Path) -> None:
+    files = [f"--dialogues=clips_{split}.json" for split in SIZES]
+    init = ["init", ".", "--preset=cpu", "--videos=videos", *files]
+    subprocess.run([*_TURNPATH, *init], cwd=folder, check=True)
+
+
 def train(folder: Path, **training: float) -> None:
     """Build whatever is stale, from the clips to the model. `training` changes `pdc.training`."""
     if not (folder / "clips_test.json").exists():
         render(folder)
-    command = [sys.executable, "-c", "from turnpath.cli import main; main()"]
     if not (folder / "dvc.yaml").exists():
-        files = [f"--dialogues=clips_{split}.json" for split in SIZES]
-        init = ["init", ".", "--preset=cpu", "--videos=videos", *files]
-        subprocess.run([*command, *init], cwd=folder, check=True)
+        make_workspace(folder)
     params = YAML().load(folder / "params.yaml")
     for section, changes in SETTINGS.items():
         params.mlget(section.split(".")).update(changes)
     default = {"question_loss_weight": TrainingConfig.question_loss_weight}
     params["pdc"]["training"].update(default | training)
     YAML().dump(params, folder / "params.yaml")
-    subprocess.run([*command, "run", "train-pdc"], cwd=folder, check=True)
+    subprocess.run([*_TURNPATH, "run", "train-pdc"], cwd=folder, check=True)
 
 
 def turns_of(folder: Path, split: str) -> dict[str, list[tuple[str, str]]]:
