@@ -99,9 +99,8 @@ def render_params(preset: str, sections: Sections, is_small: bool = False) -> st
             blank = YAML().load(BUNDLED / f"{section['kind']}.yaml")["section"]
             params.insert(list(params).index("graph"), name, blank)
         params[name].update(section)
-    if any("kind" in section for section in sections.values()):
-        for name in corpus_kinds().keys() & params.keys() - sections.keys():
-            del params[name]
+    for name in corpus_kinds().keys() & params.keys() - sections.keys():
+        del params[name]
     lists = params["corpora"]
     for name, section in sections.items():
         feeds = corpus_kinds()[section.get("kind", name)].feeds
@@ -113,6 +112,8 @@ def render_params(preset: str, sections: Sections, is_small: bool = False) -> st
         *(FOR_SMALL_CORPORA[preset] if is_small else {}).items(),
     ):
         reduce(getitem, keys, params).update(changes)
+    for name in parse_params(YAML().load(dump_yaml(params))).unused_sections():
+        del params[name]
     # A section's last comment carries the blank line after it, and an edit may lose that.
     return re.sub(r"\n+(?=\w+:\n)(?<!\.\n)", "\n\n", dump_yaml(params))
 

@@ -53,7 +53,9 @@ class Params(Section):
     corpora: Corpora
     graph: GraphSettings
     video: FeatureSettings = FeatureSettings()
-    pdc: PdcParams
+    pdc: PdcParams = PdcParams(
+        model=ModelConfig(), training=TrainingConfig(), search=SearchConfig()
+    )
     stm: StmParams
     _sections: dict[str, Corpus] = PrivateAttr(default_factory=dict)
 
@@ -94,6 +96,11 @@ class Params(Section):
         """Give the corpora that name a folder of video files."""
         sections = self.sections.items()
         return [name for name, own in sections if isinstance(own, WithFeatures) and own.videos]
+
+    def unused_sections(self) -> set[str]:
+        """Give the sections of settings that no stage can read, and so params.yaml may lack."""
+        is_used = {"video": self.with_videos(), "pdc": self.feeding("pdc")}
+        return {name for name, corpora in is_used.items() if not corpora}
 
     def feature_folders(self, name: str) -> dict[str, Path]:
         """Give a corpus's folders of features by key: those named, and those made from videos."""

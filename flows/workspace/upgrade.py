@@ -22,7 +22,7 @@ def upgrade_workspace() -> list[str]:
     is_old = is_outdated(content)
     changes = list(migrate_params(content)) if is_old else []
     before, pipeline = parse_params(content), read_yaml(layout.PIPELINE) or {}
-    values = before.model_dump(mode="json")
+    values = before.model_dump(mode="json", exclude=before.unused_sections() - content.keys())
     values |= {name: corpus.model_dump(mode="json") for name, corpus in before.sections.items()}
     added = list(_add_missing_keys(content, values, ""))
     text, own_stages = _merged_pipeline(render_pipeline(parse_params(content)), pipeline)

@@ -6,10 +6,12 @@ import pytest
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.options import ReadOptions
 from tests.support import ROOT, SAMPLE, run, write_chats
+from tests.workspaces import edit
 from turnpath.flows.corpora.noesis import find_noesis
 from turnpath.flows.workspace.data_flags import DataFlags, find_corpora
 from turnpath.flows.workspace.init import init_workspace, render_params
-from turnpath.flows.workspace.params_file import load_params
+from turnpath.flows.workspace.params_file import load_params, read_yaml
+from turnpath.flows.workspace.upgrade import upgrade_workspace
 
 
 def test_init_copies_the_one_pipeline_and_keeps_users_files(tmp_path):
@@ -175,3 +177,19 @@ def test_the_flags_that_name_fields_become_params(tmp_path):
     params = load_params(tmp_path / "w/params.yaml")
     assert params.sections["desk"].reading == reading
     assert params.pdc.training.dialogues_per_batch == 2
+
+
+def test_params_hold_only_the_sections_in_use_until_an_upgrade_adds_others(tmp_path, monkeypatch):
+    def sections(name):
+        return " ".join(list(read_yaml(tmp_path / name / "params.yaml"))[2:])
+
+    init_workspace(tmp_path / "ranking", "cpu", DataFlags(noesis=SAMPLE.with_name("noesis")))
+    assert sections("ranking") == "noesis graph stm"
+    chats = [write_chats(tmp_path / "shop.jsonl", range(10))]
+    init_workspace(tmp_path / "chats", "cpu", DataFlags(dialogues=chats))
+    assert sections("chats") == "shop graph pdc stm"
+    monkeypatch.chdir(tmp_path / "chats")
+    assert upgrade_workspace() == ["The workspace is up to date."]
+    edit(tmp_path / "chats/params.yaml", "videos: null", "videos: clips")
+    upgrade_workspace()
+    assert read_yaml(tmp_path / "chats/params.yaml")["video"]["frame_size"] == 224
