@@ -17,7 +17,7 @@ _ANSWER = re.compile(r".*(candidate|answer|correct)(?!.*(text|utterance)).*")
 
 
 @dataclass
-class Answer:
+class RightAnswer:
     place: str
     ids: list[str]
 
@@ -36,9 +36,9 @@ class Answer:
                 )
 
 
-def read_answers(path: Path) -> dict[str, Answer]:
+def read_answers(path: Path) -> dict[str, RightAnswer]:
     is_json = ".json" in Path(path.name.lower()).suffixes[-2:] and path.suffix.lower() != ".tsv"
-    answers: dict[str, Answer] = {}
+    answers: dict[str, RightAnswer] = {}
     for place, example, ids in _from_examples(path) if is_json else _from_lines(path):
         if example in answers:
             raise TurnpathError(
@@ -50,7 +50,7 @@ def read_answers(path: Path) -> dict[str, Answer]:
             raise TurnpathError(f"{place}: example {example} has {NONE} and an answer. Keep one.")
         if len(answers) == MAX_EXAMPLES:
             raise TurnpathError(f"{place}: is past the limit of {MAX_EXAMPLES:,} examples.")
-        answers[example] = Answer(place, ids)
+        answers[example] = RightAnswer(place, ids)
     if not answers:
         raise TurnpathError(
             f"{path}: has no answers. Expected lines of an example id, a tab, and candidate ids."
@@ -59,7 +59,7 @@ def read_answers(path: Path) -> dict[str, Answer]:
 
 
 def require_same_examples(
-    answers: Mapping[str, Answer], examples: Collection[str], source: Path, other: Path
+    answers: Mapping[str, RightAnswer], examples: Collection[str], source: Path, other: Path
 ) -> None:
     """Refuse unless the answers from `source` and the examples from `other` have the same ids."""
     if left_out := [example for example in answers if example not in examples]:
@@ -74,7 +74,7 @@ def require_same_examples(
         )
 
 
-def require_in_pool(answers: Mapping[str, Answer], ids: Collection[str], pool: Path) -> None:
+def require_in_pool(answers: Mapping[str, RightAnswer], ids: Collection[str], pool: Path) -> None:
     """Refuse right answers that are not among the `ids` of the file `pool`, in any letter case."""
     known = {name.upper() for name in ids}
     for example, answer in answers.items():

@@ -8,7 +8,7 @@ from pydantic import Field, FiniteFloat
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.json_input import Id, Record, stream_records
 from dialogcore.storage.schemas import NONE
-from stm.evaluation.answers import Answer, read_answers, require_same_examples
+from stm.evaluation.answers import RightAnswer, read_answers, require_same_examples
 from stm.evaluation.metrics import example_scores, mean_scores
 
 
@@ -46,7 +46,7 @@ def scores_by_example(
     return scores
 
 
-def _score(ranking: _Ranking, answer: Answer, place: str, partial: bool) -> list[float]:
+def _score(ranking: _Ranking, answer: RightAnswer, place: str, partial: bool) -> list[float]:
     confidences: dict[str, float] = {}
     for entry in ranking.entries:
         name = NONE if entry.id.upper() == NONE else entry.id

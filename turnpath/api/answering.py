@@ -29,7 +29,7 @@ from stm.inference.reranking import score_texts
 from stm.model.folder import load_models
 from turnpath.api.given import SPLIT, Dialogues, read_given
 from turnpath.api.out_path import check_out_file
-from turnpath.api.videos import Videos, VideoSource, watch
+from turnpath.api.videos import IN_PYTHON, Videos, VideoSource, watch
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Answerer:
             )
         root = Path(features) if features else None
         describing = self._describing if describe else None
-        source = VideoSource() if no_video else VideoSource(root, videos, describing)
+        source = VideoSource() if no_video else VideoSource(root, videos, describing, IN_PYTHON)
         inputs = watch(self._model, read_given(dialogues), source)
         found = answer_dialogues(
             self._model, inputs.dialogues, search or SearchConfig(), inputs.features, self._reranker

@@ -23,8 +23,9 @@ def test_init_copies_the_one_pipeline_and_keeps_users_files(tmp_path):
     with pytest.raises(TurnpathError, match="already exists"):
         init_workspace(tmp_path, "sample", DataFlags())
 
-    (tmp_path / "params.yaml").write_text(render_params("sample", {}))
+    edit(tmp_path / "params.yaml", "videos: .*", "videos: null")
     assert "turnpath upgrade" in run("dvc", "repro", cwd=tmp_path, fails=True).stderr
+    (tmp_path / "params.yaml").write_text(render_params("sample", {}))
     run("turnpath", "upgrade", cwd=tmp_path)
     assert run("dvc", "repro", cwd=tmp_path).stdout.count("Running stage") == 1
 

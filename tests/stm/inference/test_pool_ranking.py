@@ -14,7 +14,7 @@ from dialogcore.storage.tables import write_split
 from stm.data.batching import collate_shared
 from stm.data.examples import training_data
 from stm.data.negatives import with_fixed_negatives
-from stm.evaluation.answers import Answer, require_in_pool
+from stm.evaluation.answers import RightAnswer, require_in_pool
 from stm.inference import retrieval
 from stm.inference.retrieval import PoolIndex
 from stm.model.folder import save_models
@@ -137,11 +137,11 @@ def test_a_folder_of_subtask_2_gives_data_to_train_on(tmp_path):
 
 
 def test_right_answers_must_be_in_the_pool():
-    require_in_pool({"1": Answer("line 1", ["p1"])}, ["P1"], "pool.tsv")
+    require_in_pool({"1": RightAnswer("line 1", ["p1"])}, ["P1"], "pool.tsv")
     with pytest.raises(
         TurnpathError, match="line 1: the right answer P2 of example 1 is not among"
     ):
-        require_in_pool({"1": Answer("line 1", ["P2"])}, ["P1"], "pool.tsv")
+        require_in_pool({"1": RightAnswer("line 1", ["P2"])}, ["P1"], "pool.tsv")
 
 
 def test_a_workspaces_stages_check_rank_and_score_against_its_pool(tmp_path, monkeypatch):
