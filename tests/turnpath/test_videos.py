@@ -14,6 +14,7 @@ from dialogcore.transcripts import Transcript
 from pdc.inference.answering import answer_tables
 from pdc.model.folder import SavedModel, load_model, save_model
 from pdc.video.description import Description
+from tests.explained import records
 from tests.pdc.support import VOCABULARY, random_network
 from tests.support import STORED, entry, run, write_dialogues
 from tests.video_files import grey, ramp, tone, write_encoders, write_video
@@ -63,9 +64,9 @@ def invoke(*arguments, typed=None):
 def test_a_model_computes_from_a_file_the_features_that_the_command_wrote(made, tmp_path):
     model, dialogues = load_model(made / "model"), [Transcript("a"), Transcript("b")]
     shutil.copytree(made / "clips", tmp_path / "videos")
-    written = videos.watch(model, dialogues, videos.VideoSource(made / "features")).features
+    written = videos.encode_videos(model, dialogues, videos.VideoSource(made / "features")).features
     for source in (videos.VideoSource(files=made / "clips"), videos.VideoSource(tmp_path)):
-        computed = videos.watch(model, dialogues, source).features
+        computed = videos.encode_videos(model, dialogues, source).features
         for name in "ab":
             np.testing.assert_equal(dict(computed[name]), dict(written[name]))
 
@@ -110,6 +111,20 @@ def test_advice_on_missing_features_fits_the_command(made, tmp_path):
         turnpath.TurnpathError, match=r"with --video alone, or .* without --features"
     ):
         invoke("chat", made / "model", "--video", video, "--features", made / "features")
+    answerer = turnpath.load_answerer(made / "model")
+    with pytest.raises(turnpath.TurnpathError, match=r"as `videos`, or .* with `no_video`"):
+        answerer.answer({"new": [("wa", None)]}, features=made / "features")
+
+
+def test_explain_takes_and_refuses_the_features_that_answer_does(made, tmp_path):
+    file = write_dialogues(tmp_path / "d.json", entry([("Who is there?", "A man.")], "a"))
+    shutil.copytree(made / "clips", tmp_path / "videos")
+    command = ("explain", file, "--model", made / "model", "--out")
+    invoke(*command, tmp_path / "stored.html", "--features", made / "features")
+    invoke(*command, tmp_path / "computed.html")
+    assert records(tmp_path / "computed.html") == records(tmp_path / "stored.html")
+    with pytest.raises(turnpath.TurnpathError, match=r"sound: these .* rate 1"):
+        invoke(*command, tmp_path / "page.html", "--features", made / "slow")
 
 
 def test_answer_generates_a_caption_only_where_there_is_none(made, described, tmp_path):

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.dialogue_files import read_dialogue_file
 from dialogcore.readers.options import ReadOptions
@@ -17,7 +15,6 @@ from dialogcore.storage.files import write_json
 from dialogcore.transcripts import Transcript, to_shards
 from pdc.config import SearchConfig
 from pdc.data.dialogues import Features
-from pdc.data.features import feature_folders, find_videos, list_folder, stream_of
 from pdc.graph.declarations import UP_TO_EDGES
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
@@ -29,7 +26,7 @@ from stm.inference.reranking import score_texts
 from stm.model.folder import load_models
 from turnpath.api.given import SPLIT, Dialogues, read_given
 from turnpath.api.out_path import check_out_file
-from turnpath.api.videos import IN_PYTHON, Videos, VideoSource, watch
+from turnpath.api.videos import IN_PYTHON, Videos, VideoSource, encode_videos
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ class Answerer:
         root = Path(features) if features else None
         describing = self._describing if describe else None
         source = VideoSource() if no_video else VideoSource(root, videos, describing, IN_PYTHON)
-        inputs = watch(self._model, read_given(dialogues), source)
+        inputs = encode_videos(self._model, read_given(dialogues), source)
         found = answer_dialogues(
             self._model, inputs.dialogues, search or SearchConfig(), inputs.features, self._reranker
         )
@@ -137,7 +134,7 @@ def answer_file(
     counts: Counter[str] = Counter()
     dialogues, model = read_dialogue_file(file, counts, reading), load_model(folder)
     scorer = _load_reranker(reranker)
-    inputs = watch(model, dialogues, source)
+    inputs = encode_videos(model, dialogues, source)
     answers = answer_dialogues(model, inputs.dialogues, search, inputs.features, scorer)
     blank = model.network.video_widths and not (source.features or source.files)
     remarks = {"video": "blank, though trained with video"} if blank else {}
@@ -183,24 +180,3 @@ def _up_to_last_question(dialogue: Transcript) -> Transcript:
         n for n, turn in enumerate(dialogue.turns, start=1) if turn.question or not turn.answer
     ]
     return replace(dialogue, turns=dialogue.turns[: max(asked, default=None)])
-
-
-def find_features(
-    ids: set[str], widths: Mapping[str, int], root: Path | None
-) -> Mapping[str, Features]:
-    """Give each video's features from the folder `root`, or blank ones if there is no folder."""
-    if not root or not widths:
-        return {video: {stream: np.zeros((1, n)) for stream, n in widths.items()} for video in ids}
-    folders = {
-        key: (folder, list_folder(folder, ids))
-        for key, folder in feature_folders(root).items()
-        if stream_of(key) in widths
-    }
-    try:
-        return find_videos(folders, ids, widths)
-    except TurnpathError as error:
-        raise TurnpathError(
-            f"{error}\nThe streams' folders were looked for in {root.absolute()}. Name another "
-            "place with --features, or answer from the text alone with --no-video (in Python, "
-            "`features` and `no_video`)."
-        ) from None

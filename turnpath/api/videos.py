@@ -32,7 +32,7 @@ Videos = str | Path | Sequence[str | Path] | Mapping[str, str | Path]
 
 
 class Advice(NamedTuple):
-    """How a caller's user gives features, gives video files, and answers without either."""
+    """Words an error's advice on how to give features, video files or neither to its caller."""
 
     features: str
     files: str
@@ -41,6 +41,7 @@ class Advice(NamedTuple):
 
 IN_ANSWER = Advice("with --features", "with --videos", "with --no-video")
 IN_CHAT = Advice("with --features", "with --video alone", "without --features and --video")
+IN_EXPLAIN = Advice("with --features", f"in its folder `{VIDEOS_FOLDER}`", "with --no-video")
 IN_PYTHON = Advice("as `features`", "as `videos`", "with `no_video`")
 
 
@@ -56,15 +57,19 @@ class VideoSource:
 
 
 @dataclass(frozen=True)
-class Watched:
+class VideoInputs:
+    """Holds what a model reads of some dialogues' videos, by the dialogues' ids."""
+
     dialogues: list[Transcript]
     """With a generated caption where one had none."""
     features: Mapping[str, Features]
     descriptions: dict[str, Description]
 
 
-def watch(model: SavedModel, dialogues: Sequence[Transcript], source: VideoSource) -> Watched:
-    """Prepare all that a model reads of the dialogues' videos, each by its dialogue's id."""
+def encode_videos(
+    model: SavedModel, dialogues: Sequence[Transcript], source: VideoSource
+) -> VideoInputs:
+    """Load or compute the videos' features, and describe the videos that have no caption."""
     ids, files, root = {dialogue.id for dialogue in dialogues}, source.files, source.features
     if root and not files and model.feature_settings and _has_only_videos(model, root):
         files, root = root / VIDEOS_FOLDER, None
@@ -80,7 +85,7 @@ def watch(model: SavedModel, dialogues: Sequence[Transcript], source: VideoSourc
     captioned = [
         replace(d, caption=described[d.id].caption) if d.id in described else d for d in dialogues
     ]
-    return Watched(captioned, features, described)
+    return VideoInputs(captioned, features, described)
 
 
 def _has_only_videos(model: SavedModel, root: Path) -> bool:
@@ -125,7 +130,7 @@ def _features(
     if not widths or not (root or videos):
         return {name: {stream: np.zeros((1, n)) for stream, n in widths.items()} for name in ids}
     if not root:
-        return _Encoded(model, videos, advice)
+        return _ComputedFeatures(model, videos, advice)
     folders = {key: at for key, at in feature_folders(root).items() if stream_of(key) in widths}
     require_settings(folders, model.feature_settings, "the model's")
     try:
@@ -139,8 +144,8 @@ def _features(
         ) from None
 
 
-class _Encoded(dict[str, Features]):
-    """Features made as the model's own were, in a temporary folder that lives as long as this."""
+class _ComputedFeatures(dict[str, Features]):
+    """Computes features with the model's settings, in a folder that is removed with this object."""
 
     def __init__(self, model: SavedModel, videos: Mapping[str, VideoFile], advice: Advice) -> None:
         widths = model.network.video_widths

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dialogcore.errors import TurnpathError
-from turnpath.cli import answers, evaluation, explain, graphs, rankings, tables, videos, workspace
+from turnpath.cli import answers, explain, graphs, rankings, videos, workspace
 
 app = typer.Typer(
     help="Dialogues to semantic graphs and reasoning paths in Parquet, and models trained on them.",
@@ -16,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (workspace, tables, graphs, evaluation, videos, answers, rankings, explain):
+for commands in (workspace, graphs, videos, answers, rankings, explain):
     app.add_typer(commands.app)
 
 

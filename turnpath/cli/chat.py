@@ -11,7 +11,7 @@ from dialogcore.text.cleanup import mend, sentence_case
 from dialogcore.transcripts import Transcript
 from pdc.model.folder import load_model
 from turnpath.api.answering import Chat
-from turnpath.api.videos import VideoSource, watch
+from turnpath.api.videos import VideoSource, encode_videos
 
 
 def start_chat(folder: Path, caption: str | None, source: VideoSource) -> Chat:
@@ -20,8 +20,8 @@ def start_chat(folder: Path, caption: str | None, source: VideoSource) -> Chat:
     name = video.stem if isinstance(video, Path) else "chat"
     model = load_model(folder)
     streams, reads_captions = model.network.video_widths, model.network.config.captions != "none"
-    watched = watch(model, [Transcript(name, caption=caption)], source)
-    (dialogue,), described = watched.dialogues, watched.descriptions
+    inputs = encode_videos(model, [Transcript(name, caption=caption)], source)
+    (dialogue,), described = inputs.dialogues, inputs.descriptions
     if describing and name in described:
         seen, heard = described[name].seen, described[name].heard
         print("Generated description, which may be wrong:")
@@ -34,7 +34,7 @@ def start_chat(folder: Path, caption: str | None, source: VideoSource) -> Chat:
         print("This model was trained with video features. Without --video, they are blank.")
     if caption and not reads_captions:
         print("This model was trained without captions, so it doesn't read this one.")
-    return Chat(model, name, dialogue.caption, watched.features)
+    return Chat(model, name, dialogue.caption, inputs.features)
 
 
 def run_chat(chat: Chat) -> None:

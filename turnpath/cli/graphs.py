@@ -1,5 +1,6 @@
-"""The command that builds graph tables from dialogue files."""
+"""The commands that build graph tables, and score graphs against public labels."""
 
+import json
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +10,12 @@ from typer import Argument, Option
 
 from dialogcore.readers.options import ReadOptions
 from pdc.graph.settings import GraphSettings
-from turnpath.cli.options import Workers, checked, print_counts, with_read_flags
+from turnpath.cli.options import AsJson, Workers, checked, print_counts, with_read_flags
 
 app = typer.Typer()
 Resolver = StrEnum("Resolver", ["ranker", "rules", "neural"])
 Semantics = StrEnum("Semantics", ["compositional", "global", "full"])
+Split = StrEnum("Split", ["test", "dev"])
 
 
 @app.command()
@@ -74,3 +76,22 @@ def graphs(
     )
     print_counts(write_graphs(files, out, settings, workers, reading))
     print(f"Tables: {out.absolute()} (pronouns resolved by: {settings.resolver})")
+
+
+@app.command()
+def evaluate_graphs(
+    folder: Annotated[Path, Argument(help="It holds VisPro, LoCoMo, Molweni and CAsT 2020.")],
+    split: Annotated[Split, Option(help="The models are fitted to `dev`.")] = Split.test,
+    encoder: Annotated[str, Option(help="The sentence encoder to compare.")] = (
+        "sentence-transformers/all-MiniLM-L6-v2"
+    ),
+    reader: Annotated[
+        str | None, Option(help="Also answer LoCoMo with this, such as google/flan-t5-small.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score pronouns and relevance against public labels, beside simple rules."""
+    from turnpath.api import evaluation
+
+    figures = evaluation.evaluate_graphs(folder, split.value, encoder, reader)
+    print(json.dumps(figures) if as_json else evaluation.as_markdown(figures))

@@ -9,7 +9,7 @@ from pdc.explanation.mistakes import MISTAKES, SORTS, add_mistakes
 from pdc.explanation.predictions import add_predictions
 from pdc.graph.settings import GraphSettings
 from pdc.model.folder import SavedModel, load_model
-from turnpath.api.answering import find_features
+from turnpath.api.videos import IN_EXPLAIN, VideoSource, encode_videos
 from turnpath.explain.graphs import built_tables, page_of_tables
 from turnpath.explain.page import Page
 from turnpath.explain.request import Request
@@ -19,7 +19,7 @@ def answers_page(request: Request, folder: Path, counts: Counter[str]) -> Page:
     """Give the page of the model in `folder`. `counts` gets what was not read or not answered."""
     (selection, dialogues), model = request.read_dialogues(counts), load_model(folder)
     features = None if request.no_video else request.features or request.source.parent
-    videos = find_features(set(selection.ids), model.network.video_widths, features)
+    videos = encode_videos(model, dialogues, VideoSource(features, advice=IN_EXPLAIN)).features
     # Stored graphs may have other settings than those that the model was trained with.
     settings = GraphSettings.from_stored(model.graph)
     tables = built_tables(selection, dialogues, settings)
