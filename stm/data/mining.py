@@ -29,12 +29,13 @@ class Reply:
     """The text and speaker of all its dialogue's messages."""
     place: int
     """How many of those come before it."""
+    is_target: bool
 
 
 def find_replies(
     dialogues: pa.Table, turns: pa.Table, targets: Mapping[str, Sequence[int]], counts: Counter[str]
 ) -> list[Reply]:
-    """Give the replies of one split's `targets`, in file order."""
+    """Give one split's replies in file order. `targets` has each dialogue's target turns."""
     heads = {row["dialogue_id"]: row for row in dialogues.to_pylist()}
     rows = zip(turns.to_pylist(), replies(turns), strict=True)
     by_dialogue = {name: list(own) for name, own in groupby(rows, lambda r: r[0]["dialogue_id"])}
@@ -46,8 +47,9 @@ def find_replies(
             messages += [(turn["question"], turn["speaker"])] if turn["question"].strip() else []
             if reply is None or not reply.strip() or not messages:
                 counts["turns_without_a_context_or_reply"] += 1
-            elif turn["turn"] in chosen:
-                found.append(Reply(reply, heads[name]["group"] or name, messages, len(messages)))
+            else:
+                group, is_target = heads[name]["group"] or name, turn["turn"] in chosen
+                found.append(Reply(reply, group, messages, len(messages), is_target))
             messages += [(turn["answer"], None)] if turn["answer"] else []
     return found
 
@@ -55,10 +57,11 @@ def find_replies(
 def mine_examples(
     split: str, own: Sequence[Reply], spare: Sequence[Reply], candidates: int
 ) -> Iterator[Mapping[str, pa.Table]]:
-    """Give shards of examples, numbered from 1, each with that many candidates.
+    """Give shards with an example for each target, numbered from 1, with that many candidates.
 
-    Wrong ones are replies of the split's other groups and, if those are too few, `spare` ones.
+    Wrong ones are targets of the split's other groups and, if those are too few, `spare` replies.
     """
+    own = [reply for reply in own if reply.is_target]
     rng, pools = random.Random(0), (_Pool(own), _Pool(spare))
 
     def record(number: int, reply: Reply) -> ExampleRecord:

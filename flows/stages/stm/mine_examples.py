@@ -25,17 +25,18 @@ def run(job: Job) -> None:
         dialogues, turns = (read_table(job.tables, t, split) for t in ("dialogues", "turns"))
         found[split] = find_replies(dialogues, turns, targets.turns, counts)
         counts.update({f"{reason}_left_out": n for reason, n in targets.left_out.items()})
-        if not found[split] and targets.left_out:
+        if any(reply.is_target for reply in found[split]):
+            continue
+        if targets.left_out:
             raise TurnpathError(
                 f"{corpus.files[split]}: STM has no example in split {split}, since it leaves out "
                 f"{counts_in_line(targets.left_out)}. Add other dialogues to it."
             )
-        if not found[split]:
-            raise TurnpathError(
-                f"{corpus.files[split]}: split {split} has no reply, so STM has no example in it. "
-                f"Use `turnpath answer` for a file of open questions, or take {job.corpus_name} "
-                "out of corpora.stm."
-            )
+        raise TurnpathError(
+            f"{corpus.files[split]}: split {split} has no reply, so STM has no example in it. Use "
+            f"`turnpath answer` for a file of open questions, or take {job.corpus_name} out of "
+            "corpora.stm."
+        )
     with scratch_folder(layout.LOCAL) as scratch:
         draft = scratch / "examples"
         for split, own in found.items():

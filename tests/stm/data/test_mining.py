@@ -63,7 +63,17 @@ def test_branches_share_their_start_once_and_give_each_other_no_negatives():
     assert [example[1:] for example in mined(own)[:3]] == [
         (reply, {"other"}) for reply in ("a", "end 1", "end 2")
     ]
-    assert len(own) == 4
+    assert len(mined(own)) == 4
+
+
+def test_an_answer_of_weight_0_is_context_or_a_wrong_candidate_and_never_the_right_one():
+    chats = [chat(name, f"I am {name}.", "Bad.", "Try again.", "Good.") for name in "ab"]
+    for own in chats:
+        own.turns[0].columns["answer_weight"] = "0"
+    replies = replies_of(*chats)
+    assert mined(replies, replies) == [
+        ([f"I am {name}.", "Bad.", "Try again."], "Good.", {"Bad."}) for name in "ab"
+    ]
 
 
 def test_a_long_context_keeps_its_latest_messages():
