@@ -14,4 +14,4 @@ def describe_counts(counts: Mapping[str, int]) -> list[str]:
 
 
 def counts_in_line(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count_title(name)} {count:,}" for name, count in counts.items())
+    return ", ".join(f"{count_title(name)} ({count:,})" for name, count in counts.items())

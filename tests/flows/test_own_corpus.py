@@ -58,4 +58,4 @@ def test_one_file_gives_both_models_with_baselines_and_a_new_test_split_retrains
     )
     assert answers["turns"] == rankings["examples"] == 2
     report = run("turnpath", "report", cwd=work).stdout
-    assert report.count("not scored: copies of training dialogues 1\n") == 2
+    assert report.count("not scored: copies of training dialogues (1)\n") == 2

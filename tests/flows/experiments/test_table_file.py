@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from dialogcore.errors import TurnpathError
-from tests.support import STORED
+from tests.workspaces import edit
 from turnpath.flows.experiments.planning import make_request, plan_runs, shown_rows
 
 pytestmark = pytest.mark.usefixtures("unbuilt")
@@ -48,8 +48,8 @@ def test_rows_join_a_built_in_table_and_may_be_an_ensemble():
     assert planned("rows: {a: {stm.model.hidden: 9}}")[0].table.measures == "rankings"
 
 
-def test_a_row_sets_keys_that_a_released_workspace_lacks():
-    Path("params.yaml").write_bytes((STORED / "workspace/params.yaml").read_bytes())
+def test_a_row_sets_keys_that_the_workspace_leaves_out():
+    edit(Path("params.yaml"), r".*max_history_words.*\n", "")
     assert "max_history_words" not in Path("params.yaml").read_text()
     text = "rows:\n  a:\n  b:\n    pdc.model.max_history_words: {}"
     _, runs = planned(text.format(50))

@@ -50,7 +50,7 @@ def test_repeated_turns_and_answers_of_weight_0_are_history_and_no_target(tmp_pa
 def test_a_validation_split_of_copies_is_refused_with_the_cause(tmp_path):
     for split in ("train", "valid"):
         write_split(to_shards([Transcript("a", [Turn("q", "a")])], split), split, tmp_path)
-    with pytest.raises(TurnpathError, match=r"'valid' has no.*copies of training dialogues 1"):
+    with pytest.raises(TurnpathError, match=r"'valid' has no.*copies of training dialogues \(1\)"):
         training_data(tmp_path, "train", "valid", 0.1, "none", {})
 
 
