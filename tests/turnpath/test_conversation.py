@@ -123,7 +123,7 @@ def test_few_turns_and_blank_messages():
     [
         (lambda chat: chat.add(None), "text: None is no string"),
         (lambda chat: chat.add("Hello", speaker=7), "speaker: 7 is no string"),
-        (lambda chat: chat.add("word " * 5000), "has 25,000 characters"),
+        (lambda chat: chat.add("word " * 200_001), "has 1,000,005 characters"),
         (lambda chat: chat.relevant("Hello", k=0), "k: is 0"),
         (lambda chat: chat.extend(["Hello"]), "is no turn"),
         (lambda chat: chat.extend([{"role": "assistant", "content": "Hi"}]), "in one call"),
