@@ -44,6 +44,24 @@ BACKGROUNDS = (
         "why, what's the difference?",
         "depends on what you want to do with it I guess",
     ),
+    (
+        "my wifi stopped working after the upgrade, any ideas?",
+        "which card is it? paste the output of lspci",
+        "it says broadcom something",
+        "you probably need to install the driver then",
+    ),
+    (
+        "how do i install a package from the terminal",
+        "sudo apt-get install and then the name",
+        "it says it can't find it",
+        "did you update the package list first?",
+    ),
+    (
+        "i can't boot since i resized my partition",
+        "can you start from a live cd and mount it?",
+        "ok i'm in, what now",
+        "check the config file and reinstall the bootloader",
+    ),
 )
 """Unrelated contexts, after which a candidate is as likely as it is anywhere."""
 
