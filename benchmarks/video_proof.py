@@ -18,7 +18,6 @@ import turnpath
 from data.sample.clips import COLOURS, DIRECTIONS, SOUNDS, draw_frames, make_sound, write_clip
 from dialogcore.reports.bootstrap import bootstrap, group_sums
 from dialogcore.reports.markdown import markdown_table
-from pdc.config import TrainingConfig
 
 SIZES = {"train": 600, "valid": 100, "test": 200}
 SIDE, SECONDS, FRAME_RATE = 112, 2, 8
@@ -73,7 +72,7 @@ def train(folder: Path, **training: float) -> None:
     params = YAML().load(folder / "params.yaml")
     for section, changes in SETTINGS.items():
         params.mlget(section.split(".")).update(changes)
-    default = {"question_loss_weight": TrainingConfig.question_loss_weight}
+    default = {"question_loss_weight": 1.0}
     params["pdc"]["training"].update(default | training)
     YAML().dump(params, folder / "params.yaml")
     subprocess.run([*_TURNPATH, "run", "train-pdc"], cwd=folder, check=True)

@@ -102,7 +102,7 @@ class TrainingConfig:
     """How many of a pretrained decoder's lowest layers are not trained."""
     freeze_embeddings: bool = False
     """Whether its embeddings and output layer are not trained."""
-    question_loss_weight: float = 1.0
+    question_loss_weight: float = 0.0
     """Of MTN's auto-encoding loss, which only a model with video has."""
 
     def __post_init__(self) -> None:

@@ -32,6 +32,9 @@ def _replaced_values(content: Any) -> Iterator[tuple[str, Any, Any, str]]:
     """Yield each key with a value that is gone or was a wrong default, its new value and why."""
     yield "graph.resolver", "auto", "ranker", "that is the resolver that was measured"
     yield "pdc.model.decoder", "gpt2", "pretrained", "that is the same decoder's only name now"
+    # Of the presets, only `paper` trains along true paths, and it keeps the paper's loss.
+    if _place(content, "pdc.training.decoder_path")[0].get("decoder_path") != "ground_truth":
+        yield "pdc.training.question_loss_weight", 1, 0, "that loss can crowd out the video"
     for name in content:
         yield f"{name}.text_ids", False, True, "the official scorer gives 0 to numbers"
 

@@ -22,7 +22,7 @@ PRESETS: dict[str, Changes] = {
         ("video",): {"frame_size": 56, "grid": 0, "sound_encoder": "openai/whisper-tiny"},
         # The sample's summaries would give away the colour that only its picture should show.
         ("pdc", "model"): {"captions": "caption", "min_word_count": 1, "width": 64},
-        ("pdc", "training"): {"epochs": 12, "learning_rate": 0.004, "question_loss_weight": 0},
+        ("pdc", "training"): {"epochs": 12, "learning_rate": 0.004},
         ("stm", "model"): {"hidden": 16, "min_word_count": 2},
         ("stm", "training"): {"epochs": 4, "examples_per_batch": 8},
     },
@@ -78,6 +78,7 @@ PRESETS: dict[str, Changes] = {
             "warmup_epochs": 5,
             "learning_rate": 0.0005,
             "decoder_path": "ground_truth",
+            "question_loss_weight": 1,
         },
         ("stm", "model"): {
             "layers": 3,

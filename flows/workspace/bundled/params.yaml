@@ -116,7 +116,7 @@ pdc:
     dialogues_per_batch: 8
     label_smoothing: 0.1
     # Of MTN's auto-encoding loss, for a model with video.
-    question_loss_weight: 1.0
+    question_loss_weight: 0
     # ground_truth or generated: the path that the decoder follows in training.
     decoder_path: generated
     generate_with_dropout: true

@@ -44,6 +44,8 @@ def test_a_small_corpus_changes_only_the_presets_training(tmp_path):
 def test_presets_are_valid_and_differ(tmp_path):
     presets = [load(tmp_path, render_params(name, DATA)) for name in PRESETS]
     assert len({p.pdc.model for p in presets}) == len({p.stm.model for p in presets}) == 4
+    weights = (preset.pdc.training.question_loss_weight for preset in presets)
+    assert dict(zip(PRESETS, weights, strict=True)) == dict.fromkeys(PRESETS, 0) | {"paper": 1}
 
 
 def test_params_as_typed_on_windows(tmp_path):

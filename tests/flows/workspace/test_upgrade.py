@@ -105,6 +105,17 @@ def test_an_upgrade_removes_rules_version_and_renames_gpt2(rules_version, tmp_pa
     assert "  relevance_encoder: null\n\nvideo:" in (tmp_path / "params.yaml").read_text()
 
 
+@pytest.mark.parametrize(("path", "weight"), [("generated", 0), ("ground_truth", 1)])
+def test_only_the_papers_preset_keeps_the_question_loss(path, weight, tmp_path, monkeypatch):
+    shutil.copy(STORED.parent / "2/workspace/params.yaml", tmp_path)
+    shutil.copy(STORED.parent / "2/workspace/pipeline.yaml", tmp_path / "dvc.yaml")
+    edit(tmp_path / "params.yaml", "question_loss_weight: 0", "question_loss_weight: 1.0")
+    edit(tmp_path / "params.yaml", "decoder_path: generated", f"decoder_path: {path}")
+    monkeypatch.chdir(tmp_path)
+    upgrade_workspace()
+    assert load_params().pdc.training.question_loss_weight == weight
+
+
 def test_an_unused_section_does_not_take_the_first_corpus_place(tmp_path, monkeypatch):
     section = "faq: {kind: dialogues, files: {train: a.csv}, train: train, valid: null, tests: []}"
     (tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text() + section)
