@@ -83,7 +83,8 @@ KEPT = re.compile(
       video\..* | graph\.(?!semantics|encoder$).* | stm\.vectors | stm\.training\..*
     | pdc\.model\.(captions|min_word_count|width|heads|.*_layers|.*dropout|copy_words|pretrained
         |last_turns|max_.*)
-    | pdc\.training\.(.*epochs|.*learning_rate|.*_per_batch|label_smoothing|decoder_path)
+    | pdc\.training\.(.*epochs|.*learning_rate|.*_per_batch|label_smoothing|decoder_path
+        |question_loss_weight)
     | pdc\.search\.(beam_size|max_words|length_penalty|reranker_weight)
     | stm\.model\.(layers|hidden|shared_encoder|pretrained|dropout|max_words|min_word_count
         |cube_turns|rescored_candidates)
