@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
 CARD = "4929170355218846"
 # The tiny encoder knows the words w0 to w39.
-PLANTED = f"w31 w7 w22 w4 w18 quillon marsh owes larkfield rent by card {CARD}"
+PLANTED = f"w31 w7 w22 w4 w18 quillon marsh owes larkfield rent by visa {CARD}"
 
 
 def leaks(folder):
