@@ -1,4 +1,4 @@
-"""Fit the ranker's weights, and print its cross-validated figures. See docs/pronouns.md."""
+"""Fit the ranker and print its cross-validated figures. See docs/reference/pronouns.md."""
 
 from collections import Counter
 from collections.abc import Sequence

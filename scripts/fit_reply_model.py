@@ -1,4 +1,4 @@
-"""Fit the reply model to Molweni's dev file and TREC CAsT 2020. See docs/relevance.md."""
+"""Fit the reply model to Molweni's dev file and TREC CAsT 2020. See docs/reference/relevance.md."""
 
 from pathlib import Path
 

@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def prose(page):
@@ -36,7 +36,7 @@ def test_the_source_files_that_a_page_names_exist(page):
 
 def test_the_settings_page_names_every_key_of_the_models():
     params = YAML(typ="safe").load(ROOT / "flows/workspace/bundled/params.yaml")
-    page = (ROOT / "docs/settings.md").read_text()
+    page = (ROOT / "docs/reference/settings.md").read_text()
     for section in (
         params["pdc"],
         {"model": params["stm"]["model"], "training": params["stm"]["training"]},

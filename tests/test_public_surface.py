@@ -8,7 +8,7 @@ from tests.support import RELEASES
 from tests.surface import command_surface, python_surface
 from turnpath.flows.experiments.tables import TABLES
 
-# As docs/comparisons.md and docs/stm.md list them.
+# As docs/reference/comparisons.md and docs/reference/stm.md list them.
 RELEASED_ROWS = {
     "pdc-4": "pdc no_path temporal no_graph global global_no_path global_temporal global_no_graph "
     "full full_temporal mtn",

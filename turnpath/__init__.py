@@ -1,4 +1,4 @@
-"""Turnpath's public Python API. docs/python.md lists it; every other name may change."""
+"""Turnpath's public Python API. docs/reference/python.md lists it; every other name may change."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

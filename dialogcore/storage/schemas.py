@@ -1,4 +1,4 @@
-"""The declared schema and sort order of every table. docs/tables.md explains the columns."""
+"""The schema and sort order of every table. docs/reference/tables.md explains the columns."""
 
 from dataclasses import dataclass
 

@@ -63,7 +63,7 @@ PRESETS: dict[str, Changes] = {
             "negatives": 64,
         },
     },
-    # docs/settings.md says which of these the papers give.
+    # docs/reference/settings.md says which of these the papers give.
     "paper": {
         ("pdc", "model"): {
             "width": 256,

@@ -1,1 +1,1 @@
-"""Ranking the earlier turns that a message most needs. docs/relevance.md explains the signals."""
+"""Ranking the earlier turns that a message most needs. See docs/reference/relevance.md."""

@@ -137,7 +137,7 @@ def test_a_mistake_is_named_and_adds_nothing(group, mistake, message):
 
 
 def test_the_example_in_the_docs(capsys):
-    page = (ROOT / "docs/relevance.md").read_text()
+    page = (ROOT / "docs/reference/relevance.md").read_text()
     code, printed = re.search(r"(?s)```python\n(.*?)```.*?```text\n(.*?)```", page).groups()
     names = {}
     exec(code, names)

@@ -27,7 +27,7 @@ def run_without_turnpath(code, folder):
 def test_api_examples(monkeypatch):
     monkeypatch.chdir(STORED)
     graphs, in_memory, training, models = results = [{}, {}, {}, {}]
-    for code, names in zip(examples("docs/python.md"), results, strict=True):
+    for code, names in zip(examples("docs/reference/python.md"), results, strict=True):
         exec(code, names)
     both_ways = {(3, 1), (4, 1), (4, 2), (4, 3), (1, 3), (1, 4), (2, 4), (3, 4)}
     edges = both_ways | {(turn, turn) for turn in (1, 2, 3, 4)}
@@ -46,7 +46,7 @@ def test_api_examples(monkeypatch):
 
 
 def test_the_api_page_names_every_public_name():
-    page = (ROOT / "docs/python.md").read_text()
+    page = (ROOT / "docs/reference/python.md").read_text()
     assert [name for name in turnpath.__all__ if f"`{name}`" not in page] == []
 
 
@@ -70,9 +70,9 @@ print(len(edges), len(graph_at_t), turns_by_path_length.fetchall())
 print({name: len(rows) for name, rows in datasets.load_dataset("tables/avsd", "edges").items()})
 print(paths["valid"][3]["path"])
 """
-    assert run_without_turnpath("".join(examples("docs/tables.md")) + checks, tmp_path) == (
-        "9 1 [(1, 8), (2, 3)]\n{'all_': 1, 'my__test__100_': 1, 'valid': 7}\n[4, 3]\n"
-    )
+    assert run_without_turnpath(
+        "".join(examples("docs/reference/tables.md")) + checks, tmp_path
+    ) == ("9 1 [(1, 8), (2, 3)]\n{'all_': 1, 'my__test__100_': 1, 'valid': 7}\n[4, 3]\n")
 
 
 def test_the_tables_page_gives_one_dialogues_graph_and_counts_each_turn_once(tmp_path):
@@ -90,7 +90,7 @@ def test_the_tables_page_gives_one_dialogues_graph_and_counts_each_turn_once(tmp
 import json
 print(json.dumps([graph_at_t.rows(), sum(n for _, n in turns_by_path_length.fetchall())]))
 """
-    printed = run_without_turnpath("".join(examples("docs/tables.md")) + checks, tmp_path)
+    printed = run_without_turnpath("".join(examples("docs/reference/tables.md")) + checks, tmp_path)
     edges, turns = json.loads(printed)
     tables = turnpath.open_tables(folder)
     assert [(a, b, round(weight, 4)) for a, b, weight in edges] == tables.graph("V", 5, "a").edges

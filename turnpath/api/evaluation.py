@@ -18,7 +18,8 @@ def evaluate_graphs(folder: Path, split: str, encoder: str, reader: str | None) 
     )
     if missing := [name for name in names if not (folder / name).is_file()]:
         raise TurnpathError(
-            f"{folder}: has no {', '.join(missing)}. docs/relevance.md says where to get each file."
+            f"{folder}: has no {', '.join(missing)}. "
+            "docs/reference/relevance.md says where to get each file."
         )
     vispro, locomo, molweni, cast = (folder / name for name in names)
     memories, dialogues, topics = read_locomo(locomo), read_molweni(molweni), read_cast(cast)

@@ -1,4 +1,4 @@
-# Every key is explained in Turnpath's docs/settings.md.
+# Every key is explained in Turnpath's docs/reference/settings.md.
 format_version: 3
 
 # Which corpora go through which stages.

@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, as they stand there."""
+"""The examples of docs/guide/own-code.md, as they stand there."""
 
 import re
 from dataclasses import replace
@@ -15,7 +15,7 @@ from turnpath.flows.stages.stm import mine_examples
 from turnpath.flows.workspace.params_file import load_params, parse_params
 from turnpath.flows.workspace.pipeline import render_pipeline
 
-KIND, TABLE = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/extending.md").read_text())
+KIND, TABLE = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/guide/own-code.md").read_text())
 
 
 def test_one_module_makes_a_kind_of_corpus(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""The figures of docs/results.md and docs/pronouns.md that need no training."""
+"""The figures of docs/reference/results.md and docs/reference/pronouns.md that need no training."""
 
 import json
 import re
