@@ -128,7 +128,7 @@ class SearchConfig:
     _: KW_ONLY
     reranker_weight: float = 0.05
     wrong_paths: bool = False
-    """A test of whether the decoder uses its path: each is replaced by other earlier turns."""
+    """As a test, follow other turns than the path's."""
 
     def __post_init__(self) -> None:
         for name in ("beam_size", "path_beam_size"):

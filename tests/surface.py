@@ -1,9 +1,9 @@
 """The public surface as data. `python -m tests.surface` prints it, to record a release's."""
 
 import dataclasses
-import enum
 import inspect
 import json
+from typing import Literal, get_args, get_origin
 
 import typer
 
@@ -21,7 +21,7 @@ def parameters(function):
 
 
 def choices(annotation):
-    return list(map(str, annotation)) if isinstance(annotation, enum.EnumType) else []
+    return list(get_args(annotation)) if get_origin(annotation) is Literal else []
 
 
 def python_surface():

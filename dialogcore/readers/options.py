@@ -8,15 +8,23 @@ class ReadOptions:
     """Each is a flag of the commands that read dialogues, and a key of a corpus in params.yaml."""
 
     id_field: str | None = None
+    """The field that holds a dialogue's id."""
     text_field: str | None = None
+    """The field that holds a message's text."""
     speaker_field: str | None = None
+    """The field that holds a message's speaker or role."""
     order_field: str | None = None
+    """The field that holds a message's place in its dialogue."""
     messages_field: str | None = None
-    asking_roles: tuple[str, ...] = ()
-    answering_roles: tuple[str, ...] = ()
-    skip_bad_records: bool = False
+    """The field that holds a dialogue's list of messages."""
     answer_field: str | None = None
-    """For records that hold a question, in `text_field`, together with its answer."""
+    """The field that holds the answer, in a record that also holds its question."""
+    asking_roles: tuple[str, ...] = ()
+    """The roles that ask, separated by commas."""
+    answering_roles: tuple[str, ...] = ()
+    """The roles that answer, separated by commas."""
+    skip_bad_records: bool = False
+    """Skip and count bad records."""
 
     def named_fields(self) -> list[str]:
         """Give the names of the fields that the user chose."""

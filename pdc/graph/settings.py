@@ -13,22 +13,33 @@ SIMILARITY_DECIMALS = 4
 
 @dataclass(frozen=True)
 class GraphSettings:
+    """How graphs are built. Each field is also a flag, whose help is the field's docstring."""
+
     spacy_model: str = "en_core_web_lg"
     resolver: Literal["ranker", "rules", "neural"] = "ranker"
     vectors: str | None = None
+    """A word2vec or GloVe file."""
     threshold: float = 0.75
+    """The least cosine that links."""
     max_ties: int = 64
     semantics: Literal["compositional", "global", "full"] = "compositional"
     global_threshold: float = 0.9
     encoder: str | None = None
+    """Compare sub-nodes in context, by this."""
     encoder_threshold: float = 0.5
     min_confidence: float = 0.25
+    """Less certain pronouns stay unresolved."""
     stop_words: tuple[str, ...] | None = None
-    """With None, those of the corpus."""
+    """Lemmas that make no sub-node, separated by commas. Default: the corpus's."""
     max_relevant: int = 10
+    """Rows of `relevance` for each turn."""
     relevance_encoder: str | None = None
+    """A sentence encoder for `relevance`."""
     max_links: int | None = 64
-    """The most links that a sub-node keeps, from the turn after this one on. None keeps all."""
+    """The most links that a sub-node of a long dialogue keeps.
+
+    The limit applies to the turns after the turn of this number. None keeps all.
+    """
 
     def __post_init__(self) -> None:
         for name in ("threshold", "global_threshold", "encoder_threshold", "min_confidence"):

@@ -30,13 +30,17 @@ _FIELDS = {
 @dataclass(frozen=True)
 class FeatureSettings:
     picture_encoder: str = "facebook/dinov2-small"
+    """A name on Hugging Face, or a folder."""
     picture_rate: float = 2.0
     """Steps for each second of video."""
     frame_size: int = 224
+    """Frames are scaled to this many pixels a side."""
     grid: int = 2
-    """A step also holds the mean of each of this many rows and columns of the frame."""
+    """Rows and columns of a frame's cells, whose means a step also holds. 0 is none."""
     sound_encoder: str = "openai/whisper-base"
+    """A name on Hugging Face, or a folder."""
     sound_rate: float = 2.0
+    """Steps for each second of video."""
 
     def __post_init__(self) -> None:
         require_between("picture_rate", self.picture_rate, 0.01, 60)
@@ -74,7 +78,9 @@ class FeatureSettings:
 @dataclass(frozen=True)
 class DescriptionSettings:
     vision_model: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+    """What sees it."""
     speech_model: str = "openai/whisper-base"
+    """The Whisper that hears it."""
 
 
 def _checksum(folder: Path) -> str:

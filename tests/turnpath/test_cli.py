@@ -1,12 +1,17 @@
 import shutil
 import sys
 import tomllib
+from dataclasses import dataclass
+from typing import Literal
 
 import pytest
+import typer
 from filelock import FileLock
+from typer.testing import CliRunner
 
 import turnpath
 from tests.support import ROOT, STORED, entry, run, write_dialogues
+from turnpath.cli.options import with_settings_flags
 
 HEAVY = {"torch", "spacy", "gensim", "prefect", "dvc", "polars", "av", "turnpath.flows"}
 
@@ -23,6 +28,33 @@ def test_version_is_the_projects_and_loads_no_heavy_package():
     assert done.stdout == f"turnpath {project['version']}\n"
     loaded = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "typer" in loaded and not HEAVY & loaded
+
+
+@dataclass
+class Settings:
+    least_size: float = 0.5
+    """The help.
+
+    More for the source's readers.
+    """
+    kind: Literal["a", "b"] = "a"
+    words: tuple[str, ...] | None = None
+    strict: bool = False
+
+
+def test_flags_follow_from_the_fields_of_settings():
+    app, given = typer.Typer(), []
+
+    @app.command()
+    @with_settings_flags
+    def command(name: str, settings: Settings) -> None:
+        given.append((name, settings))
+
+    for flags in ([], ["--least-size", "2", "--kind", "B", "--words", "x, y,", "--strict"]):
+        assert CliRunner().invoke(app, ["one", *flags]).exit_code == 0
+    assert given == [("one", Settings()), ("one", Settings(2.0, "b", ("x", "y"), True))]
+    helps = {flag.name: flag.help for flag in typer.main.get_command(app).params}
+    assert helps["least_size"] == "The help."
 
 
 def test_graphs_replaces_its_own_tables_but_not_while_another_run_writes_them(tmp_path):

@@ -6,14 +6,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from dialogcore.readers.options import ReadOptions
-from turnpath.cli.options import Features, NoVideo, print_counts, with_read_flags
+from turnpath.cli.options import Features, NoVideo, Reading, print_counts, with_settings_flags
 
 app = typer.Typer()
 
 
 @app.command()
-@with_read_flags
+@with_settings_flags
 def explain(
     source: Annotated[Path, Argument(help="A tables folder, or a dialogue or NOESIS file.")],
     out: Annotated[Path, Option(help="The HTML page to write.")],
@@ -35,7 +34,7 @@ def explain(
     ] = None,
     no_video: NoVideo = False,
     *,
-    reading: ReadOptions,
+    reading: Reading,
 ) -> None:
     """Write one offline page to explore dialogues' graphs, PDC's answers or STM's heat maps."""
     from turnpath.explain import explain_dialogues

@@ -1,10 +1,13 @@
-"""Options and output that several commands share."""
+"""Options and output that several commands share, and flags that follow from settings' fields."""
 
+import ast
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from functools import wraps
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from typer import Option
 
@@ -18,71 +21,74 @@ Features = Annotated[
     Path | None, Option(help="The folder of the feature folders. Default: that of the dialogues.")
 ]
 NoVideo = Annotated[bool, Option("--no-video", help="Answer from the text alone.")]
-Config = TypeVar("Config")
+Reading = Annotated[ReadOptions, "Reading dialogue files"]
+_LISTS = (tuple[str, ...], tuple[str, ...] | None)
 
 
-def _field(holds: str) -> Any:
-    return Annotated[
-        str | None, Option(help=f"The field that holds {holds}.", rich_help_panel=_READING)
-    ]
+def with_settings_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace each of a command's dataclass parameters by a flag for each of its fields.
 
-
-def _roles(verb: str) -> Any:
-    return Annotated[
-        str | None,
-        Option(help=f"The roles that {verb}, separated by commas.", rich_help_panel=_READING),
-    ]
-
-
-_READING = "Reading dialogue files"
-_READ_FLAGS = {
-    "id_field": _field("a dialogue's id"),
-    "text_field": _field("a message's text"),
-    "speaker_field": _field("a message's speaker or role"),
-    "order_field": _field("a message's place in its dialogue"),
-    "messages_field": _field("a dialogue's list of messages"),
-    "answer_field": _field("the answer, in a record that also holds its question"),
-    "asking_roles": _roles("ask"),
-    "answering_roles": _roles("answer"),
-    "skip_bad_records": Annotated[
-        bool,
-        Option("--skip-bad-records", help="Skip and count bad records.", rich_help_panel=_READING),
-    ],
-}
-
-
-def with_read_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command a flag for each of the `ReadOptions`, which it takes as `reading`."""
+    A flag's help is the first line of its field's docstring, and a tuple is comma-separated.
+    `Annotated[Settings, "Title"]` puts the flags in a panel of that title.
+    """
+    groups: dict[str, type] = {}
+    parameters: list[inspect.Parameter] = []
+    for own in inspect.signature(command).parameters.values():
+        is_annotated = get_origin(own.annotation) is Annotated
+        kind, panel = get_args(own.annotation) if is_annotated else (own.annotation, None)
+        if isinstance(kind, type) and is_dataclass(kind):
+            groups[own.name] = kind
+            parameters += _flags(kind, panel)
+        else:
+            parameters.append(own.replace(kind=own.KEYWORD_ONLY))
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name) for name in _READ_FLAGS}
-        for name in ("asking_roles", "answering_roles"):
-            flags[name] = tuple(filter(None, map(str.strip, (flags[name] or "").split(","))))
-        command(**arguments, reading=ReadOptions(**flags))
+        settings = {name: _take_settings(kind, arguments) for name, kind in groups.items()}
+        command(**arguments, **settings)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    added = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            annotation=kind,
-            default=False if name == "skip_bad_records" else None,
-        )
-        for name, kind in _READ_FLAGS.items()
-    ]
-    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    run.__annotations__ = command.__annotations__ | _READ_FLAGS
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {own.name: own.annotation for own in parameters}
     return run
+
+
+def _flags(settings: type, panel: str | None) -> Iterator[inspect.Parameter]:
+    kinds, helps = get_type_hints(settings), dict(_field_summaries(settings))
+    for field in fields(settings):
+        name, kind, default = field.name, kinds[field.name], field.default
+        if kind in _LISTS:
+            kind, default = str | None, ",".join(default or ()) or None  # type: ignore[arg-type]
+        # Naming a switch that is off by default keeps typer from adding a --no- form.
+        names = [f"--{name.replace('_', '-')}"] if default is False else []
+        flag = Option(*names, help=helps.get(name), case_sensitive=False, rich_help_panel=panel)
+        yield inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, flag]
+        )
+
+
+def _field_summaries(settings: type) -> Iterator[tuple[str, str]]:
+    """Yield each field's name with its docstring's first line, which only the source keeps."""
+    definition: Any = ast.parse(inspect.getsource(settings)).body[0]
+    for statements in pairwise(definition.body):
+        match statements:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                yield name, text.splitlines()[0]
+
+
+def _take_settings(settings: type, arguments: dict[str, Any]) -> Any:
+    """Remove a dataclass's flags from `arguments`, and build it from them."""
+    kinds, values = get_type_hints(settings), {}
+    for field in fields(settings):
+        if (value := arguments.pop(field.name)) is not None:
+            if kinds[field.name] in _LISTS:
+                value = tuple(filter(None, map(str.strip, value.split(","))))
+            values[field.name] = value
+    try:
+        return settings(**values)
+    except ValueError as error:
+        raise TurnpathError(f"--{str(error).replace('_', '-', 1)}.") from None
 
 
 def print_counts(counts: Mapping[str, int]) -> None:
     for line in describe_counts(counts):
         print(line)
-
-
-def checked(config: Callable[..., Config], **options: Any) -> Config:
-    try:
-        return config(**options)
-    except ValueError as error:
-        raise TurnpathError(f"--{str(error).replace('_', '-', 1)}.") from None

@@ -1,25 +1,22 @@
 """The commands that make, run and report on a workspace."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
-from dialogcore.readers.options import ReadOptions
-from turnpath.cli.options import Workers, with_read_flags
+from turnpath.cli.options import Reading, Workers, with_settings_flags
 
 app = typer.Typer()
-Preset = StrEnum("Preset", ["sample", "cpu", "cpu-best", "paper"])
-Corpus = StrEnum("Corpus", ["avsd"])
+Preset = Literal["sample", "cpu", "cpu-best", "paper"]
 
 
 @app.command()
-@with_read_flags
+@with_settings_flags
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
-    preset: Annotated[Preset, Option(case_sensitive=False)] = Preset.sample,
+    preset: Annotated[Preset, Option(case_sensitive=False)] = "sample",
     avsd: Annotated[Path | None, Option(help="A folder of the official AVSD files.")] = None,
     noesis: Annotated[Path | None, Option(help="A folder of NOESIS files.")] = None,
     noesis_task: Annotated[
@@ -33,16 +30,16 @@ def init(
     ] = None,
     videos: Annotated[Path | None, Option(help="A folder of the dialogues' video files.")] = None,
     *,
-    reading: ReadOptions,
+    reading: Reading,
 ) -> None:
     """Make a workspace, in which `dvc repro` runs the pipeline."""
     from turnpath.flows.workspace.data_flags import DataFlags
     from turnpath.flows.workspace.init import init_workspace
 
     flags = DataFlags(avsd, noesis, noesis_task, features, dialogues or (), reading, videos)
-    for note in init_workspace(folder, preset.value, flags):
+    for note in init_workspace(folder, preset, flags):
         print(note)
-    print(f"Made a workspace with the {preset.value} preset in {folder}. Run `dvc repro` there.")
+    print(f"Made a workspace with the {preset} preset in {folder}. Run `dvc repro` there.")
 
 
 @app.command()
@@ -55,7 +52,7 @@ def upgrade() -> None:
 
 @app.command()
 def fetch(
-    corpus: Annotated[Corpus, Argument(case_sensitive=False)],
+    corpus: Annotated[Literal["avsd"], Argument(case_sensitive=False)],
     out: Annotated[Path, Option(help="The folder for the files.")],
     mirror: Annotated[str | None, Option(help="A URL that holds the same files by name.")] = None,
 ) -> None:
