@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from dialogcore.networks.dropout import Dropout
 from dialogcore.runtime import devices
-from dialogcore.runtime.hugging_face import loading, split_layers
+from dialogcore.runtime.hugging_face import MODEL_OPTIONS, loading, split_layers
 
 # What models without a stated limit get. It is GPT-2's.
 _DEFAULT_POSITIONS = 1024
@@ -57,7 +57,7 @@ class LanguageModel(nn.Module):
         config.update({k: 0.0 for k in ("attn_pdrop", "attention_dropout") if hasattr(config, k)})
         with _loading(name, setting):
             if pretrained:
-                whole = AutoModelForCausalLM.from_pretrained(name, config=config, dtype="float32")
+                whole = AutoModelForCausalLM.from_pretrained(name, config=config, **MODEL_OPTIONS)
             else:
                 whole = AutoModelForCausalLM.from_config(config, dtype="float32")
             self.config, self.body, head = config, whole.base_model, whole.get_output_embeddings()

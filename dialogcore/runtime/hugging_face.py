@@ -6,6 +6,9 @@ from typing import Any
 
 from dialogcore.errors import TurnpathError
 
+# With `use_kernels`, a model on a GPU downloads code whenever it changes between eval and train.
+MODEL_OPTIONS: dict[str, Any] = {"dtype": "float32", "use_kernels": False}
+
 
 @contextmanager
 def loading(name: object, setting: str, wanted: str) -> Iterator[None]:
@@ -29,7 +32,7 @@ def load_encoder(name: str, setting: str, **tokenizer_options: Any) -> tuple[Any
 
     with loading(name, setting, "an encoder"):
         tokenizer = AutoTokenizer.from_pretrained(name, **tokenizer_options)
-        model = AutoModel.from_pretrained(name, dtype="float32").eval()
+        model = AutoModel.from_pretrained(name, **MODEL_OPTIONS).eval()
         if model.config.is_encoder_decoder:
             raise ValueError("it has a decoder too")
         return tokenizer, model

@@ -9,7 +9,7 @@ import torch
 
 from dialogcore.runtime.devices import choose_device
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
-from dialogcore.runtime.hugging_face import loading
+from dialogcore.runtime.hugging_face import MODEL_OPTIONS, loading
 from pdc.video.container import VideoFile
 from pdc.video.frames import spaced_frames, step_count
 from pdc.video.settings import DescriptionSettings
@@ -70,7 +70,7 @@ def _vision_model(name: str) -> tuple[Any, Any]:
     import transformers
 
     with loading(name, "The vision model", "a vision-language model"):
-        model = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype="float32")
+        model = transformers.AutoModelForImageTextToText.from_pretrained(name, **MODEL_OPTIONS)
         if model.config.model_type in ("smolvlm", "idefics3"):
             # SmolVLM's own processor needs torchvision, and its predecessor's makes the same input.
             own, _ = transformers.Idefics3Processor.get_processor_dict(name)

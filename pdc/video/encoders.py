@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, gelu
 
 from dialogcore.runtime.devices import choose_device
-from dialogcore.runtime.hugging_face import loading
+from dialogcore.runtime.hugging_face import MODEL_OPTIONS, loading
 
 
 class PictureEncoder:
@@ -22,7 +22,7 @@ class PictureEncoder:
 
         self.device, self.grid = choose_device(), grid
         with loading(name, "The picture encoder", "an image encoder"):
-            model = AutoModel.from_pretrained(name, dtype="float32")
+            model = AutoModel.from_pretrained(name, **MODEL_OPTIONS)
             self.network = getattr(model, "vision_model", model).eval().to(self.device)
             processor, _ = ImageProcessingMixin.get_image_processor_dict(name)
             arguments = inspect.signature(self.network.forward).parameters
@@ -65,7 +65,7 @@ class SoundEncoder:
 
         self.device = choose_device()
         with loading(name, "The sound encoder", "a Whisper or wav2vec 2.0 model"):
-            model = AutoModel.from_pretrained(name, dtype="float32")
+            model = AutoModel.from_pretrained(name, **MODEL_OPTIONS)
             self.is_whisper = model.config.model_type == "whisper"
             if not self.is_whisper and not hasattr(model.config, "conv_stride"):
                 raise ValueError(f"it is of the type {model.config.model_type}")

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from dialogcore.runtime.devices import choose_device
-from dialogcore.runtime.hugging_face import loading
+from dialogcore.runtime.hugging_face import MODEL_OPTIONS, loading
 from pdc.video.container import VideoFile
 from pdc.video.sound import sound_windows
 
@@ -73,5 +73,5 @@ def _speech_model(name: str) -> tuple[Any, Any]:
     with loading(name, "The speech model", "a Whisper model"):
         if (kind := AutoConfig.from_pretrained(name).model_type) != "whisper":
             raise ValueError(f"it is of the type {kind}")
-        model = WhisperForConditionalGeneration.from_pretrained(name, dtype="float32")
+        model = WhisperForConditionalGeneration.from_pretrained(name, **MODEL_OPTIONS)
         return WhisperProcessor.from_pretrained(name), model.eval().to(choose_device())

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from dialogcore.runtime.hugging_face import loading
+from dialogcore.runtime.hugging_face import MODEL_OPTIONS, loading
 from dialogcore.runtime.progress import with_progress
 from dialogcore.transcripts import Turn
 
@@ -48,7 +48,7 @@ def _words(text: str) -> Counter[str]:
 def load_reader(name: str) -> tuple[Any, Any]:
     with loading(name, "--reader", "a sequence-to-sequence model such as google/flan-t5-small"):
         tokenizer = AutoTokenizer.from_pretrained(name, truncation_side="left")
-        return tokenizer, AutoModelForSeq2SeqLM.from_pretrained(name, dtype="float32").eval()
+        return tokenizer, AutoModelForSeq2SeqLM.from_pretrained(name, **MODEL_OPTIONS).eval()
 
 
 def _prompt(question: str, turns: list[Turn]) -> str:
