@@ -15,8 +15,7 @@ from multiprocessing import get_context
 from dialogcore.reports.markdown import markdown_table
 from dialogcore.text.spacy_model import import_spacy_without_torch
 from dialogcore.transcripts import Transcript, Turn, to_shards
-from pdc.explanation.dialogues import describe_dialogues
-from pdc.explanation.relevant import add_relevant_turns
+from pdc.explanation.dialogues import add_relevant_turns, describe_dialogues
 from pdc.graph.declarations import STEPS
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory

@@ -13,11 +13,10 @@ import numpy as np
 from benchmarks.timing import timed
 from data.sample.clips import draw_frames, make_sound, write_clip
 from pdc.video.container import examine
-from pdc.video.encoders import picture_encoder, sound_encoder
+from pdc.video.encoders import batch_size, picture_encoder, sound_encoder, window_edges
 from pdc.video.frames import square_frames
 from pdc.video.settings import FeatureSettings
 from pdc.video.sound import sound_windows
-from pdc.video.streams import batch_size, window_edges
 from turnpath.api.features import write_features
 
 SETTINGS = FeatureSettings()

@@ -12,7 +12,7 @@ from pathlib import Path
 from networkx.utils import UnionFind
 
 from dialogcore.errors import TurnpathError
-from dialogcore.text.folding import fold
+from dialogcore.text.cleanup import fold
 from dialogcore.transcripts import Transcript
 
 _WIDTH = 8

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from dialogcore.replies import replies
 from dialogcore.storage.tables import list_shards, read_shards
-from dialogcore.text.folding import fold
+from dialogcore.text.cleanup import fold
 
 # An answer that was joined from several messages has a line for each one's weight.
 _ZERO = re.compile(r"^\s*(0+([.,]0*)?|false)\s*$", re.IGNORECASE | re.MULTILINE)

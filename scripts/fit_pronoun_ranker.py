@@ -12,23 +12,21 @@ from tabulate import tabulate
 from torch.optim.lr_scheduler import OneCycleLR
 
 from pdc.coreference.candidates import Candidate
-from pdc.coreference.features import candidate_features
-from pdc.coreference.network import WEIGHTS_FILE, Features, Network
-from pdc.coreference.pairs import PAIR_FEATURES
-from pdc.coreference.ranker import NULL_OPTIONS, RankerDiscourse
+from pdc.coreference.features import PAIR_FEATURES, Features, candidate_features
+from pdc.coreference.ranker import NULL_OPTIONS, WEIGHTS_FILE, Network, RankerDiscourse
 from pdc.coreference.resolution import Resolution
 from pdc.coreference.salience import SalienceDiscourse
 from pdc.coreference.similarity import Similarity, load_similarity
 from pdc.coreference.tokens import Token
-from pdc.evaluation.coreference.labels import (
+from pdc.evaluation.fitting import OptionBatch, train
+from pdc.evaluation.pronouns import (
     Label,
     LabelledDialogue,
+    count_right,
     read_avsd_labels,
     read_marked,
     read_vispro,
 )
-from pdc.evaluation.coreference.vispro import count_right
-from pdc.evaluation.fitting import OptionBatch, train
 from pdc.graph.settings import GraphSettings
 
 FOLDS = 4

@@ -11,8 +11,7 @@ from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.fields import snake_case
 from dialogcore.readers.common.pairing import Draft, Transcripts
 from dialogcore.readers.common.source import Source
-from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text, validate
-from dialogcore.readers.json_stream import JsonStream
+from dialogcore.readers.json_input import MAX_TURNS, Id, JsonStream, Record, Text, validate
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import UNDISCLOSED, Transcript, Turn, disclosed
 

@@ -1,13 +1,22 @@
-"""Chats: a record for each dialogue, with a list of its messages, as in OpenAI's format."""
+"""Chats: a record for each dialogue, with a list of its messages, as in OpenAI's format.
 
-from collections.abc import Iterator
+The readers of assistants' exports turn their records into such chats.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from dialogcore.readers.common import fields
-from dialogcore.readers.common.columns import dialogue_values
 from dialogcore.readers.common.content import joined_parts
-from dialogcore.readers.common.fields import as_fields, as_id, as_text, find, from_json_cell
+from dialogcore.readers.common.fields import (
+    as_fields,
+    as_id,
+    as_text,
+    dialogue_values,
+    find,
+    from_json_cell,
+)
 from dialogcore.readers.common.items import add_items, in_order, sort_key, usable_keys
 from dialogcore.readers.common.messages import Message, find_layout
 from dialogcore.readers.common.pairing import Draft
@@ -116,3 +125,30 @@ def _as_list(value: Any) -> list[Any] | None:
     if columns and all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
         return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
     return value if isinstance(value, list) else None
+
+
+def read_export(source: Source, as_chat: Callable[[Fields, Source], Fields]) -> Iterator[Draft]:
+    """Read each record as the chat that `as_chat` makes of it, whose messages are in order."""
+    source.is_export = True
+    for record in source.records:
+        with source.checking(record.place):
+            try:
+                chat = as_chat(record.fields, source)
+            except (AttributeError, KeyError, TypeError) as error:
+                raise BadRecord(f"lacks the export's form ({error!r}). Export it again.") from None
+            yield draft_chat(record._replace(fields=chat), source, is_ordered=True)
+
+
+def shown_branch(last: Any, parents: Mapping[Any, Any], source: Source) -> list[Any]:
+    """Give the ids from the root to `last`, or else to the latest leaf, and count the others."""
+    replied_to = set(parents.values())
+    last = last or next((name for name in reversed(list(parents)) if name not in replied_to), None)
+    if parents and last not in parents:
+        raise BadRecord(f"its latest message, {last}, is missing. Export it again.")
+    branch, unvisited = [], dict(parents)
+    while last in unvisited:
+        branch.append(last)
+        last = unvisited.pop(last)
+    if unvisited:
+        source.counts["messages_left_out_on_other_branches"] += len(unvisited)
+    return branch[::-1]

@@ -3,8 +3,8 @@
 import re
 from functools import partial
 
+from dialogcore.readers.chat import read_export, shown_branch
 from dialogcore.readers.common.source import Fields, Source
-from dialogcore.readers.exports import read_export, shown_branch
 
 _CITATION = re.compile(" ?\ue200\\w*cite[^\ue200\ue201]*\ue201")
 

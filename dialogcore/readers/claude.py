@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from dialogcore.readers.chat import read_export, shown_branch
 from dialogcore.readers.common.source import Fields, Source
-from dialogcore.readers.exports import read_export, shown_branch
 
 # Its `summary` was written after the chat, so a model that read it would see the answers.
 _KEPT = {"uuid": "id", "name": "title", "created_at": "created_at", "summary": "chat_summary"}

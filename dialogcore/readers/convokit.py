@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.common.columns import dialogue_values
-from dialogcore.readers.common.fields import as_id, field_names, snake_case
+from dialogcore.readers.common.fields import as_id, dialogue_values, field_names, snake_case
 from dialogcore.readers.common.items import add_items, sort_key, usable_keys
 from dialogcore.readers.common.messages import find_layout
 from dialogcore.readers.common.opening import open_records
 from dialogcore.readers.common.pairing import Draft
 from dialogcore.readers.common.source import BadRecord, Fields, Record, Source
-from dialogcore.readers.json_stream import JsonStream
+from dialogcore.readers.json_input import JsonStream
 from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript
 

@@ -6,8 +6,7 @@ Each branch, from the prompt to a message with no reply, is a dialogue with that
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from dialogcore.readers.common.columns import dialogue_values
-from dialogcore.readers.common.fields import as_fields, as_id, is_missing
+from dialogcore.readers.common.fields import as_fields, as_id, dialogue_values, is_missing
 from dialogcore.readers.common.messages import Message, find_layout, read_message
 from dialogcore.readers.common.pairing import Draft
 from dialogcore.readers.common.source import BadRecord, Fields, Record, Source

@@ -1,6 +1,22 @@
-"""How to read a dialogue file whose field names or roles Turnpath doesn't know."""
+"""The user's names for a dialogue file's fields and roles, and what each role means."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+from unicodedata import normalize
+
+Kind = Literal["question", "answer", "instruction", "tool", "reasoning", "other"]
+_ROLES: dict[Kind, str] = {
+    "question": "user human question customer prompter",
+    "answer": "assistant answer bot gpt model ai agent chatgpt chatbot",
+    "instruction": "system developer",
+    "reasoning": "reasoning thinking thought",
+    "tool": (
+        "tool function ipython observation function_call function_response function_call_output "
+        "tool_call tool_calls tool_response tool_result"
+    ),
+}
+_KINDS = {role: kind for kind, roles in _ROLES.items() for role in roles.split()}
 
 
 @dataclass(frozen=True)
@@ -30,3 +46,26 @@ class ReadOptions:
         """Give the names of the fields that the user chose."""
         chosen = (self.id_field, self.text_field, self.speaker_field, self.order_field)
         return [name for name in (*chosen, self.messages_field, self.answer_field) if name]
+
+    def kind_of(self, role: Any) -> Kind:
+        """Give a role's kind. The user's own roles come before the usual ones."""
+        if not isinstance(role, str | int) or len(str(role)) > 200:
+            return "other"
+        return _kinds(self.asking_roles, self.answering_roles).get(folded(str(role)), "other")
+
+
+@lru_cache(maxsize=4096)
+def folded(role: str) -> str:
+    """Give a role in the one spelling that is compared: "User:" is user."""
+    return normalize("NFKC", role).strip().rstrip(".: ").lower()
+
+
+def is_generic(role: str) -> bool:
+    """Tell whether a role only says which side speaks, as "user" does, and names nobody."""
+    return folded(role) in _KINDS
+
+
+@lru_cache(maxsize=16)
+def _kinds(asking: tuple[str, ...], answering: tuple[str, ...]) -> dict[str, Kind]:
+    questions: dict[str, Kind] = dict.fromkeys(map(folded, asking), "question")
+    return _KINDS | questions | dict.fromkeys(map(folded, answering), "answer")

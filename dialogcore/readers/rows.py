@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.common import fields, roles
+from dialogcore.readers.common import fields
 from dialogcore.readers.common.fields import as_id, as_text, find
 from dialogcore.readers.common.files import plain_name
 from dialogcore.readers.common.items import add_items, in_order, sort_key
@@ -12,6 +12,7 @@ from dialogcore.readers.common.messages import Layout, find_layout
 from dialogcore.readers.common.pairing import Draft
 from dialogcore.readers.common.source import BadRecord, Fields, Record, Source
 from dialogcore.readers.json_input import MAX_TURNS
+from dialogcore.readers.options import Kind, folded
 from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript
 
@@ -69,13 +70,13 @@ def _grouped(
     source: Source,
 ) -> Spool[Record]:
     """Store the rows by dialogue. `examples` gets each that fills a new field or has a new role."""
-    rows, seen, previous = Spool[Record](), set[tuple[str, roles.Kind]](), 0
+    rows, seen, previous = Spool[Record](), set[tuple[str, Kind]](), 0
     for record in records:
         cells = record.fields
         if not id_name and record.number > 10 * MAX_TURNS:
             raise BadRecord(f"has too many rows for one dialogue, and no id. {fields.FLAGS}")
         filled = ((n, value) for n, value in cells.items() if value is not None and value != "")
-        if new := {(n, roles.kind_of(value, source.options)) for n, value in filled} - seen:
+        if new := {(n, source.options.kind_of(value)) for n, value in filled} - seen:
             examples.append(cells)
             seen |= new
         with source.checking(record.place):
@@ -145,9 +146,9 @@ def _consistent(
                     )
             if order in fields.ORDER:
                 number, role = sort_key(row.fields[order], order), row.fields.get(layout.role or "")
-                first = places.setdefault((number, roles.folded(str(role))), row.place)
+                first = places.setdefault((number, folded(str(role))), row.place)
                 # An answer may come in several rows, but a turn is asked once.
-                asks = layout.is_turn or roles.kind_of(role, source.options) == "question"
+                asks = layout.is_turn or source.options.kind_of(role) == "question"
                 if first != row.place and (asks or number != previous):
                     raise BadRecord(
                         f"turn {number} of dialogue {dialogue.id} already stands at {first}. Give "

@@ -52,3 +52,8 @@ def split_words(given: str) -> list[str]:
 
 def _spaced(given: str) -> str:
     return re.sub(r"\s+", " ", given).translate(_APOSTROPHES)
+
+
+def fold(text: str) -> str:
+    """Give the text in one letter case, with single spaces between its words."""
+    return " ".join(text.casefold().split())

@@ -1,4 +1,4 @@
-"""The prose of a chat message: what is left without its code, URLs and Markdown marks.
+"""The prose of a chat message, less its code, URLs and Markdown marks, and bounded in length.
 
 All that is left out becomes spaces, so offsets stay true. Markdown parsers give no inline offsets.
 """
@@ -7,8 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
-from dialogcore.text.long_texts import LONG_TEXT, parsed_part, pieces
+MAX_PARSED = 50_000
+"""The most characters of a message that are parsed, without white space, code and URLs."""
+LONG_TEXT = 20_000
+"""No bound applies to a text of up to this many characters."""
 
 # spaCy's tokenizer takes quadratic time in the length of text without a space.
 _LONGEST_RUN = 500
@@ -60,6 +64,10 @@ _BREAK = "\u2029"
 # A line that starts in lower case goes on with a wrapped sentence.
 _PASSAGE = re.compile(rf"(?:[^\n{_BREAK}]++|\n(?=[ \t]*+[a-z])(?<!\n\n)(?<!\n\r\n))++")
 
+_LONGEST_WORD = 100
+# A piece ends with a sentence if it can, and otherwise with a word.
+_PIECE = re.compile(r"(?s).{1,2000}(?:\Z|[.?!]\s)|.{1,2000}\s|.{1,2000}")
+
 
 def prose_passages(given: str, counts: Counter[str]) -> Iterator[tuple[int, str]]:
     """Give the offset and text of each paragraph, heading, list item and table cell.
@@ -97,3 +105,38 @@ def _blanked(match: re.Match[str], filler: str) -> str:
     if (kept := match.groupdict().get("keep")) is None:
         return filler * len(match[0])
     return (filler * (match.start("keep") - match.start()) + kept).ljust(len(match[0]), filler)
+
+
+def parsed_part(prose: str, counts: Counter[str], filler: str) -> str:
+    """Give the prose with all but its start and its end turned into `filler`, if it is too long.
+
+    What a long message asks or concludes stands before or after what was pasted into it.
+    """
+    if len(prose) <= MAX_PARSED or _size(prose) <= MAX_PARSED:
+        return prose
+    start, end = _half(prose), len(prose) - _half(prose[::-1])
+    counts["messages_parsed_only_in_part"] += 1
+    counts["characters_not_parsed"] += _size(prose[start:end])
+    return prose[:start].ljust(end, filler) + prose[end:]
+
+
+def pieces(passage: str, offset: int) -> Iterator[tuple[int, str]]:
+    """Give the passage with its offset, in pieces if it is long.
+
+    The tokenizer and the rules on trees take quadratic time in one endless word or sentence.
+    """
+    if len(passage) <= LONG_TEXT:
+        yield offset, passage
+    else:
+        found = _PIECE.finditer(passage)
+        yield from ((offset + piece.start(), piece[0]) for piece in found if piece[0].strip())
+
+
+def _size(text: str) -> int:
+    return sum(map(len, text.split()))
+
+
+def _half(text: str) -> int:
+    """Give the length of the start that holds half of MAX_PARSED, less any word that it splits."""
+    end = next(islice(re.finditer(r"\S", text), MAX_PARSED // 2, None)).start()
+    return next((at for at in range(end, end - _LONGEST_WORD, -1) if text[at - 1].isspace()), end)

@@ -3,8 +3,9 @@
 import hashlib
 import logging
 import zlib
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache, partial
+from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,9 @@ from dialogcore.errors import TurnpathError
 from dialogcore.runtime.sources import source_identity
 from dialogcore.storage.files import publish_folder, scratch_folder
 from dialogcore.text.spacy_model import load_spacy
-from dialogcore.text.word_rows import WordRows, to_array
 
 _Table = tuple[dict[str, int], np.ndarray]
-_Loaded = tuple[WordRows | dict[str, int], np.ndarray]
+_Loaded = tuple["WordRows | dict[str, int]", np.ndarray]
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _log = logging.getLogger(__name__)
 
@@ -155,3 +155,41 @@ def _read_text(path: str) -> _Table:
     if promised not in (None, len(matrix)):
         raise ValueError(f"its first line promises {promised} words, but it has {len(matrix)}")
     return rows, np.stack(matrix)
+
+
+def to_array(rows: Mapping[str, int]) -> np.ndarray:
+    """Give [2, words]: the words' 64-bit hashes in order, and their rows."""
+    array = np.array([list(map(_hash, rows)), list(rows.values())], np.int64)
+    return np.ascontiguousarray(array[:, array[0].argsort()])
+
+
+class WordRows:
+    """Gives each word's row, with as much of a dict's interface as `KeyedVectors` needs.
+
+    Workers share its array by memory-mapping. A dict of spaCy's 343,000 words would cost each of
+    them most of a second and 50 MiB.
+    """
+
+    def __init__(self, array: np.ndarray) -> None:
+        self._hashes, self._rows = np.asarray(array)
+        self._find = lru_cache(maxsize=50_000)(self._search)
+
+    def _search(self, word: str) -> int | None:
+        at = self._hashes.searchsorted(key := _hash(word))
+        return int(self._rows[at]) if at < len(self._hashes) and self._hashes[at] == key else None
+
+    def get(self, word: str, default: int | None = None) -> int | None:
+        return default if (row := self._find(word)) is None else row
+
+    def __contains__(self, word: str) -> bool:
+        return self._find(word) is not None
+
+    def __getitem__(self, word: str) -> int:
+        if (row := self._find(word)) is None:
+            raise KeyError(word)
+        return row
+
+
+def _hash(word: str) -> int:
+    digest = blake2b(word.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

@@ -7,7 +7,7 @@ from typing import Any
 from dialogcore.errors import TurnpathError
 from dialogcore.reports.markdown import literal
 from pdc.evaluation.display import SCORE_NAMES, figure
-from pdc.evaluation.statistics import NAMES, scores_of, sufficient_statistics
+from pdc.evaluation.scores import NAMES, scores_of, sufficient_statistics
 from turnpath.flows.experiments.answer_parts import VALIDATION, copy_answers, references
 from turnpath.flows.experiments.dvc_experiments import Outputs
 from turnpath.flows.experiments.measure import Figures, Measured, Request, Run

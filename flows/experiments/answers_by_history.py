@@ -17,10 +17,10 @@ from dialogcore.storage.tables import read_table
 from dialogcore.targets import target_pairs
 from dialogcore.text.cleanup import split_words
 from pdc.data.splits import training_data
-from pdc.evaluation.baselines import baseline_answers
+from pdc.evaluation.held_out import baseline_answers
 from pdc.evaluation.history import common_words, needs_history
 from pdc.evaluation.matching import Pair
-from pdc.evaluation.statistics import NAMES, answer_statistics, scores_of
+from pdc.evaluation.scores import NAMES, answer_statistics, scores_of
 from turnpath.flows.experiments import answers
 from turnpath.flows.experiments.answer_parts import VALIDATION, Part, copy_answers
 from turnpath.flows.experiments.dvc_experiments import Outputs

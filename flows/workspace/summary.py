@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pdc.evaluation.display import describe_scores
-from stm.evaluation.display import describe_with_baselines
+from stm.evaluation.submissions import describe_with_baselines
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 from turnpath.flows.workspace.params_file import load_params

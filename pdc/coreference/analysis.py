@@ -8,11 +8,31 @@ from types import SimpleNamespace
 from coreferee.data_model import Mention
 from coreferee.lang.en.language_specific_rules import LanguageSpecificRulesAnalyzer
 
-from pdc.coreference.people import PEOPLE, SOMEONE
 from pdc.coreference.tokens import Token, to_tokens
 from pdc.graph.trees import Utterance
 
+# Everyday words for people and pets overrule coreferee's lists, which hold rare senses too: there
+# "man" and "pen" are animals, which "she" may mean, "dog" is male and "dish" is female.
+MALE = frozenset({
+    "boy", "boyfriend", "brother", "dad", "dude", "father", "fellow", "gentleman", "grandfather",
+    "guy", "husband", "lad", "male", "man", "son", "uncle",
+})  # fmt: skip
+FEMALE = frozenset({
+    "actress", "aunt", "daughter", "female", "gal", "girl", "girlfriend", "grandmother", "lady",
+    "mom", "mother", "sister", "wife", "woman",
+})  # fmt: skip
+SOMEONE = frozenset({"somebody", "someone"})
+PEOPLE = MALE | FEMALE | SOMEONE | {
+    "adult", "baby", "character", "child", "couple", "individual", "kid", "people", "person",
+    "subject",
+}  # fmt: skip
+PETS = frozenset({"animal", "bird", "cat", "dog", "horse", "kitten", "pet", "puppy"})
 _LONGEST_NAME = 20
+
+
+def gender_of(lemma: str) -> str | None:
+    """Give a noun's gender, if it has one, as spaCy's morphology names it."""
+    return "Masc" if lemma in MALE else "Fem" if lemma in FEMALE else None
 
 
 class Analyzer(LanguageSpecificRulesAnalyzer):

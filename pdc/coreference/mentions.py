@@ -6,9 +6,8 @@ import polars as pl
 
 from dialogcore.runtime.sources import package_version
 from dialogcore.storage.tables import from_rows
-from pdc.coreference.network import load_network
 from pdc.coreference.neural import NeuralDiscourse
-from pdc.coreference.ranker import RankerDiscourse
+from pdc.coreference.ranker import RankerDiscourse, load_network
 from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.salience import SalienceDiscourse
 from pdc.coreference.similarity import load_similarity

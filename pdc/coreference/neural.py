@@ -14,7 +14,7 @@ from spacy.vocab import Vocab
 
 from dialogcore.errors import TurnpathError
 from dialogcore.text.spacy_model import load_spacy
-from pdc.coreference.dummy_it import is_dummy
+from pdc.coreference.non_referring import is_dummy
 from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.tokens import to_tokens
 from pdc.graph.trees import Utterance, Word

@@ -1,7 +1,14 @@
-"""A mention-ranking resolver: a fitted network scores the earlier nouns and "no antecedent"."""
+"""A mention-ranking resolver: a fitted network scores the earlier nouns and "no antecedent".
+
+The network runs in NumPy, and its weights are in ranker.json.
+"""
 
 import copy
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -13,23 +20,27 @@ from pdc.coreference.candidates import (
     Position,
     agreement,
     entity_key,
+    mentions_ending_at,
     pronoun_class,
 )
 from pdc.coreference.features import (
+    PAIR_FEATURES,
+    Context,
+    Features,
     candidate_features,
+    pair_features,
     pronoun_features,
     reply_polarity,
     role,
 )
-from pdc.coreference.network import Features, Network
 from pdc.coreference.non_referring import fills_gap, is_ambient, is_echo, opens_gap
-from pdc.coreference.nouns import mentions_ending_at
-from pdc.coreference.pairs import PAIR_FEATURES, Context, pair_features
 from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.similarity import Similarity
 from pdc.coreference.tokens import Token
+from pdc.graph.fitted_weights import Weights, read_weights, write_weights
 from pdc.graph.trees import Utterance
 
+WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 # These bound the work for each pronoun, however long the dialogue is.
 MAX_ENTITIES = 32
 MAX_UTTERANCES_BACK = 24
@@ -39,6 +50,46 @@ MIN_ODDS = 0.5
 """An antecedent must be at least this likely, relative to the pronoun's meaning nothing."""
 _GAP_SENTENCES = 3
 _ROLE_WEIGHTS = {"nsubj": 1.0, "nsubjpass": 1.0, "dobj": 0.8, "attr": 0.7, "ROOT": 0.7}
+
+
+@dataclass(frozen=True)
+class Network:
+    """One hidden layer of ReLUs, which scores each option of a pronoun from its features."""
+
+    rows: Weights
+    """Each feature's weights [hidden]."""
+    output: np.ndarray
+    """[hidden]"""
+
+    def encode(self, features: Features) -> np.ndarray:
+        """Give the features' share of the hidden layer's input. Unknown ones have none."""
+        return np.fromiter(features.values(), float, len(features)).dot(self.weights(features))
+
+    def weights(self, names: Iterable[str]) -> np.ndarray:
+        """Give the weights [names, hidden] of the named features."""
+        numbers, matrix = self._table
+        return matrix.take([numbers.get(name, -1) for name in names], axis=0)
+
+    @cached_property
+    def _table(self) -> tuple[dict[str, int], np.ndarray]:
+        matrix = np.array([*self.rows.values(), np.zeros_like(self.output)], float)
+        return {name: number for number, name in enumerate(self.rows)}, matrix
+
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
+        """Give a distribution over the options from the hidden layer's inputs [options, hidden]."""
+        scores = np.maximum(inputs, 0).dot(self.output)
+        odds = np.exp(scores - scores.max())
+        return odds / odds.sum()
+
+    def save(self, path: Path) -> None:
+        write_weights({"output": self.output, **self.rows}, path)
+
+
+@cache
+def load_network(path: Path = WEIGHTS_FILE) -> Network:
+    rows = read_weights(path)
+    output = rows.pop("output")
+    return Network(rows, output)
 
 
 class RankerDiscourse(Discourse):

@@ -7,9 +7,16 @@ coreferee alone looks five sentences back.
 
 from dataclasses import dataclass, replace
 
-from pdc.coreference.analysis import analyzer, gender_of_pronoun, is_hypothetical
-from pdc.coreference.dummy_it import is_dummy
-from pdc.coreference.people import PEOPLE, PETS, SOMEONE, gender_of
+from pdc.coreference.analysis import (
+    PEOPLE,
+    PETS,
+    SOMEONE,
+    analyzer,
+    gender_of,
+    gender_of_pronoun,
+    is_hypothetical,
+)
+from pdc.coreference.non_referring import is_dummy
 from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.tokens import Token
 from pdc.graph.trees import Utterance

@@ -9,6 +9,8 @@ from functools import cache
 
 from pdc.graph.trees import Utterance, Word
 
+_SENTENCE_REACH = 30
+
 
 class _Morphology:
     def __init__(self, features: str) -> None:
@@ -80,3 +82,12 @@ def to_tokens(utterance: Utterance) -> list[Token]:
     doc: list[Token] = []
     doc.extend([Token(doc, word) for word in utterance])
     return doc
+
+
+def sentence_of(token: Token) -> tuple[list[Token], list[Token]]:
+    """Give the nearby words of the token's sentence: those before it, and those after it."""
+    before = token.doc[max(token.i - _SENTENCE_REACH, 0) : token.i]
+    after = token.doc[token.i + 1 : token.i + _SENTENCE_REACH]
+    start = max((n for n, word in enumerate(before, start=1) if word.tag_ == "."), default=0)
+    end = next((n for n, word in enumerate(after, start=1) if word.tag_ == "."), len(after))
+    return before[start:], after[:end]

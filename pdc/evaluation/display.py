@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dialogcore.reports.baselines import describe_baselines, describe_left_out
+from dialogcore.reports.markdown import describe_baselines, describe_left_out
 
 SCORE_NAMES = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
 _NOTES = ("references", "short_answers", "unofficial", "no_meteor")

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 
-from dialogcore.text.long_texts import MAX_PARSED
+from dialogcore.text.markup import MAX_PARSED
 
 _NOTICES = {
     "dialogues_not_in_english": (

@@ -10,8 +10,7 @@ import polars as pl
 from dialogcore.replies import replies
 from dialogcore.storage.schemas import DIALOGUE_KEY
 from dialogcore.storage.tables import from_rows
-from pdc.graph.path_bounds import Graph
-from pdc.graph.path_search import best_paths
+from pdc.graph.path_search import Graph, best_paths
 from pdc.graph.settings import GraphSettings, StepResult
 
 _TURN = [*DIALOGUE_KEY, "turn"]

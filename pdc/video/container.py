@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from dialogcore.errors import TurnpathError
 from pdc.video.files import require_video_extra
-from pdc.video.packets import packets
-from pdc.video.timeline import JUMP_SECONDS, Shift, Timeline
+from pdc.video.timeline import JUMP_SECONDS, Shift, Timeline, packets
 
 if TYPE_CHECKING:
     from av.container import InputContainer

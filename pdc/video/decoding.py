@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from pdc.video.container import UNSIZED_FORMATS, VideoFile, damaged, is_brief, joined
-from pdc.video.packets import move, packets
+from pdc.video.timeline import move, packets
 
 if TYPE_CHECKING:
     from av import Packet

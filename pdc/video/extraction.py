@@ -88,7 +88,7 @@ class FeatureFolder:
     ) -> None:
         """Encode a video. `advance` is told each further share of it that is done."""
         # Not at the top, so that a run with nothing to do never loads torch.
-        from pdc.video.streams import encode_stream
+        from pdc.video.encoders import encode_stream
 
         def reported(parts: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
             for part in parts:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from dialogcore.errors import TurnpathError
 from dialogcore.replies import replies
 from dialogcore.storage.examples import ExampleRecord, example_shards
-from dialogcore.text.folding import fold
+from dialogcore.text.cleanup import fold
 
 # No model reads more, and a long dialogue's contexts would otherwise grow with its square.
 MAX_CONTEXT = 100

@@ -1,15 +1,18 @@
-"""Scoring a submission in the challenge's form against the right answers."""
+"""Scoring a submission in the challenge's form against the right answers, and reporting it."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import Field, FiniteFloat
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.json_input import Id, Record, stream_records
+from dialogcore.reports.markdown import describe_baselines, describe_left_out
 from dialogcore.storage.schemas import NONE
 from stm.evaluation.answers import RightAnswer, read_answers, require_same_examples
-from stm.evaluation.metrics import example_scores, mean_scores
+from stm.evaluation.metrics import describe_ranking, example_scores, mean_scores
 
 
 class _Entry(Record):
@@ -62,3 +65,13 @@ def _score(ranking: _Ranking, answer: RightAnswer, place: str, partial: bool) ->
     found = list(answer.among(confidences).values())
     right = np.array([name in found for name in confidences])
     return example_scores(np.array(list(confidences.values())), right, found.count(None))
+
+
+def describe_with_baselines(scores: Mapping[str, Any]) -> str:
+    """Give the scores and, if they are of mined examples, their candidates and baselines."""
+    lines = [describe_ranking(scores), *describe_baselines(scores, ("R@1", "MRR"))]
+    if "candidates" in scores:
+        lines.append(
+            f"  {scores['examples']:,} examples, with {scores['candidates']} candidates each"
+        )
+    return "\n".join([*lines, *describe_left_out(scores)])

@@ -15,8 +15,7 @@ from dialogcore.storage.model_files import (
 from dialogcore.text.vocabulary import Vocabulary
 from stm.config import ModelConfig
 from stm.data.batching import Texts
-from stm.data.ngrams import SubwordTexts
-from stm.data.pretrained import FeatureTexts, PretrainedEncoder
+from stm.data.pretrained import FeatureTexts, PretrainedEncoder, SubwordTexts
 from stm.data.words import WordTexts
 from stm.model.hybrid.network import HybridSTM
 from stm.model.ranker import Ranker, Sizes, ranker_class

@@ -1,11 +1,9 @@
 import numpy as np
 
-from pdc.coreference.network import load_network
-from pdc.coreference.pairs import PAIR_FEATURES
-from pdc.coreference.ranker import NULL_OPTIONS, RankerDiscourse
+from pdc.coreference.features import PAIR_FEATURES
+from pdc.coreference.ranker import NULL_OPTIONS, RankerDiscourse, load_network
 from pdc.coreference.similarity import load_similarity
-from pdc.evaluation.coreference.labels import read_marked
-from pdc.evaluation.coreference.vispro import count_right
+from pdc.evaluation.pronouns import count_right, read_marked
 from pdc.graph.settings import GraphSettings
 from scripts.fit_pronoun_ranker import Recipe, fit
 

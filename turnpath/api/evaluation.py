@@ -25,7 +25,7 @@ def evaluate_graphs(folder: Path, split: str, encoder: str, reader: str | None) 
     memories, dialogues, topics = read_locomo(locomo), read_molweni(molweni), read_cast(cast)
 
     # These bring in torch, which takes seconds to load.
-    from pdc.evaluation.coreference.vispro import evaluate_vispro
+    from pdc.evaluation.pronouns import evaluate_vispro
     from pdc.evaluation.relevance import figures
     from pdc.evaluation.relevance.reader import load_reader
     from pdc.relevance.encoder import sentence_encoder
@@ -44,7 +44,7 @@ def evaluate_graphs(folder: Path, split: str, encoder: str, reader: str | None) 
 
 
 def as_markdown(figures: dict[str, Any]) -> str:
-    from pdc.evaluation.coreference.vispro import vispro_table
+    from pdc.evaluation.pronouns import vispro_table
     from pdc.evaluation.relevance.figures import relevance_tables
 
     settings = "; ".join(f"{name}: {value}" for name, value in figures["settings"].items() if value)

@@ -11,7 +11,7 @@ from dialogcore.readers.common.fields import as_fields, as_id, as_text
 from dialogcore.readers.common.messages import CHAT_LAYOUT, Message, read_message
 from dialogcore.readers.common.pairing import Draft, Transcripts
 from dialogcore.readers.common.source import BadRecord, Source
-from dialogcore.readers.json_stream import replace_surrogates
+from dialogcore.readers.json_input import replace_surrogates
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import Transcript
 

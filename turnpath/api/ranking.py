@@ -16,19 +16,17 @@ from pydantic import Field
 from dialogcore.errors import TurnpathError
 from dialogcore.readers import noesis
 from dialogcore.readers.json_input import MAX_TURNS, Record, Text, validate
-from dialogcore.readers.pool import MAX_POOL, read_pool
+from dialogcore.readers.noesis import MAX_POOL, read_pool
 from dialogcore.runtime.progress import with_progress
 from dialogcore.storage.tables import list_shards, read_table, write_split
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.graph.settings import GraphSettings
-from stm.data.candidates import candidate_texts
 from stm.data.examples import Corpus, read_shard
 from stm.data.linked_turns import conversations, edges_by_example
 from stm.data.speakers import speaker_roles
-from stm.inference.pool_ranking import SHORTLIST, pool_scores, rank_in_pool
-from stm.inference.ranking import ensemble_scores, rank_tables, write_submission
+from stm.inference.pool_ranking import SHORTLIST, PoolIndex, pool_scores, rank_in_pool
+from stm.inference.ranking import candidate_texts, ensemble_scores, rank_tables, write_submission
 from stm.inference.reranking import choice_corpus
-from stm.inference.retrieval import PoolIndex
 from stm.model.folder import Model, load_models, save_models
 from turnpath.api.given import SPLIT
 from turnpath.api.out_path import check_out_file

@@ -5,8 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from pdc.config import SearchConfig
-from pdc.explanation.mistakes import MISTAKES, SORTS, add_mistakes
-from pdc.explanation.predictions import add_predictions
+from pdc.explanation.predictions import MISTAKES, SORTS, add_mistakes, add_predictions
 from pdc.graph.settings import GraphSettings
 from pdc.model.folder import SavedModel, load_model
 from turnpath.api.videos import IN_EXPLAIN, VideoSource, encode_videos

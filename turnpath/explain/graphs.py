@@ -16,8 +16,7 @@ from dialogcore.readers.dialogue_files import stop_words_of
 from dialogcore.storage.schemas import GRAPH_TABLES, PAPER_TABLES
 from dialogcore.storage.tables import graph_record
 from dialogcore.transcripts import Transcript
-from pdc.explanation.dialogues import Record, describe_dialogues
-from pdc.explanation.relevant import add_relevant_turns
+from pdc.explanation.dialogues import Record, add_relevant_turns, describe_dialogues
 from pdc.graph.settings import GraphSettings
 from pdc.video.files import videos_by_id
 from turnpath.api.tables import build_tables, open_tables, require_turn

@@ -9,10 +9,11 @@ from decimal import Decimal, InvalidOperation
 from itertools import pairwise, product
 from typing import Any
 
-from dialogcore.readers.common import fields, roles
+from dialogcore.readers.common import fields
 from dialogcore.readers.common.messages import Layout, read_message, read_turn
 from dialogcore.readers.common.pairing import Draft
 from dialogcore.readers.common.source import BadRecord, Record, Source
+from dialogcore.readers.options import Kind
 
 _DATES = ("%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%Y %m %d", "%d %b %Y", "%b %d %Y")
 _TIMES = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
@@ -54,7 +55,7 @@ def in_order(
         if any(stamps) and len(items) > 1:
             source.counts["dialogues_left_in_file_order_as_a_time_is_missing_or_unreadable"] += 1
         return items
-    kinds = [roles.kind_of(item.fields.get(layout.role or ""), source.options) for item in items]
+    kinds = [source.options.kind_of(item.fields.get(layout.role or "")) for item in items]
     orders = [_sorted_places(keys, kinds, order in fields.ORDER) for keys in readings]
     if list(range(len(items))) in orders:
         return items
@@ -76,7 +77,7 @@ def _spreadsheet_times(stamps: Sequence[Any]) -> Iterator[list[datetime]]:
             yield [datetime.strptime(text, date + time) for text in texts]
 
 
-def _sorted_places(keys: Sequence[Any], kinds: list[roles.Kind], are_turns: bool) -> list[int]:
+def _sorted_places(keys: Sequence[Any], kinds: list[Kind], are_turns: bool) -> list[int]:
     ties, sharing = list(range(len(keys))), Counter(keys)
     is_backwards = keys[0] > keys[-1] and all(a >= b for a, b in pairwise(keys))
     if are_turns:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.common import content, fields, roles
-from dialogcore.readers.common.columns import own_values
+from dialogcore.readers.common import content, fields
 from dialogcore.readers.common.content import TOOL_FIELDS
-from dialogcore.readers.common.fields import as_name, as_text, find
+from dialogcore.readers.common.fields import as_name, as_text, find, own_values
 from dialogcore.readers.common.source import BadRecord, Fields, Source
+from dialogcore.readers.options import Kind
 from dialogcore.transcripts import Turn, disclosed
 
 TOOL = "tool_messages_left_out"
@@ -58,7 +58,7 @@ def find_layout(items: Sequence[Fields], source: Source, taken: Collection[str] 
     answer = find(names, fields.ANSWER, options.answer_field)
     speaker = find(names, fields.SPEAKER, options.speaker_field)
     role = speaker if options.speaker_field else find(names, fields.ROLE) or speaker
-    has_answers = any(roles.kind_of(item.get(role or ""), options) == "answer" for item in items)
+    has_answers = any(options.kind_of(item.get(role or "")) == "answer" for item in items)
     # A chat's messages may carry fields of any name, but a sheet's `question` always counts.
     is_chat = not taken and text and role == "role" and not options.answer_field
     if "question" in names and not options.text_field and not is_chat:
@@ -97,11 +97,11 @@ def _other_speaker(
 
     Without its roles, a chat would pass for plain messages that nobody answers.
     """
-    kinds: dict[str, set[roles.Kind]] = {}
+    kinds: dict[str, set[Kind]] = {}
     for name, value in ((name, item.get(name)) for item in items for name in names):
         inner = {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {}
         for key, held in (inner or {name: value}).items():
-            kinds.setdefault(key, set()).add(roles.kind_of(held, source.options))
+            kinds.setdefault(key, set()).add(source.options.kind_of(held))
     person = find(flat, fields.PERSON)
     for key, found in kinds.items():
         if key != person and found >= {"question", "answer"}:
@@ -127,7 +127,7 @@ def read_message(item: Fields, following: Fields | None, layout: Layout, source:
             raise BadRecord(f"the field '{name}' is missing. Add it.")
     role = as_name(item.get(layout.role or ""), layout.role or "")
     said = content.joined_parts(item.get(layout.text), source.counts)
-    if roles.kind_of(role, source.options) == "answer":
+    if source.options.kind_of(role) == "answer":
         has_result = is_call or _reason_to_leave_out(following or {}, layout, source) == TOOL
         said = content.without_reasoning(said, source.counts)
         said, is_inline = content.without_inline_calls(said, has_result)
@@ -168,7 +168,7 @@ def _parts(item: Fields, layout: Layout) -> list[Any]:
 def _reason_to_leave_out(item: Fields, layout: Layout, source: Source) -> str | None:
     # OpenAI's Responses API and Telegram give what is no message a `type`, and no role.
     role = item.get(layout.role or "")
-    kind = roles.kind_of(role or item.get("type"), source.options) if layout.role else "other"
+    kind = source.options.kind_of(role or item.get("type")) if layout.role else "other"
     if kind == "tool" or (layout.role and not role and content.is_tool_part(item)):
         return TOOL
     if kind == "reasoning" or (kind == "answer" and content.is_thought(item | {"type": None})):

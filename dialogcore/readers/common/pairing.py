@@ -6,13 +6,11 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.common.columns import OF_ANSWER, name_columns
-from dialogcore.readers.common.fields import listed
+from dialogcore.readers.common.fields import OF_ANSWER, listed, name_columns
 from dialogcore.readers.common.messages import Message
-from dialogcore.readers.common.roles import Kind, folded, is_generic, kind_of
 from dialogcore.readers.common.source import BadRecord, Source
 from dialogcore.readers.json_input import MAX_CHARACTERS, MAX_TURNS
-from dialogcore.readers.options import ReadOptions
+from dialogcore.readers.options import Kind, ReadOptions, folded, is_generic
 from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript, Turn, count_characters, disclosed
 
@@ -73,9 +71,9 @@ def _settled_roles(drafts: Iterator[Draft], source: Source) -> tuple[Iterable[Dr
         options = source.options
         spoken = [folded(m.role) for m in draft.messages if m and m.role]
         seen.update(spoken)
-        kinds.update(kind_of(role, options) for role in spoken)
+        kinds.update(options.kind_of(role) for role in spoken)
         pairs = pairwise(spoken)
-        after_question.update(b for a, b in pairs if kind_of(a, options) == "question")
+        after_question.update(b for a, b in pairs if options.kind_of(a) == "question")
         if "answer" in kinds and not _unseen_roles(seen, options):
             return chain(held, drafts), options
     options = source.options
@@ -86,7 +84,7 @@ def _settled_roles(drafts: Iterator[Draft], source: Source) -> tuple[Iterable[Dr
         )
     # Task-oriented corpora call the assistant "system", and it replies to most questions there.
     replies = 2 * after_question["system"] > after_question.total()
-    if replies and "answer" not in kinds and kind_of("system", options) == "instruction":
+    if replies and "answer" not in kinds and options.kind_of("system") == "instruction":
         source.counts["system_messages_read_as_answers"] += seen["system"]
         options = replace(options, answering_roles=(*options.answering_roles, "system"))
     return held, options
@@ -108,7 +106,7 @@ def _add_turns(
         if message is None:
             can_answer = False
             continue
-        kind = kind_of(message.role, options)
+        kind = options.kind_of(message.role)
         if message.left_out:
             counts[message.left_out] += 1
         elif message.text is None or (kind == "other" and not message.text):

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dialogcore.readers.pool import read_pool
+from dialogcore.readers.noesis import read_pool
 from dialogcore.storage.schemas import NONE
 from dialogcore.storage.tables import read_table
 from stm.evaluation.answers import read_answers, require_in_pool, require_same_examples

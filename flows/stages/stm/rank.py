@@ -3,15 +3,13 @@
 from functools import partial
 from pathlib import Path
 
-from dialogcore.readers.pool import read_pool
+from dialogcore.readers.noesis import read_pool
 from dialogcore.runtime.devices import gpu_count
 from dialogcore.runtime.sources import source_identity
 from dialogcore.storage.tables import read_table
-from stm.data.candidates import candidate_texts, write_texts
 from stm.data.examples import TRAINING_TABLES
-from stm.inference.pool_ranking import load_and_rank_in_pool
-from stm.inference.ranking import load_and_rank, write_submission
-from stm.inference.retrieval import PoolIndex
+from stm.inference.pool_ranking import PoolIndex, load_and_rank_in_pool
+from stm.inference.ranking import candidate_texts, load_and_rank, write_submission, write_texts
 from stm.model.folder import load_models
 from turnpath.flows.corpora.description import WithCandidates
 from turnpath.flows.runtime.job import Job

@@ -4,8 +4,7 @@ from dialogcore.storage.files import write_json
 from dialogcore.targets import find_targets
 from stm.data.examples import read_corpus
 from stm.evaluation.baselines import beside_baselines
-from stm.evaluation.display import describe_with_baselines
-from stm.evaluation.submissions import scores_by_example
+from stm.evaluation.submissions import describe_with_baselines, scores_by_example
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_figures, tell
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from stm.data.ngrams import KINDS
+from stm.data.pretrained import KINDS
 
 OVERLAPS = 2 * KINDS
 _IDF_BUCKETS = 2**18

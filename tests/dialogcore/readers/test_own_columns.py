@@ -3,7 +3,7 @@ from collections import Counter
 import duckdb
 import polars as pl
 
-from dialogcore.readers.common import columns
+from dialogcore.readers.common import fields
 from dialogcore.readers.dialogue_files import read_dialogue_file
 from dialogcore.storage import tables
 from dialogcore.storage.schemas import TABLES
@@ -53,7 +53,7 @@ def test_no_value_is_lost_and_no_name_clashes(tmp_path):
 
 
 def test_what_no_column_can_hold_is_counted(tmp_path, monkeypatch):
-    monkeypatch.setattr(columns, "MAX_COLUMNS", 1)
+    monkeypatch.setattr(fields, "MAX_COLUMNS", 1)
     own = {"picture": b"\xff\xd8", "page": "x" * 20_001, "often": 1}
     rows = [{"id": "a", "text": "Hi."} | own | {"once": value} for value in (0.5, float("nan"))]
     pl.DataFrame(rows).write_parquet(tmp_path / "d.parquet")

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers import pool
+from dialogcore.readers import noesis
 from dialogcore.readers.noesis import read_examples
 from tests.noesis_files import example, write_json
 
@@ -30,7 +30,7 @@ SWAPPED = "".join(f"{text}\tnote\t{name}\n" for name, text in POOL.items())
 )
 def test_pools_as_users_save_them(tmp_path, name, saved):
     (tmp_path / name).write_bytes(saved)
-    assert pool.read_pool(tmp_path / name) == POOL
+    assert noesis.read_pool(tmp_path / name) == POOL
 
 
 @pytest.mark.parametrize(
@@ -51,10 +51,10 @@ def test_pools_as_users_save_them(tmp_path, name, saved):
     ids=range(11),
 )
 def test_faults_name_the_line(tmp_path, monkeypatch, saved, message):
-    monkeypatch.setattr(pool, "MAX_POOL", 2)
+    monkeypatch.setattr(noesis, "MAX_POOL", 2)
     (tmp_path / "a.tsv").write_text(saved)
     with pytest.raises(TurnpathError, match=f"a.tsv: {message}"):
-        pool.read_pool(tmp_path / "a.tsv")
+        noesis.read_pool(tmp_path / "a.tsv")
 
 
 def test_examples_need_no_candidates_only_beside_a_pool(tmp_path):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from dialogcore import transcripts
 from dialogcore.errors import TurnpathError
-from dialogcore.readers import avsd, json_stream, noesis, pool
-from dialogcore.readers.common import files, json_records, pairing
+from dialogcore.readers import avsd, json_input, noesis
+from dialogcore.readers.common import files, pairing
 from dialogcore.readers.dialogue_files import read_dialogue_file, stream_dialogue_file
 from pdc.evaluation.matching import read_references
 from stm.evaluation.answers import read_answers
@@ -31,7 +31,7 @@ def dialogues(path):
         (dialogues, "d.csv", "id,text\n1,é"),
         (avsd.read_dialogues, "d.json", '{"dialogs": ["é"]}'),
         (lambda path: list(noesis.read_examples(path)), "d.json", '["é"]'),
-        (pool.read_pool, "d.tsv", "é\ttext"),
+        (noesis.read_pool, "d.tsv", "é\ttext"),
         (read_answers, "d.tsv", "1\té"),
         (read_references, "d.json", '{"images": ["é"]}'),
     ],
@@ -55,15 +55,15 @@ VALUES = st.recursive(SCALARS, lambda v: st.lists(v) | st.dictionaries(st.text()
 @settings(max_examples=60, derandomize=True)
 @given(st.lists(st.lists(VALUES, max_size=2)), st.integers(1, 30), st.sampled_from([None, 1]))
 def test_any_window_gives_what_json_loads_does(tmp_path, monkeypatch, items, window, indent):
-    monkeypatch.setattr(json_stream, "WINDOW", window)
+    monkeypatch.setattr(json_input, "WINDOW", window)
     (tmp_path / "d.json").write_text(json.dumps(items, indent=indent))
-    stream = json_stream.JsonStream(tmp_path / "d.json")
+    stream = json_input.JsonStream(tmp_path / "d.json")
     assert (stream.peek(), [item for _, item in stream.items()]) == ("[", items)
 
 
 @pytest.mark.parametrize("window", [3, 1000])
 def test_a_fault_is_placed_wherever_the_window_stands(tmp_path, monkeypatch, window):
-    monkeypatch.setattr(json_stream, "WINDOW", window)
+    monkeypatch.setattr(json_input, "WINDOW", window)
     content = '[\n{"messages": ["a"]},\n{"messages": ["b"]}, {"messages": [c]}, {"messages": []}]'
     with pytest.raises(TurnpathError, match="line 3, column 36: not valid JSON"):
         read(tmp_path, "d.json", content)
@@ -85,8 +85,8 @@ def test_a_message_of_a_million_characters_is_whole_in_turns(tmp_path, form):
 @pytest.mark.parametrize("form", ["array", "lines"])
 def test_memory_holds_a_shard_and_not_the_file(tmp_path, monkeypatch, form):
     monkeypatch.setattr(transcripts, "SHARD_CHARACTERS", 500_000)
-    monkeypatch.setattr(json_stream, "WINDOW", 2**14)
-    monkeypatch.setattr(json_records, "WINDOW", 2**14)
+    monkeypatch.setattr(json_input, "WINDOW", 2**14)
+    monkeypatch.setattr("dialogcore.readers.common.opening.WINDOW", 2**14)
     records = [{"messages": ["x" * 50_000]}] * 400
     (tmp_path / "d.json").write_text(json.dumps(records) if form == "array" else lines(*records))
     tracemalloc.start()
@@ -111,7 +111,7 @@ def test_limits_on_a_record_and_a_dialogue(tmp_path, monkeypatch):
     with pytest.raises(TurnpathError, match="has 180 characters, and the limit is 100"):
         read(tmp_path, "d.json", content)
     monkeypatch.setattr(files, "MAX_RECORD_CHARACTERS", 100)
-    monkeypatch.setattr(json_stream, "WINDOW", 4)
+    monkeypatch.setattr(json_input, "WINDOW", 4)
     for saved in (content, json.dumps(json.loads(content), indent=1)):
         with pytest.raises(TurnpathError, match=r"line \d+: .*over the limit of 100 characters"):
             read(tmp_path, "d.json", saved)

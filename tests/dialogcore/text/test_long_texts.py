@@ -2,8 +2,7 @@ from collections import Counter
 
 import pytest
 
-from dialogcore.text.long_texts import LONG_TEXT, MAX_PARSED
-from dialogcore.text.markup import prose_passages
+from dialogcore.text.markup import LONG_TEXT, MAX_PARSED, prose_passages
 
 
 def passages(text):

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dialogcore.text.word_rows import WordRows, to_array
+from dialogcore.text.vectors import WordRows, to_array
 
 
 @given(st.dictionaries(st.text(max_size=3), st.integers(0, 10**9)), st.lists(st.text(max_size=3)))

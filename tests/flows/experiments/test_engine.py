@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 
 from dialogcore.storage.files import write_json
 from dialogcore.storage.tables import read_table, write_split
-from pdc.evaluation import java
+from pdc.evaluation import scores
 from pdc.evaluation.matching import read_references
 from pdc.evaluation.scores import score_file
 from tests.support import ROOT, write_chats
@@ -50,7 +50,7 @@ class WrittenOutputs(Outputs):
 @pytest.fixture
 def build(unbuilt, monkeypatch):
     """Builds a table in which `write(folder, wrong)` stands for each experiment."""
-    monkeypatch.setattr(java, "_JAVA", ["no-such-program"])
+    monkeypatch.setattr(scores, "_JAVA", ["no-such-program"])
     monkeypatch.setattr(engine, "pipeline_server", lambda workers: nullcontext())
     for measure in (answers, answers_by_history):
         monkeypatch.setattr(measure, "Outputs", WrittenOutputs)

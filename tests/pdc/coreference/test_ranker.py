@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from dialogcore.errors import TurnpathError
 from pdc.coreference import ranker, similarity
 from pdc.coreference.mentions import resolve_pronouns, start_dialogue
-from pdc.coreference.network import load_network
+from pdc.coreference.ranker import load_network
 from pdc.graph.settings import GraphSettings
 from tests.pdc.coreference.parses import parse
 from tests.support import RULES, entry, rows_of, tables_of

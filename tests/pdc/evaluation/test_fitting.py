@@ -3,7 +3,7 @@ from math import log
 import pytest
 import torch
 
-from pdc.coreference import network
+from pdc.coreference import ranker
 from pdc.evaluation.fitting import OptionBatch, listwise_loss
 from pdc.relevance import reply_model
 
@@ -20,7 +20,7 @@ def test_the_loss_by_hand():
 @pytest.mark.parametrize(
     ("load", "file"),
     [
-        (network.load_network, network.WEIGHTS_FILE),
+        (ranker.load_network, ranker.WEIGHTS_FILE),
         (reply_model.fitted_model, reply_model.WEIGHTS_FILE),
     ],
 )

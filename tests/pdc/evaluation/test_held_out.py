@@ -1,8 +1,7 @@
 import pytest
 
-from pdc.evaluation.baselines import baseline_answers
 from pdc.evaluation.display import describe_scores
-from pdc.evaluation.held_out import score_held_out
+from pdc.evaluation.held_out import baseline_answers, score_held_out
 
 TRAINING = [("Where is the lamp?", "On the desk."), ("Who called?", "Nobody."), ("Why?", "Nobody.")]
 

@@ -4,12 +4,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from pycocoevalcap.meteor import meteor
 
 from dialogcore.errors import TurnpathError
-from pdc.evaluation import java
 from pdc.evaluation.display import SCORE_NAMES, describe_scores
 from pdc.evaluation.matching import Pair, read_pairs
-from pdc.evaluation.scores import score_pairs
+from pdc.evaluation.scores import meteor_score, score_pairs
 from tests.support import entry, run, write_dialogues
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="needs Java")
@@ -45,7 +45,7 @@ def test_only_dstc7_deletes_one_character_words():
 
 @needs_java
 def test_a_dying_meteor_is_explained_and_costs_no_other_score(monkeypatch):
-    monkeypatch.setattr(java.meteor, "METEOR_JAR", "gone.jar")
+    monkeypatch.setattr(meteor, "METEOR_JAR", "gone.jar")
     scores = score_pairs(PAIRS, "dstc8")
     assert (scores["METEOR"], scores["ROUGE_L"]) == (None, 1)
     assert "gone.jar" in scores["no_meteor"]
@@ -53,9 +53,9 @@ def test_a_dying_meteor_is_explained_and_costs_no_other_score(monkeypatch):
 
 @needs_java
 def test_meteor_runs_from_an_environment_with_a_space_in_its_path(monkeypatch, tmp_path):
-    installed = shutil.copytree(Path(java.meteor.__file__).parent, tmp_path / "my env")
-    monkeypatch.setattr(java.meteor, "__file__", str(installed / "meteor.py"))
-    assert java.meteor_score(["the dog barks"], [["the dog barks"]]) == 1
+    installed = shutil.copytree(Path(meteor.__file__).parent, tmp_path / "my env")
+    monkeypatch.setattr(meteor, "__file__", str(installed / "meteor.py"))
+    assert meteor_score(["the dog barks"], [["the dog barks"]]) == 1
 
 
 def test_without_java_scores_are_unofficial(monkeypatch, tmp_path):

@@ -4,8 +4,7 @@ import pytest
 
 from dialogcore.reports.bootstrap import bootstrap
 from pdc.evaluation.matching import Pair
-from pdc.evaluation.scores import score_pairs
-from pdc.evaluation.statistics import NAMES, scores_of, sufficient_statistics
+from pdc.evaluation.scores import NAMES, score_pairs, scores_of, sufficient_statistics
 from tests.pdc.support import WORDS
 
 DRAW = random.Random(0)

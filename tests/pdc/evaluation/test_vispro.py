@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dialogcore.errors import TurnpathError
-from pdc.evaluation.coreference.vispro import NEAREST, evaluate_vispro, vispro_table
+from pdc.evaluation.pronouns import NEAREST, evaluate_vispro, vispro_table
 from pdc.graph.settings import GraphSettings
 
 RANKER = GraphSettings(resolver="ranker")

@@ -4,9 +4,8 @@ import pytest
 
 import turnpath
 from pdc.explanation import predictions
-from pdc.explanation.dialogues import describe_dialogues
-from pdc.explanation.mistakes import answer_mistakes, path_mistakes
-from pdc.explanation.relevant import add_relevant_turns
+from pdc.explanation.dialogues import add_relevant_turns, describe_dialogues
+from pdc.explanation.predictions import answer_mistakes, path_mistakes
 from pdc.model.folder import load_model
 from tests.support import RULES, STORED, STORED_DIALOGUE, entry, tables_of
 

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 import turnpath
-from dialogcore.text import long_texts
+from dialogcore.text import markup
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.graph.steps import build_in_memory
 from tests.support import RULES
@@ -49,7 +49,7 @@ def test_one_notice_counts_them_all(caplog):
 
 
 def test_the_table_and_a_conversation_parse_the_same_part_of_a_long_message(monkeypatch, caplog):
-    monkeypatch.setattr(long_texts, "MAX_PARSED", 400)
+    monkeypatch.setattr(markup, "MAX_PARSED", 400)
     filler = "Birds sing. " * 300
     long = f"My kettle leaks. {filler}A giraffe ate. {filler}Is the ladder safe?"
     turns = [(long, "Yes."), ("Is a giraffe tall?", "Yes."), ("Where is the ladder?", None)]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.plain_graphs import every_path_search
 from pdc.graph import path_search
-from pdc.graph.path_bounds import Graph
+from pdc.graph.path_search import Graph
 
 
 def search(turn, steps, covers, max_ties=64):

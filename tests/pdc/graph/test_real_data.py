@@ -6,7 +6,7 @@ import re
 import pytest
 
 from dialogcore.storage.tables import read_table
-from pdc.evaluation.coreference.vispro import evaluate_vispro
+from pdc.evaluation.pronouns import evaluate_vispro
 from pdc.graph.declarations import UP_TO_EDGES
 from pdc.graph.settings import GraphSettings
 from pdc.graph.statistics import graph_statistics

@@ -7,9 +7,8 @@ import pytest
 
 from data.sample.clips import draw_frames, make_sound, write_clip
 from pdc.video.container import examine
-from pdc.video.description import Description, describe, whole_sentences
+from pdc.video.description import Description, describe, heard_speech, whole_sentences
 from pdc.video.settings import DescriptionSettings
-from pdc.video.speech import heard_speech
 from tests.video_files import write_video
 
 SETTINGS = DescriptionSettings()

@@ -9,11 +9,10 @@ import transformers
 
 from dialogcore.errors import TurnpathError
 from pdc.data.features import read_settings, same_settings
-from pdc.video.encoders import PictureEncoder, SoundEncoder, unpadded_whisper
+from pdc.video.encoders import PictureEncoder, SoundEncoder, unpadded_whisper, window_edges
 from pdc.video.extraction import FeatureFolder, extract
 from pdc.video.files import file_digest
 from pdc.video.settings import FeatureSettings
-from pdc.video.streams import window_edges
 from tests.video_files import grey, ramp, tone, write_encoders, write_video
 from turnpath.api.features import write_features
 

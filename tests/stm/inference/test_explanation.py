@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from dialogcore.readers import noesis
-from stm.data.candidates import candidate_texts
 from stm.inference.explanation import describe_examples, matching_cubes
+from stm.inference.ranking import candidate_texts
 from tests.noesis_files import example, write_json
 from tests.stm.support import NETWORKS, small_config, untrained
 

@@ -15,8 +15,8 @@ from stm.data.batching import collate_shared
 from stm.data.examples import training_data
 from stm.data.negatives import with_fixed_negatives
 from stm.evaluation.answers import RightAnswer, require_in_pool
-from stm.inference import retrieval
-from stm.inference.retrieval import PoolIndex
+from stm.inference import pool_ranking
+from stm.inference.pool_ranking import PoolIndex
 from stm.model.folder import save_models
 from tests.noesis_files import example, write_json
 from tests.stm.support import (
@@ -87,11 +87,11 @@ def test_retrieval_uses_the_dot_product_that_was_trained(encoder_folder):
 def test_vectors_are_cached_for_one_model_and_pool(encoder_folder, tmp_path, monkeypatch, caplog):
     model, encode, encoded = (
         untrained(small_config(encoder_folder, **HYBRID)),
-        retrieval._text_vectors,
+        pool_ranking._text_vectors,
         [],
     )
     monkeypatch.setattr(
-        retrieval, "_text_vectors", lambda m, t: encoded.append(len(t)) or encode(m, t)
+        pool_ranking, "_text_vectors", lambda m, t: encoded.append(len(t)) or encode(m, t)
     )
     first, second = (PoolIndex([model], POOL, tmp_path) for _ in range(2))
     assert encoded == [39]

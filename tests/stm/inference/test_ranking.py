@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 from dialogcore.errors import TurnpathError
 from dialogcore.readers import noesis
 from dialogcore.storage.tables import read_table, shard_name
-from stm.data.candidates import candidate_texts, map_texts, with_own_candidates, write_texts
 from stm.data.examples import read_corpus, read_shard, to_corpus, training_data
+from stm.inference.ranking import candidate_texts, map_texts, with_own_candidates, write_texts
 from stm.model.folder import save_models
 from tests.noesis_files import example, write_json, write_tables
 from tests.stm.support import WORDS, corpus_of, scores_of, small_config, untrained

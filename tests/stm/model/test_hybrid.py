@@ -10,7 +10,7 @@ import torch
 from stm.config import ModelConfig
 from stm.data.batching import collate, collate_shared, group_by_conversation
 from stm.data.examples import read_corpus
-from stm.data.ngrams import ngrams
+from stm.data.pretrained import ngrams
 from stm.data.speakers import profile_passages, speaker_roles
 from stm.inference.explanation import matching_cubes
 from stm.losses import hybrid_loss, sample_hard_negatives

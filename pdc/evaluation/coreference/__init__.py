@@ -1,1 +1,0 @@
-"""Scoring pronoun resolvers against labelled antecedents."""
