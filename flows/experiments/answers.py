@@ -1,19 +1,66 @@
 """Tables of PDC's answer scores, on validation data and on each scored test split."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from dialogcore.errors import TurnpathError
 from dialogcore.reports.markdown import literal
 from pdc.evaluation.display import SCORE_NAMES, figure
-from pdc.evaluation.scores import NAMES, scores_of, sufficient_statistics
-from turnpath.flows.experiments.answer_parts import VALIDATION, copy_answers, references
+from pdc.evaluation.held_out import HeldOutTurns
+from pdc.evaluation.matching import Pair, read_pairs, read_references
+from pdc.evaluation.scores import NAMES, VALIDATION_PROTOCOL, scores_of, sufficient_statistics
+from turnpath.flows.corpora.description import References, WithReferences
+from turnpath.flows.experiments.comparison import Column, describe_seeds, render_rows
+from turnpath.flows.experiments.description import Figures, Measured, Request, Run
 from turnpath.flows.experiments.dvc_experiments import Outputs
-from turnpath.flows.experiments.measure import Figures, Measured, Request, Run
-from turnpath.flows.experiments.rendering import Column, describe_seeds, render_rows
 
+# No split's name has a space.
+VALIDATION = "validation data"
 GAPS = ("Bleu_4", "CIDEr")
+
+
+@dataclass
+class Part:
+    """The scored turns of one part of the data. They are the same for every run."""
+
+    split: str
+    ids: Sequence[tuple[str, int]]
+    """Each one's dialogue and turn number."""
+    groups: Sequence[Hashable]
+    pairs: Sequence[Pair]
+    protocol: str
+    model: Mapping[str, Any]
+    """What the result file says of the model."""
+
+
+def copy_answers(request: Request, run: Run, outputs: Outputs) -> dict[str, Part]:
+    """Copy a finished run's result files to its folder, and give their turns."""
+    paths, folder, parts = request.paths, request.results(run), {}
+    corpus, oracle = request.params.sections[paths.corpus], request.table.rows[run.row].oracle
+    if not oracle:
+        records = outputs.copy_json(paths.validation_result, folder / "validation.json")
+        ids = [(record["dialogue_id"], record["turn"]) for record in records]
+        pairs = [Pair(record["answer"], [record["reference"]]) for record in records]
+        split, groups = corpus.valid or corpus.train, [dialogue for dialogue, _ in ids]
+        parts[VALIDATION] = Part(split, ids, groups, pairs, VALIDATION_PROTOCOL, {})
+    for split in request.params.scored_splits(paths):
+        copy = folder / "answers" / f"{split}.json"
+        result = outputs.copy_json(paths.result(split, oracle), copy)
+        if given := references(request).get(split):
+            ids = [(video, turn) for video, (turn, _) in read_references(given.file).items()]
+            pairs, model = read_pairs(copy, given.file)
+            parts[split] = Part(split, ids, ids, pairs, given.protocol, model)
+        elif (turns := HeldOutTurns.of(result)).answers:
+            pairs, model = turns.pairs(turns.answers), result["model"]
+            parts[split] = Part(split, turns.ids, turns.groups, pairs, VALIDATION_PROTOCOL, model)
+    return parts
+
+
+def references(request: Request) -> Mapping[str, References]:
+    corpus = request.params.sections[request.paths.corpus]
+    return corpus.references if isinstance(corpus, WithReferences) else {}
 
 
 def plan(request: Request, run: Run) -> list[str]:

@@ -22,9 +22,9 @@ from pdc.evaluation.history import common_words, needs_history
 from pdc.evaluation.matching import Pair
 from pdc.evaluation.scores import NAMES, answer_statistics, scores_of
 from turnpath.flows.experiments import answers
-from turnpath.flows.experiments.answer_parts import VALIDATION, Part, copy_answers
+from turnpath.flows.experiments.answers import VALIDATION, Part, copy_answers
+from turnpath.flows.experiments.description import Figures, Measured, Request, Run
 from turnpath.flows.experiments.dvc_experiments import Outputs
-from turnpath.flows.experiments.measure import Figures, Measured, Request, Run
 from turnpath.flows.workspace import layout
 
 _NEEDING = "{}, turns that need history"

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,9 +14,8 @@ from ruamel.yaml import YAML
 
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import publish_folder, scratch_folder, write_json
-from turnpath.flows.experiments.overrides import set_param_arguments
 from turnpath.flows.experiments.row_params import dotted_values
-from turnpath.flows.runtime.dvc_command import DVC
+from turnpath.flows.runtime.lifetime import DVC
 from turnpath.flows.runtime.work_times import LOG_VARIABLE, Times, read_times
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
@@ -133,3 +133,24 @@ def _is_tracked(path: str | Path) -> bool:
 
 def _git(*arguments: str | Path) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(["git", *arguments], capture_output=True)
+
+
+def set_param_arguments(changes: Mapping[str, Any]) -> Iterator[str]:
+    """Give the arguments that set dotted keys to plain values, whether or not the file has them."""
+    for key, value in changes.items():
+        # Hydra would merge a mapping into the one that is there.
+        for step in (None, value) if isinstance(value, dict) else (value,):
+            yield f"--set-param=params.yaml:++{key}={_written(step)}"
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_written(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_written, value)) + "]"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    # OmegaConf would expand ${...}. In both grammars, only backslashes before a special
+    # character are escapes, and before the closing quote.
+    plain = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
+    return '"' + re.sub(r'(\\*)("|\Z)', lambda m: m[1] * 2 + (m[2] and '\\"'), plain) + '"'

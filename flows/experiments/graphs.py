@@ -1,8 +1,8 @@
 """Tables of graph statistics. Nothing is trained, and counts have no intervals."""
 
 from dialogcore.reports.markdown import markdown_table
+from turnpath.flows.experiments.description import Figures, Measured, Request, Run
 from turnpath.flows.experiments.dvc_experiments import Outputs
-from turnpath.flows.experiments.measure import Figures, Measured, Request, Run
 from turnpath.flows.workspace import layout
 
 _TITLES = {

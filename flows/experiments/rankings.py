@@ -11,9 +11,9 @@ from stm.data.examples import read_corpus
 from stm.evaluation.metrics import SCORE_NAMES, mean_scores
 from stm.evaluation.submissions import scores_by_example
 from turnpath.flows.corpora.description import WithCandidates
+from turnpath.flows.experiments.comparison import describe_seeds, render_rows
+from turnpath.flows.experiments.description import Figures, Measured, Request, Run
 from turnpath.flows.experiments.dvc_experiments import Outputs
-from turnpath.flows.experiments.measure import Figures, Measured, Request, Run
-from turnpath.flows.experiments.rendering import describe_seeds, render_rows
 from turnpath.flows.workspace import layout
 
 _COLUMNS = ("R@1", "R@10", "MRR")

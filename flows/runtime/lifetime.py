@@ -1,4 +1,4 @@
-"""Ending a stage when the command that it runs for has been killed or interrupted."""
+"""DVC's process, and ending a stage when the command that started it is killed or interrupted."""
 
 import os
 import signal
@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
+DVC = [sys.executable, "-P", "-m", "dvc"]
+"""This environment's own DVC, which no file in the workspace can shadow."""
 LAUNCHER_VARIABLE = "TURNPATH_LAUNCHER"
 """The process id of the Turnpath command that started DVC, if one did."""
 

@@ -12,10 +12,9 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, Pending, State
 
 from turnpath.flows.runtime.crashes import watched
-from turnpath.flows.runtime.dvc_command import DVC
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.lifetime import LAUNCHER_VARIABLE, noting_interrupts
-from turnpath.flows.runtime.progress import finish_progress, start_progress
+from turnpath.flows.runtime.lifetime import DVC, LAUNCHER_VARIABLE, noting_interrupts
+from turnpath.flows.runtime.reporting import finish_progress, start_progress
 
 _PARENT_VARIABLE = "TURNPATH_PARENT_FLOW_RUN"
 

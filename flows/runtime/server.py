@@ -1,10 +1,11 @@
 """One local Prefect server for a workspace, shared by all its stages and by `turnpath ui`.
 
-File locks, which end with their process however it ends, keep the books. Each user shares
+File locks, which the system frees when their process ends, count its users. Each user shares
 `users.lock`, and the server stops once it can take that alone. It holds `server.lock` as it runs.
 """
 
 import fcntl
+import logging
 import os
 import shutil
 import socket
@@ -22,12 +23,22 @@ from dialogcore.errors import TurnpathError
 from turnpath.flows.runtime.crashes import RUNS_VARIABLE, takes_lock
 from turnpath.flows.runtime.lifetime import dvc_process
 from turnpath.flows.runtime.prefect_database import discard_damaged_database
-from turnpath.flows.runtime.prefect_setup import HOST, configure_client
 from turnpath.flows.workspace import layout
 
 # The first start builds the database, which can take a minute on a busy machine.
 _START_SECONDS = 300
 _STOP_SECONDS = 30
+HOST = "127.0.0.1"
+_CLIENT_SETTINGS = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    # Logs go to the UI. The terminal gets counts, and one message for a mistake.
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    # Or a line for each finished shard would bury a stage's own.
+    "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
+}
+_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 @contextmanager
@@ -115,3 +126,33 @@ def _flush_client() -> None:
 
         APILogWorker.drain_all(timeout=_STOP_SECONDS)
         EventsWorker.drain_all(timeout=_STOP_SECONDS)
+
+
+def configure_client() -> None:
+    for name, value in _CLIENT_SETTINGS.items():
+        os.environ.setdefault(name, value)
+    # Or Prefect prints a traceback for each log line that a failing server didn't take.
+    logging.raiseExceptions = False
+    bypass_proxies()
+
+
+def bypass_proxies() -> None:
+    """Keep loopback off the user's proxies, and leave those working for everything else."""
+    hosts = [
+        host.strip()
+        for name in ("no_proxy", "NO_PROXY")
+        for host in os.environ.get(name, "").split(",")
+    ]
+    listed = "*" if "*" in hosts else ",".join(dict.fromkeys(filter(None, [*hosts, HOST])))
+    os.environ.update(no_proxy=listed, NO_PROXY=listed)
+    for name, url in os.environ.items():
+        # httpx opens a transport for every proxy, even one that it will bypass.
+        scheme, found, address = url.partition("://")
+        if name.lower() in ("all_proxy", "http_proxy", "https_proxy") and found and listed != "*":
+            if scheme.lower() == "socks":
+                os.environ[name] = f"socks5://{address}"
+            elif scheme.lower() not in _PROXY_SCHEMES:
+                raise TurnpathError(
+                    f"{name} names a {scheme} proxy, which Prefect's HTTP client can't load. Use "
+                    f"one of {', '.join(_PROXY_SCHEMES)}, or unset the variable for this command."
+                )

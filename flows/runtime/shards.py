@@ -26,8 +26,7 @@ from dialogcore.runtime.workers import (
 )
 from dialogcore.storage.tables import list_shards, shard_path
 from turnpath.flows.runtime.cluster import ray_runner
-from turnpath.flows.runtime.progress import report_progress
-from turnpath.flows.runtime.reporting import tell
+from turnpath.flows.runtime.reporting import report_progress, tell
 
 # Of compressed `turns`: about one full shard. Less is done before workers would have started.
 _SMALL_BYTES = 100_000

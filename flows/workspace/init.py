@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 
 from dialogcore.errors import TurnpathError
 from turnpath.flows.corpora import corpus_kinds
-from turnpath.flows.runtime.dvc_command import DVC
+from turnpath.flows.runtime.lifetime import DVC
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.data_flags import DataFlags, FoundData, Sections, find_corpora
 from turnpath.flows.workspace.params_file import parse_params

@@ -11,8 +11,7 @@ from pdc.data.splits import pdc_targets, training_data
 from pdc.model.folder import save_model
 from pdc.training import train
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.progress import report_steps
-from turnpath.flows.runtime.reporting import report_figures, tell
+from turnpath.flows.runtime.reporting import report_figures, report_steps, tell
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.stages.pdc.feature_listings import feature_settings, split_videos
 from turnpath.flows.stages.shared.curves import epoch_logger

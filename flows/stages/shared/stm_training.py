@@ -14,8 +14,7 @@ from stm.data.examples import Corpus
 from stm.model.folder import save_models
 from stm.training import train
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.progress import report_steps
-from turnpath.flows.runtime.reporting import report_figures, tell
+from turnpath.flows.runtime.reporting import report_figures, report_steps, tell
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.stages.shared.curves import epoch_logger
 

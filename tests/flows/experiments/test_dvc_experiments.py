@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from tests.support import run
-from turnpath.flows.experiments.dvc_experiments import Outputs, run_experiment
-from turnpath.flows.experiments.overrides import set_param_arguments
+from turnpath.flows.experiments.dvc_experiments import Outputs, run_experiment, set_param_arguments
 from turnpath.flows.runtime import parent
-from turnpath.flows.runtime.dvc_command import DVC
+from turnpath.flows.runtime.lifetime import DVC
 from turnpath.flows.runtime.work_times import LOG_VARIABLE, read_times, timed_work
 
 TEXTS = st.lists(st.sampled_from([*"\\\"' ,:=[]{}$é#1", "${", "null"]), max_size=6).map("".join)

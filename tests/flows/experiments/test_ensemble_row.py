@@ -7,7 +7,7 @@ import pytest
 from stm.model.folder import load_models, save_models
 from tests.stm.support import small_config, untrained
 from turnpath.flows.experiments import rankings
-from turnpath.flows.experiments.planning import make_request, plan_runs
+from turnpath.flows.experiments.engine import make_request, plan_runs
 from turnpath.flows.runtime import parent
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.stages.stm import rank_ensemble

@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from dialogcore.errors import TurnpathError
 from tests.support import STORED
 from turnpath.flows.experiments import answers, answers_by_history, rankings
-from turnpath.flows.experiments.planning import make_request, plan_runs, shown_rows
+from turnpath.flows.experiments.engine import make_request, plan_runs, shown_rows
 from turnpath.flows.experiments.row_params import changed_params, dotted_values
 from turnpath.flows.experiments.tables import TABLES
 from turnpath.flows.workspace.params_file import load_params

@@ -6,7 +6,7 @@ import pytest
 
 from dialogcore.errors import TurnpathError
 from tests.workspaces import edit
-from turnpath.flows.experiments.planning import make_request, plan_runs, shown_rows
+from turnpath.flows.experiments.engine import make_request, plan_runs, shown_rows
 
 pytestmark = pytest.mark.usefixtures("unbuilt")
 

@@ -10,7 +10,7 @@ import pytest
 from dialogcore.errors import TurnpathError
 from tests.support import run
 from tests.workspaces import processes_in
-from turnpath.flows.runtime.prefect_setup import bypass_proxies
+from turnpath.flows.runtime.server import bypass_proxies
 
 
 def test_a_stage_runs_with_a_socks_proxy_a_cut_database_and_no_home(workspace, tmp_path):

@@ -1,4 +1,4 @@
-from turnpath.flows.runtime.pace import Pace, Throttle
+from turnpath.flows.runtime.reporting import Pace, Throttle
 
 
 def test_the_time_left_follows_the_pace_since_resuming():
