@@ -1,14 +1,15 @@
 """Identities of installed packages, local models and large files, to notice when they change."""
 
 import hashlib
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from dialogcore.storage.files import published_file
+from dialogcore.storage.files import write_json
 
 _REMEMBERED_FROM_BYTES = 2**24
 
@@ -28,14 +29,38 @@ def source_identity(name: str) -> str:
     root = Path(name)
     if not root.exists():
         return f"{name} {package_version(name)}"
-    files = [(path.relative_to(root).as_posix(), _digest(path)) for path in _files(root)]
-    return hashlib.sha256(repr(files).encode()).hexdigest()[:16]
+    checksums = list(file_checksums(root, list(_files(root))).items())
+    return hashlib.sha256(repr(checksums).encode()).hexdigest()[:16]
 
 
-def file_state(path: Path) -> str:
-    """Give a text that changes whenever the file is written, even if its size and date are kept."""
-    status = path.stat()
-    return f"{path.absolute()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+def file_checksums(root: Path, files: Sequence[Path]) -> dict[str, str]:
+    """Give each file's SHA-256 by its path from `root`.
+
+    If the files are large together, the user's cache keeps each checksum until its file is written.
+    """
+    place = hashlib.sha256(bytes(root.absolute())).hexdigest()
+    record, known = user_cache_path("turnpath") / "checksums" / f"{place}.json", {}
+    with suppress(OSError, ValueError):
+        known = json.loads(record.read_bytes())
+    found, changed, size = {}, {}, 0
+    for path in files:
+        name, status = path.relative_to(root).as_posix(), path.stat()
+        # The last of these changes with every write, even if the size and the date are kept.
+        state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        known_state, checksum = known.get(name, (None, ""))
+        if state != known_state:
+            changed[name] = state, (checksum := file_digest(path))
+        found[name], size = checksum, size + status.st_size
+    if changed and size >= _REMEMBERED_FROM_BYTES:
+        # Without a writable cache, it is only slower.
+        with suppress(OSError):
+            write_json(record, known | changed)
+    return found
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _files(path: Path) -> Iterator[Path]:
@@ -45,19 +70,3 @@ def _files(path: Path) -> Iterator[Path]:
     for child in sorted(path.glob("[!.]*")):
         if child.name != "__pycache__":
             yield from _files(child)
-
-
-def _digest(path: Path) -> str:
-    """Give a file's checksum. That of a large one is kept in the user's cache until it changes."""
-    is_large = path.stat().st_size >= _REMEMBERED_FROM_BYTES
-    state = hashlib.sha256(file_state(path).encode()).hexdigest()
-    record = user_cache_path("turnpath") / "checksums" / state
-    if is_large and record.is_file():
-        return record.read_text()
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if is_large:
-        # Without a writable cache, it is only slower.
-        with suppress(OSError), published_file(record) as draft:
-            draft.write_text(digest)
-    return digest

@@ -38,7 +38,7 @@ class Part:
 def copy_answers(request: Request, run: Run, outputs: Outputs) -> dict[str, Part]:
     """Copy a finished run's result files to its folder, and give their turns."""
     paths, folder, parts = request.paths, request.results(run), {}
-    corpus, oracle = request.params.sections[paths.corpus], request.table.rows[run.row].oracle
+    corpus, oracle = request.corpus, request.table.rows[run.row].oracle
     if not oracle:
         records = outputs.copy_json(paths.validation_result, folder / "validation.json")
         ids = [(record["dialogue_id"], record["turn"]) for record in records]
@@ -48,7 +48,7 @@ def copy_answers(request: Request, run: Run, outputs: Outputs) -> dict[str, Part
     for split in request.params.scored_splits(paths):
         copy = folder / "answers" / f"{split}.json"
         result = outputs.copy_json(paths.result(split, oracle), copy)
-        if given := references(request).get(split):
+        if given := _references(request).get(split):
             ids = [(video, turn) for video, (turn, _) in read_references(given.file).items()]
             pairs, model = read_pairs(copy, given.file)
             parts[split] = Part(split, ids, ids, pairs, given.protocol, model)
@@ -58,13 +58,12 @@ def copy_answers(request: Request, run: Run, outputs: Outputs) -> dict[str, Part
     return parts
 
 
-def references(request: Request) -> Mapping[str, References]:
-    corpus = request.params.sections[request.paths.corpus]
-    return corpus.references if isinstance(corpus, WithReferences) else {}
+def _references(request: Request) -> Mapping[str, References]:
+    return request.corpus.references if isinstance(request.corpus, WithReferences) else {}
 
 
 def plan(request: Request, run: Run) -> list[str]:
-    corpus, scored = request.paths.corpus, references(request)
+    corpus, scored = request.paths.corpus, _references(request)
     if not request.table.rows[run.row].oracle:
         return plan_answers(request, run, "score-answers")
     if not scored or not request.paths.is_main:
@@ -85,18 +84,17 @@ def plan_answers(request: Request, run: Run, last_stage: str) -> list[str]:
     return [f"{paths.stage('validate-pdc')}@{paths.corpus}", *tests]
 
 
-def collect(request: Request, run: Run) -> dict[str, Measured]:
+def collect(request: Request, run: Run, outputs: Outputs) -> dict[str, Measured]:
     paths, folder, measured = request.paths, request.results(run), {}
     oracle = request.table.rows[run.row].oracle
-    with Outputs(request.experiment(run)) as outputs:
-        for name, part in copy_answers(request, run, outputs).items():
-            source, copy = (
-                (paths.validation_scores, folder / "validation-scores.json")
-                if name == VALIDATION
-                else (paths.scores(name, oracle), folder / "scores" / f"{name}.json")
-            )
-            sums = sufficient_statistics(part.pairs, part.protocol, part.groups)
-            measured[name] = Measured(outputs.copy_json(source, copy), sums, NAMES, scores_of)
+    for name, part in copy_answers(request, run, outputs).items():
+        source, copy = (
+            (paths.validation_scores, folder / "validation-scores.json")
+            if name == VALIDATION
+            else (paths.scores(name, oracle), folder / "scores" / f"{name}.json")
+        )
+        sums = sufficient_statistics(part.pairs, part.protocol, part.groups)
+        measured[name] = Measured(outputs.copy_json(source, copy), sums, NAMES, scores_of)
     return measured
 
 
@@ -113,7 +111,7 @@ def render(request: Request, figures: Figures) -> str:
 def render_part(
     request: Request, heading: str, rows: Mapping[str, Any], columns: Mapping[str, Column]
 ) -> str:
-    """What all rows say of their models goes in the heading, and what differs in a column."""
+    """Render one part. Notes that all rows share go in the heading, and others in columns."""
     notes = [_notes(own) for row, own in rows.items() if row in request.table.rows]
     differing: dict[str, Column] = {}
     for key, note in notes[0].items():

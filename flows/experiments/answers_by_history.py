@@ -32,7 +32,7 @@ _LOSS = "answer loss"
 _TIMES = ("training", "answering")
 _FOOTNOTE = (
     "A turn needs history if its reference has a rare word that an earlier turn has and its "
-    "question lacks. A time is blank if its stage was resumed, or was not run by a table here."
+    "question lacks. A time is blank if its stage was resumed, or was not run in this workspace."
 )
 
 
@@ -49,25 +49,20 @@ def plan(request: Request, run: Run) -> list[str]:
     return answers.plan_answers(request, run, "answer")
 
 
-def collect(request: Request, run: Run) -> dict[str, Measured]:
-    paths, measured = request.paths, {}
-    with Outputs(request.experiment(run)) as outputs:
-        parts = copy_answers(request, run, outputs)
-        if not request.shared:
-            request.shared.update(_references(request, run, outputs, parts))
-        copy = request.results(run) / "validation-scores.json"
-        training = outputs.times(f"{paths.stage('train-pdc')}@{paths.corpus}")
-        about = {
-            name: {"answering": outputs.times(f"{paths.stage('answer')}@{name}")}
-            for name in parts.keys() - {VALIDATION}
-        }
-        accuracy = outputs.copy_json(paths.validation_scores, copy)["paths"]
-        losses = outputs.copy_json(
-            paths.training_metrics / "metrics.json", request.results(run) / "losses.json"
-        )
-        about[VALIDATION] = {"paths": accuracy, "training": training}
-        if not run.params.pdc.search.wrong_paths:
-            about[VALIDATION][_LOSS] = losses["valid_answer_loss"]
+def collect(request: Request, run: Run, outputs: Outputs) -> dict[str, Measured]:
+    paths, folder, measured = request.paths, request.results(run), {}
+    parts = copy_answers(request, run, outputs)
+    if not request.shared:
+        request.shared.update(_references(request, run, outputs, parts))
+    about: dict[str, dict[str, Any]] = {
+        name: {"answering": outputs.times(paths.model_config, paths.result(name))}
+        for name in parts.keys() - {VALIDATION}
+    }
+    scores = outputs.copy_json(paths.validation_scores, folder / "validation-scores.json")
+    losses = outputs.copy_json(paths.training_metrics / "metrics.json", folder / "losses.json")
+    about[VALIDATION] = {"paths": scores["paths"], "training": outputs.times(paths.model_config)}
+    if not run.params.pdc.search.wrong_paths:
+        about[VALIDATION][_LOSS] = losses["valid_answer_loss"]
     for name, part in parts.items():
         statistics, notes = answer_statistics(part.pairs, part.protocol)
         reference = request.shared[name]
@@ -92,9 +87,8 @@ def collect(request: Request, run: Run) -> dict[str, Measured]:
 def _references(
     request: Request, run: Run, outputs: Outputs, parts: Mapping[str, Part]
 ) -> dict[str, _Reference]:
-    """Work these out from the corpus's text alone, which no row can change."""
-    corpus = request.params.sections[request.paths.corpus]
-    share = run.params.pdc.training.held_out_share
+    """Find each part's baselines and history needs from the text, which no row can change."""
+    corpus, share = request.corpus, run.params.pdc.training.held_out_share
     with scratch_folder(layout.LOCAL) as tables:
         for table in ("dialogues", "turns"):
             outputs.copy_folder(request.paths.tables / table, tables / table)
@@ -113,14 +107,14 @@ def _references(
         references = [pair.references for pair in part.pairs]
         found[name] = _Reference(
             np.array(needs_history(turns[part.split], part.ids, references, common)),
-            {rule: _statistics(said, part) for rule, said in rules.items()},
+            {rule: _statistics(texts, part) for rule, texts in rules.items()},
         )
     return found
 
 
-def _statistics(said: Sequence[str], part: Part) -> np.ndarray:
-    """A baseline's answers are first split into words, as the model's are."""
-    both = zip(said, part.pairs, strict=True)
+def _statistics(texts: Sequence[str], part: Part) -> np.ndarray:
+    """Give the statistics of a baseline's answers, split into words as the model's are."""
+    both = zip(texts, part.pairs, strict=True)
     pairs = [Pair(" ".join(split_words(answer)), pair.references) for answer, pair in both]
     return answer_statistics(pairs, part.protocol)[0]
 

@@ -18,7 +18,7 @@ Column = Callable[[Mapping[str, Any]], str]
 
 
 def compare(request: Request, measured: Mapping[str, Sequence[Mapping[str, Measured]]]) -> Figures:
-    """`measured` has for each row, and then for each seed, the outcome on each part of the data."""
+    """Give a table's figures from what was `measured` by row, then seed, then part of the data."""
     parts: dict[str, dict[str, list[Measured]]] = {}
     for row, runs in measured.items():
         for part in runs[0]:

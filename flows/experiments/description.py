@@ -8,6 +8,8 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from dialogcore.reports.bootstrap import Score, means
+from turnpath.flows.corpora.description import Corpus
+from turnpath.flows.experiments.dvc_experiments import Outputs
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 
@@ -82,6 +84,10 @@ class Request:
     shared: dict[str, Any] = field(default_factory=dict)
     """What a measure works out once, for all rows."""
 
+    @property
+    def corpus(self) -> Corpus:
+        return self.params.sections[self.paths.corpus]
+
     def experiment(self, run: "Run") -> str:
         return f"{self.name}-{run.name}"
 
@@ -124,8 +130,8 @@ class Measure(Protocol):
     def plan(self, request: Request, run: Run) -> list[str]:
         """Give the stages that a run's experiment builds. It may add to the run's `changes`."""
 
-    def collect(self, request: Request, run: Run) -> Mapping[str, Measured] | None:
-        """Copy a finished run's outputs and measure them, by part. Give None if a stage fails."""
+    def collect(self, request: Request, run: Run, outputs: Outputs) -> Mapping[str, Measured]:
+        """Copy a finished run's outputs, and measure them on each part of the data."""
 
     def render(self, request: Request, figures: Figures) -> str:
         """Give the table as Markdown."""

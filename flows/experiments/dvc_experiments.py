@@ -1,26 +1,20 @@
 """Running a DVC experiment beside the workspace, which stays as it is, and reading its outputs."""
 
-import hashlib
 import json
-import os
 import re
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
-
-from ruamel.yaml import YAML
+from typing import Any
 
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import publish_folder, scratch_folder, write_json
 from turnpath.flows.experiments.row_params import dotted_values
+from turnpath.flows.runtime.launch import run_command
 from turnpath.flows.runtime.lifetime import DVC
-from turnpath.flows.runtime.work_times import LOG_VARIABLE, Times, read_times
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 
-_TIMES = layout.LOCAL / "times"
 _NAMES_OR_PATHS = (
     *("graph.spacy_model", "graph.vectors", "graph.encoder", "graph.relevance_encoder"),
     *("pdc.model.pretrained", "stm.model.pretrained", "stm.model.language_model", "stm.vectors"),
@@ -28,42 +22,24 @@ _NAMES_OR_PATHS = (
 )
 
 
-def run_experiment(name: str, changes: Mapping[str, Any], targets: Sequence[str]) -> bool:
-    """Stages that any earlier run has built come from DVC's run cache. Needs a Prefect server."""
-    from turnpath.flows.runtime.parent import run_dvc
-
+def run_experiment(name: str, changes: Mapping[str, Any], targets: Sequence[str]) -> None:
+    """Build the targets with changed params. What an earlier run built comes from the run cache."""
     # With --force it would also rebuild every stage.
     if _git("for-each-ref", f"refs/exps/*/*/{name}").stdout:
         subprocess.run([*DVC, "exp", "remove", name], capture_output=True)
-    # An interrupted experiment leaves its log, for the next one with the same params.
-    log = _TIMES / f"{_digest([layout.PARAMS.read_bytes().hex(), changes])}.jsonl"
-    log.parent.mkdir(parents=True, exist_ok=True)
-    os.environ[LOG_VARIABLE] = str(log.absolute())
-    try:
-        arguments = ["exp", "run", "--temp", f"--name={name}", *set_param_arguments(changes)]
-        if not run_dvc(f"experiment {name}", [*arguments, *targets]):
-            return False
-    finally:
-        del os.environ[LOG_VARIABLE]
-    if logged := read_times(log):
-        with Outputs(name) as outputs:
-            outputs.keep_times(logged)
-        log.unlink(missing_ok=True)
-    return True
+    arguments = ["exp", "run", "--temp", f"--name={name}", *set_param_arguments(changes)]
+    run_command(f"experiment {name}", [*DVC, *arguments, *targets])
 
 
 class Outputs:
-    """The files of a finished experiment. Opening it reads the whole pipeline, so do that once."""
+    """The files of a finished experiment. Its pipeline is read once, on first use."""
 
     def __init__(self, name: str) -> None:
         from dvc.api import DVCFileSystem
 
         self._files = DVCFileSystem(rev=name)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._files.close()
 
     def copy_json(self, path: Path, to: Path) -> Any:
@@ -77,28 +53,10 @@ class Outputs:
             self._files.get(path.as_posix(), str(scratch / "copy"), recursive=True)
             publish_folder(scratch / "copy", to)
 
-    def times(self, stage: str) -> Times | None:
-        """Give what a stage took in the experiment that built it, if it ran there in one go."""
-        file = self._times_file(stage)
-        return json.loads(file.read_bytes()) if file.exists() else None
-
-    def keep_times(self, by_stage: Mapping[str, Times | None]) -> None:
-        for stage in by_stage.keys() & self._locked.keys():
-            write_json(self._times_file(stage), by_stage[stage])
-
-    def _times_file(self, stage: str) -> Path:
-        """It is named for the stage's inputs, like the entry of the run cache that it describes."""
-        locked = self._locked[stage]
-        hashes = [(dependency["path"], dependency.get("md5")) for dependency in locked["deps"]]
-        return _TIMES / f"{_digest([locked['cmd'], hashes, locked.get('params')])}.json"
-
-    @cached_property
-    def _locked(self) -> dict[str, Any]:
-        return YAML(typ="safe").load(self._files.read_bytes("dvc.lock"))["stages"]
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+    def times(self, *outputs: Path) -> dict[str, float] | None:
+        """Give what the stage took that made these files, if it ran here and in one go."""
+        record = layout.time_record(self._files.read_bytes(path.as_posix()) for path in outputs)
+        return json.loads(record.read_bytes()) if record.exists() else None
 
 
 def params_paths(params: Params) -> dict[str, Path]:
@@ -111,7 +69,7 @@ def params_paths(params: Params) -> dict[str, Path]:
 
 
 def paths_from_anywhere(params: Params) -> dict[str, str]:
-    """An experiment's folder holds only what git tracks, so other inputs need their full paths."""
+    """Give the full path of each input that git doesn't track, which an experiment would lack."""
     for name in ("dvc.yaml", "params.yaml", ".dvc/config"):
         if not _is_tracked(name):
             raise TurnpathError(

@@ -1,6 +1,7 @@
 """`turnpath table`: each row and seed as a DVC experiment, all checked before any is started."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 from typing import cast
@@ -10,6 +11,7 @@ from dialogcore.storage.files import published_file, write_json
 from turnpath.flows.experiments.comparison import compare
 from turnpath.flows.experiments.description import Measure, Measured, Request, Run, Table
 from turnpath.flows.experiments.dvc_experiments import (
+    Outputs,
     params_paths,
     paths_from_anywhere,
     run_experiment,
@@ -31,8 +33,8 @@ def build_table(
     workers: int | None,
     seeds: str | None = None,
     corpus: str | None = None,
-) -> str | None:
-    """Give the table as Markdown, and where it was saved, or None if a stage failed."""
+) -> str:
+    """Give the table as Markdown, and where it was saved. Exit if a stage fails."""
     request = make_request(name, corpus, seeds)
     rows = shown_rows(request, asked)
     measure = cast(Measure, import_module(f"{__package__}.{request.table.measures}"))
@@ -41,11 +43,10 @@ def build_table(
     with pipeline_server(workers):
         for number, (run, stages) in enumerate(plans, start=1):
             print(f"Run {number} of {len(plans)}: {run.name}", flush=True)
-            if stages and not run_experiment(request.experiment(run), run.changes, stages):
-                return None
-            if (parts := measure.collect(request, run)) is None:
-                return None
-            measured.setdefault(run.row, []).append(parts)
+            if stages:
+                run_experiment(request.experiment(run), run.changes, stages)
+            with closing(Outputs(request.experiment(run))) as outputs:
+                measured.setdefault(run.row, []).append(measure.collect(request, run, outputs))
     figures = compare(request, {row: measured[row] for row in rows})
     text, folder = measure.render(request, figures), layout.RESULTS / request.name
     write_json(folder / "table.json", figures.get("", figures))
@@ -55,7 +56,7 @@ def build_table(
 
 
 def make_request(typed: str, corpus: str | None = None, seeds: str | None = None) -> Request:
-    """`typed` is a built-in table's name or a YAML file, and the others are the flags' values."""
+    """Check the command's arguments. `typed` is a built-in table's name or a YAML file."""
     is_file = typed.lower().endswith((".yaml", ".yml"))
     if not is_file and typed.lower() not in TABLES:
         raise TurnpathError(
@@ -147,7 +148,7 @@ def plan_runs(request: Request, rows: Sequence[str]) -> list[Run]:
 
 
 def _require_paths(row: str, params: Params, changed: Collection[str]) -> None:
-    """A stage would say so only after the earlier rows had trained."""
+    """Refuse a row's missing file now, and not after the earlier rows have trained."""
     for key, path in params_paths(params).items():
         if key.startswith(tuple(changed)) and not path.exists():
             raise TurnpathError(

@@ -20,16 +20,15 @@ def plan(request: Request, run: Run) -> list[str]:
     return [f"statistics@{request.paths.corpus}"]
 
 
-def collect(request: Request, run: Run) -> dict[str, Measured]:
-    """The one part has no name, and its scores are by split."""
+def collect(request: Request, run: Run, outputs: Outputs) -> dict[str, Measured]:
+    """Give the statistics by split, as one part with no name."""
     statistics = layout.METRICS / request.paths.corpus / "graphs.json"
     copy = request.results(run).with_suffix(".json")
-    with Outputs(request.experiment(run)) as outputs:
-        return {"": Measured(outputs.copy_json(statistics, copy))}
+    return {"": Measured(outputs.copy_json(statistics, copy))}
 
 
 def render(request: Request, figures: Figures) -> str:
-    splits = request.params.sections[request.paths.corpus].files
+    splits = request.corpus.files
     columns = {
         f"{row}, {split}": own[split] for row, own in figures[""].items() for split in splits
     }

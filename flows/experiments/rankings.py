@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError
@@ -14,6 +15,8 @@ from turnpath.flows.corpora.description import WithCandidates
 from turnpath.flows.experiments.comparison import describe_seeds, render_rows
 from turnpath.flows.experiments.description import Figures, Measured, Request, Run
 from turnpath.flows.experiments.dvc_experiments import Outputs
+from turnpath.flows.runtime.launch import run_command
+from turnpath.flows.runtime.lifetime import DVC
 from turnpath.flows.workspace import layout
 
 _COLUMNS = ("R@1", "R@10", "MRR")
@@ -32,29 +35,23 @@ def plan(request: Request, run: Run) -> list[str]:
     return [] if request.table.rows[run.row].members else stages
 
 
-def collect(request: Request, run: Run) -> dict[str, Measured] | None:
-    paths, corpus = request.paths, request.params.sections[request.paths.corpus]
-    splits = request.params.scored_splits(paths)
+def collect(request: Request, run: Run, outputs: Outputs) -> dict[str, Measured]:
+    paths, splits = request.paths, request.params.scored_splits(request.paths)
     # Scores are grouped, and an ensemble ranks, by the workspace's own tables of examples.
-    if not _build_examples(f"{paths.stage('candidates')}@{paths.corpus}"):
-        return None
-    if request.table.rows[run.row].members:
-        if not _build_ensemble(request, run):
-            return None
+    _repro_once(f"{paths.stage('candidates')}@{paths.corpus}")
+    if members := request.table.rows[run.row].members:
+        row = "+".join([f"{request.name}/{run.name}", *(name + run.suffix for name in members)])
+        command = ["turnpath", "stage", "rank-ensemble", paths.corpus, row]
+        run_command(request.experiment(run), command)
     else:
-        with Outputs(request.experiment(run)) as outputs:
-            outputs.copy_folder(paths.model, layout.MODELS / request.name / run.name)
-            for split in splits:
-                outputs.copy_json(paths.result(split), request.results(run) / f"{split}.json")
+        outputs.copy_folder(paths.model, layout.MODELS / request.name / run.name)
+        for split in splits:
+            outputs.copy_json(paths.result(split), request.results(run) / f"{split}.json")
     parts = {}
     for split in splits:
-        answers = (
-            corpus.answers[split]
-            if isinstance(corpus, WithCandidates)
-            else paths.mined_answers(split)
+        scores = scores_by_example(
+            request.results(run) / f"{split}.json", *_answers(request, split)
         )
-        is_shortlist = isinstance(corpus, WithCandidates) and bool(corpus.pool)
-        scores = scores_by_example(request.results(run) / f"{split}.json", answers, is_shortlist)
         if split not in request.shared:
             request.shared[split] = read_corpus(paths.tables, split).examples
         chosen = {split: request.shared[split]}
@@ -67,22 +64,16 @@ def collect(request: Request, run: Run) -> dict[str, Measured] | None:
     return parts
 
 
-# Prefect reads its server's address on import, so these two import it only when they run.
-def _build_ensemble(request: Request, run: Run) -> bool:
-    from turnpath.flows.runtime.parent import run_turnpath
-
-    members = (member + run.suffix for member in request.table.rows[run.row].members)
-    row = "+".join([f"{request.name}/{run.name}", *members])
-    return run_turnpath(
-        request.experiment(run), ["stage", "rank-ensemble", request.paths.corpus, row]
-    )
+def _answers(request: Request, split: str) -> tuple[Path, bool]:
+    """Give the file of a split's right answers, and whether its rankings are shortlists."""
+    if isinstance(corpus := request.corpus, WithCandidates):
+        return corpus.answers[split], bool(corpus.pool)
+    return request.paths.mined_answers(split), False
 
 
 @cache
-def _build_examples(stage: str) -> bool:
-    from turnpath.flows.runtime.parent import run_dvc
-
-    return run_dvc("dvc repro", ["repro", stage])
+def _repro_once(stage: str) -> None:
+    run_command("dvc repro", [*DVC, "repro", stage])
 
 
 def render(request: Request, figures: Figures) -> str:

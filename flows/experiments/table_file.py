@@ -145,7 +145,7 @@ class TableFile:
         return changes
 
     def _nearest(self, key: str, other_keys: Collection[str]) -> str:
-        """A right name in the wrong section is nearer than a similar name in that section."""
+        """Suggest a key: the same name in another section, or else a similar one."""
         settable = [*other_keys, *self._settable]
         namesakes = [k for k in settable if k.split(".")[-1] == key.split(".")[-1].lower()]
         return suggest(namesakes[0] if len(namesakes) == 1 else key, namesakes or settable)

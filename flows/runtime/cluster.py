@@ -56,7 +56,7 @@ def gpus_per_task(resources: Mapping[str, float], uses_gpu: bool) -> int:
 
 
 def _check_listening(address: str) -> None:
-    """Ray itself retries a wrong address for minutes."""
+    """Refuse an address at which nothing listens, which Ray would retry for minutes."""
     try:
         head = urlsplit(f"//{address}")
         if not head.hostname or not head.port:

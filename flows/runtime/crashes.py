@@ -22,7 +22,7 @@ _UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
 _CRASHED = {"state": {"type": "CRASHED", "message": "The process was killed."}, "force": True}
 
 
-def takes_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
+def try_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
     try:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -32,7 +32,7 @@ def takes_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
 
 @contextmanager
 def watched(run_id: str) -> Iterator[None]:
-    """If this process dies inside the block, the server marks the run as crashed."""
+    """Have the server mark the run as crashed if this process dies inside the block."""
     if RUNS_VARIABLE not in os.environ:
         yield
         return
@@ -48,18 +48,19 @@ def watched(run_id: str) -> Iterator[None]:
 
 
 def close_earlier_runs(api_url: str, before: datetime) -> None:
-    """Whatever still ran under an earlier server was killed."""
+    """Mark the runs that an earlier server left unfinished as crashed."""
     started = {"start_time": {"before_": before.isoformat()}}
     for kind in ("task_runs", "flow_runs"):
         _crash(api_url, kind, {kind: _UNFINISHED | started})
 
 
-def watch_runs(api_url: str, folder: Path) -> None:
+def monitor_runs(api_url: str, folder: Path) -> None:
+    """Mark each run as crashed whose lock in `folder` comes free. This never returns."""
     while True:
         for lock in folder.glob("*.lock"):
             with suppress(FileNotFoundError, httpx.HTTPError), lock.open() as file:
                 # A run that ends by itself removes its file before it frees the lock.
-                if takes_lock(file) and lock.exists():
+                if try_lock(file) and lock.exists():
                     run = {"id": {"any_": [lock.stem]}}
                     _crash(api_url, "task_runs", {"flow_runs": run, "task_runs": _UNFINISHED})
                     _crash(api_url, "flow_runs", {"flow_runs": run | _UNFINISHED})

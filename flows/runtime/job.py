@@ -19,7 +19,7 @@ class Job:
 
     @property
     def title(self) -> str:
-        """DVC's own name for it, such as links@avsd or answer@dstc7, if DVC runs it."""
+        """Give DVC's own name for it, such as links@avsd or answer@dstc7, if DVC runs it."""
         own = f"{self.stage}@{'/'.join(filter(None, [self.corpus_name, self.item]))}"
         # Outside the workspace's root, DVC puts the path of dvc.yaml and a colon before it.
         return os.environ.get("DVC_STAGE", own).rpartition(":")[2]
@@ -41,7 +41,7 @@ class Job:
 
     @property
     def inputs(self) -> Path:
-        """The folder that holds a tables folder for each split, as its file was read."""
+        """Give the folder that holds a tables folder for each split, as its file was read."""
         return layout.INPUTS / self.corpus_name
 
     @property

@@ -14,7 +14,7 @@ from dialogcore.runtime.start_up import loading_libraries
 from dialogcore.storage.files import remove_drafts
 from pdc.graph.declarations import STEPS
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.lifetime import dvc_process, exit_with_callers, told_how_to_resume
+from turnpath.flows.runtime.lifetime import DVC, dvc_process, exit_with_callers, told_how_to_resume
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
@@ -53,7 +53,7 @@ def run_stage(stage: str, corpus: str, item: str) -> None:
 
 
 def _preload_graph_workers(packages: Sequence[str]) -> None:
-    """The workers' libraries then load while this process imports Prefect."""
+    """Start loading the workers' libraries, which goes on while this process imports Prefect."""
     from dialogcore.runtime.workers import preload_workers
 
     spacy = ["turnpath.flows.runtime.spacy_preload"] if "spacy" in packages else []
@@ -61,7 +61,7 @@ def _preload_graph_workers(packages: Sequence[str]) -> None:
 
 
 def _start_server_early() -> None:
-    """In a workspace that has never run, stages are sure to follow. Under DVC it stays for them."""
+    """Start the server in a workspace that has never run, since stages are sure to follow."""
     if not Path("dvc.lock").exists() and "PREFECT_API_URL" not in os.environ and dvc_process():
         from turnpath.flows.runtime.server import prefect_server
 
@@ -70,7 +70,7 @@ def _start_server_early() -> None:
 
 
 def _check_workspace(params: Params) -> None:
-    """This is no flow: it runs on every `dvc repro`, which must be quick when nothing is stale."""
+    """Run the `fingerprints` stage. It is no flow, as every `dvc repro` waits for it."""
     from turnpath.flows.workspace.fingerprints import write_fingerprints
     from turnpath.flows.workspace.pipeline import require_current_pipeline
 
@@ -84,31 +84,34 @@ def _check_workspace(params: Params) -> None:
 
 
 @contextlib.contextmanager
-def pipeline_server(workers: int | None) -> Iterator[None]:
+def pipeline_server(workers: int | None = None, port: int = 0) -> Iterator[None]:
+    """Keep the workspace's Prefect server up for the block, and print the address of its UI."""
     from turnpath.flows.runtime.server import prefect_server
 
     load_params()
     if workers:
         os.environ["TURNPATH_WORKERS"] = str(workers)
-    with told_how_to_resume("the same command again"), prefect_server() as wait_for_server:
+    with told_how_to_resume("the same command again"), prefect_server(port) as wait_for_server:
         print(f"Prefect UI: {wait_for_server()}", flush=True)
         yield
 
 
-def run_pipeline(target: str | None, workers: int | None) -> bool:
-    """`dvc repro` under one parent flow. Returns whether it succeeded."""
-    with pipeline_server(workers):
-        from turnpath.flows.runtime.parent import run_dvc
+def run_command(title: str, command: list[str]) -> None:
+    """Run a command of stages inside `pipeline_server`, and exit if it fails."""
+    # Prefect reads its server's address on import.
+    from turnpath.flows.runtime.parent import run_parent_flow
 
-        return run_dvc("dvc repro", ["repro", *(["--", target] if target else [])])
+    run_parent_flow(title, command)
+
+
+def run_pipeline(target: str | None, workers: int | None) -> None:
+    """Run `dvc repro` under one parent flow."""
+    with pipeline_server(workers):
+        run_command("dvc repro", [*DVC, "repro", *(["--", target] if target else [])])
 
 
 def serve_ui(port: int) -> None:
-    from turnpath.flows.runtime.server import prefect_server
-
-    load_params()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with prefect_server(port) as wait_for_server:
-        print(f"Prefect UI: {wait_for_server()}\nPress Ctrl-C to stop.", flush=True)
-        with contextlib.suppress(KeyboardInterrupt):
-            threading.Event().wait()
+    with pipeline_server(port=port), contextlib.suppress(KeyboardInterrupt):
+        print("Press Ctrl-C to stop.", flush=True)
+        threading.Event().wait()

@@ -17,6 +17,7 @@ LAUNCHER_VARIABLE = "TURNPATH_LAUNCHER"
 
 
 def dvc_process() -> psutil.Process | None:
+    """Find the DVC process that runs this one as a stage, if there is one."""
     if "DVC_STAGE" in os.environ:
         for parent in psutil.Process().parents():
             try:
@@ -28,7 +29,7 @@ def dvc_process() -> psutil.Process | None:
 
 
 def exit_with_callers() -> None:
-    """An orphan would go on writing with no lock from DVC, against the next run."""
+    """Exit when DVC or its launcher does, so that a stage never writes without DVC's lock."""
     callers = [dvc.pid] if (dvc := dvc_process()) else []
     callers += [int(launcher)] if (launcher := os.environ.get(LAUNCHER_VARIABLE)) else []
 
@@ -49,7 +50,7 @@ def wait_for_an_exit(pids: list[int]) -> None:
 
 @contextmanager
 def noting_interrupts() -> Iterator[list[int]]:
-    """Ctrl-C reaches the child processes too. Their caller only notes it, and lets them end."""
+    """Record each Ctrl-C and go on waiting. The child processes get it too, and end first."""
     interrupts: list[int] = []
     before = signal.getsignal(signal.SIGINT)
     if before is not signal.SIG_IGN:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import sysconfig
 from collections.abc import Callable
 from uuid import UUID
@@ -13,27 +14,19 @@ from prefect.states import Cancelled, Completed, Failed, Pending, State
 
 from turnpath.flows.runtime.crashes import watched
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.lifetime import DVC, LAUNCHER_VARIABLE, noting_interrupts
+from turnpath.flows.runtime.lifetime import LAUNCHER_VARIABLE, noting_interrupts
 from turnpath.flows.runtime.reporting import finish_progress, start_progress
 
 _PARENT_VARIABLE = "TURNPATH_PARENT_FLOW_RUN"
 
 
-def run_dvc(title: str, arguments: list[str]) -> bool:
-    """Run a DVC command as the parent flow of its stages, and say whether it succeeded."""
-    return _succeeds(title, [*DVC, *arguments])
-
-
-def run_turnpath(title: str, arguments: list[str]) -> bool:
-    """The same, for a stage that no dvc.yaml holds."""
-    return _succeeds(title, ["turnpath", *arguments])
-
-
-def _succeeds(title: str, command: list[str]) -> bool:
+def run_parent_flow(title: str, command: list[str]) -> None:
+    """Run a command as the parent flow of its stages. If it fails, it has said why, so exit."""
     state = _repro(title, command, return_state=True)
     if state.is_cancelled():
         raise KeyboardInterrupt
-    return state.is_completed()
+    if not state.is_completed():
+        sys.exit(1)
 
 
 @flow(name="repro", flow_run_name="{title}", persist_result=False)
@@ -52,6 +45,7 @@ def _repro(title: str, command: list[str]) -> State:
 
 
 def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
+    """Run a stage as a flow, which is a child of the parent flow if there is one."""
     name = job.title
 
     # The name says all. To record a parameter, Prefect would import FastAPI in every stage.

@@ -22,7 +22,7 @@ def discard_damaged_database(home: Path) -> None:
 
 
 def create_database(home: Path) -> None:
-    """Prefect's migrations take ten seconds, so their result is kept in the user's cache."""
+    """Make an empty database. Prefect's migrations take ten seconds, so their result is cached."""
     database = home / _NAME
     if database.exists():
         return

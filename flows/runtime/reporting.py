@@ -34,8 +34,14 @@ def report_counts(counts: Mapping[str, int], metrics: Path | None = None) -> Non
         write_json(metrics, dict(counts))
 
 
+def report_scores(scores: Mapping[str, Any], metrics: Path, summary: str) -> None:
+    write_json(metrics, scores)
+    report_figures("scores", scores)
+    tell(summary)
+
+
 def report_figures(title: str, figures: Mapping[str, Any]) -> None:
-    """Only the numbers among them."""
+    """Show those figures that are numbers as a table in the UI."""
     numbers = {name: x for name, x in figures.items() if isinstance(x, int | float)}
     report_table(title, [{"name": name, "value": x} for name, x in numbers.items()])
 
@@ -45,11 +51,11 @@ def report_table(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
         {name: round(cell, 4) if isinstance(cell, float) else cell for name, cell in row.items()}
         for row in rows
     ]
-    create_table_artifact(rounded, artifact_key(title))
+    create_table_artifact(rounded, _artifact_key(title))
 
 
-def artifact_key(title: str) -> str:
-    """The UI lists the runs of a stage together under this."""
+def _artifact_key(title: str) -> str:
+    """Give the key under which the UI lists a stage's artifacts from all its runs."""
     return re.sub("[^a-z0-9]+", "-", f"{flow_run.name} {title}".lower())
 
 
@@ -105,8 +111,8 @@ class _Progress:
 
 @cache
 def _progress() -> _Progress:
-    """A stage has a process to itself, and one bar."""
-    return _Progress(cast(UUID, create_progress_artifact(0, artifact_key("progress"))))
+    """Give the one bar of this process, which runs one stage."""
+    return _Progress(cast(UUID, create_progress_artifact(0, _artifact_key("progress"))))
 
 
 def start_progress() -> None:
@@ -114,7 +120,7 @@ def start_progress() -> None:
 
 
 def report_progress(done: int, total: int, units: str) -> None:
-    """This is cheap enough to call after every training step."""
+    """Update the bar, tags and log if due. It is cheap enough for every training step."""
     if done >= total:
         return
     progress, now, share = _progress(), time.monotonic(), done / total
@@ -137,7 +143,7 @@ def finish_progress() -> None:
 
 
 def _set_tags(tags: list[str]) -> None:
-    """Unlike artifacts, tags show in the list of runs, and are refreshed on a run's own page."""
+    """Set the run's tags, which unlike artifacts show in the list of runs and are refreshed."""
     with get_client(sync_client=True) as client:
         client.update_flow_run(UUID(flow_run.id), tags=tags)
     _progress().has_tags = bool(tags)

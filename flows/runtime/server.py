@@ -20,7 +20,7 @@ import httpx
 from filelock import FileLock
 
 from dialogcore.errors import TurnpathError
-from turnpath.flows.runtime.crashes import RUNS_VARIABLE, takes_lock
+from turnpath.flows.runtime.crashes import RUNS_VARIABLE, try_lock
 from turnpath.flows.runtime.lifetime import dvc_process
 from turnpath.flows.runtime.prefect_database import discard_damaged_database
 from turnpath.flows.workspace import layout
@@ -47,7 +47,7 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
 
     Import prefect only inside, as it reads its settings on import. The server starts meanwhile.
     """
-    configure_client()
+    _configure_client()
     if given := os.environ.get("PREFECT_API_URL"):
         ui = _wait_for(given, "PREFECT_API_URL names it. Start that server, or unset the variable.")
         yield lambda: os.environ.get("PREFECT_UI_URL") or ui
@@ -59,7 +59,7 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
     with (home / "users.lock").open("a") as users:
         fcntl.flock(users, fcntl.LOCK_SH)
         with FileLock(home / "start.lock"), (home / "server.lock").open("a+") as running:
-            server = _start(home, port, running) if takes_lock(running) else None
+            server = _start(home, port, running) if try_lock(running) else None
             running.seek(0)
             url = running.read()
         os.environ["PREFECT_API_URL"] = f"{url}/api"
@@ -76,14 +76,14 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
             if not dvc_process():
                 _flush_client()
                 # Wait for our server to stop if it has no other user, or is stopping already.
-                if server and (takes_lock(users) or not takes_lock(users, fcntl.LOCK_SH)):
+                if server and (try_lock(users) or not try_lock(users, fcntl.LOCK_SH)):
                     users.close()
                     with suppress(subprocess.TimeoutExpired):
                         server.wait(_STOP_SECONDS)
 
 
 def _start(home: Path, port: int, running: IO[str]) -> subprocess.Popen[bytes]:
-    """The server inherits the lock on `running`, in which this writes its address."""
+    """Start the server, which inherits the lock on `running`, and write its address there."""
     discard_damaged_database(home)
     # Binding here leaves no moment in which another program could take the port.
     try:
@@ -119,7 +119,7 @@ def _wait_for(api_url: str, advice: str) -> str:
 
 
 def _flush_client() -> None:
-    """Prefect sends logs and events from threads, which would outlast the server."""
+    """Wait for Prefect's threads to send their logs and events, while the server is still up."""
     if "prefect" in sys.modules:
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
@@ -128,7 +128,7 @@ def _flush_client() -> None:
         EventsWorker.drain_all(timeout=_STOP_SECONDS)
 
 
-def configure_client() -> None:
+def _configure_client() -> None:
     for name, value in _CLIENT_SETTINGS.items():
         os.environ.setdefault(name, value)
     # Or Prefect prints a traceback for each log line that a failing server didn't take.

@@ -14,7 +14,7 @@ from starlette.responses import RedirectResponse
 from starlette.routing import Route
 
 from dialogcore.runtime.start_up import loading_libraries
-from turnpath.flows.runtime.crashes import RUNS_VARIABLE, close_earlier_runs, watch_runs
+from turnpath.flows.runtime.crashes import RUNS_VARIABLE, close_earlier_runs, monitor_runs
 from turnpath.flows.runtime.lifetime import wait_for_an_exit
 from turnpath.flows.runtime.prefect_database import create_database
 
@@ -33,7 +33,7 @@ _IDLE_SERVICES = (
 
 
 def serve(listener: socket.socket, running: int, dvc_pid: int) -> None:
-    """`running` is the descriptor of server.lock, and `dvc_pid` is 0 outside DVC."""
+    """Serve until unused. `running` is server.lock's descriptor, and `dvc_pid` 0 outside DVC."""
     started, url = datetime.now(UTC), "http://{}:{}".format(*listener.getsockname())
     home = Path(os.environ["PREFECT_HOME"])
     os.environ.update(
@@ -70,7 +70,7 @@ def serve(listener: socket.socket, running: int, dvc_pid: int) -> None:
 
     threading.Thread(target=stop_when_unused, daemon=True).start()
     runs = Path(os.environ[RUNS_VARIABLE])
-    threading.Thread(target=watch_runs, args=(f"{url}/api", runs), daemon=True).start()
+    threading.Thread(target=monitor_runs, args=(f"{url}/api", runs), daemon=True).start()
     server.run([listener])
     os.close(running)
     # Tearing down the interpreter would keep the process around for seconds more.

@@ -1,15 +1,13 @@
 """What can change a stage's output unseen by DVC: its code, its libraries and installed models."""
 
 import hashlib
-import json
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dialogcore.runtime.sources import file_state, package_version
+from dialogcore.runtime.sources import file_checksums, package_version
 from dialogcore.storage.files import write_json
-from pdc.video.files import file_digest, videos_in
+from pdc.video.files import videos_in
 from turnpath.flows.corpora.description import WithFeatures
 from turnpath.flows.stages import LOADED_ON_DEMAND, STAGES
 from turnpath.flows.workspace import layout
@@ -43,26 +41,12 @@ def fingerprint(stage: str, params: Params, *further_modules: str) -> dict[str, 
 
 
 def _write_file_digests(name: str, corpus: WithFeatures, keys: Iterable[str]) -> None:
-    """DVC can't depend on a list of folders. A file is hashed again only if it has changed."""
-    record, known, seen = layout.local_folder() / f"features-{name}.json", {}, {}
-    with suppress(OSError, ValueError):
-        known = json.loads(record.read_bytes())
-
-    def checksum(path: Path) -> str:
-        identity = file_state(path)
-        seen[identity] = known.get(identity) or file_digest(path)
-        return seen[identity]
-
-    digests = {}
+    """Write digests of a corpus's feature folders and videos, as DVC can't depend on a list."""
+    digests = dict.fromkeys(keys, "from videos")
     for key, folder in corpus.features.items():
-        whole = hashlib.sha256()
-        for path in sorted(filter(Path.is_file, folder.glob("[!.]*"))):
-            whole.update(repr((path.name, checksum(path))).encode())
-        digests[key] = whole.hexdigest()[:16]
+        checksums = file_checksums(folder, sorted(filter(Path.is_file, folder.glob("[!.]*"))))
+        digests[key] = hashlib.sha256(repr(checksums).encode()).hexdigest()[:16]
     # DVC doesn't rerun a stage for losing a dependency, as when the videos are taken away.
-    write_json(layout.feature_digests(name), dict.fromkeys(keys, "from videos") | digests)
+    write_json(layout.feature_digests(name), digests)
     if root := corpus.videos:
-        videos = {path.relative_to(root).as_posix(): checksum(path) for path in videos_in(root)}
-        write_json(layout.video_digests(name), videos)
-    if seen != known:
-        write_json(record, seen)
+        write_json(layout.video_digests(name), file_checksums(root, videos_in(root)))

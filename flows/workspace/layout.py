@@ -1,6 +1,8 @@
 """Where things lie in a workspace, from its root. dvc.yaml is written from the same paths."""
 
+import hashlib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,8 +23,13 @@ BUILT = (LOCAL, FINGERPRINTS, INPUTS, TABLES, METRICS, RESULTS, MODELS, Path("dv
 
 
 def local_folder() -> Path:
-    """An experiment in a temporary folder shares that of its workspace, which DVC names."""
+    """Give the absolute `LOCAL`. An experiment in a temporary folder shares its workspace's."""
     return Path(os.environ.get("DVC_ROOT", "."), LOCAL).absolute()
+
+
+def time_record(outputs: Iterable[bytes]) -> Path:
+    """Give the file of the time that it took to make these outputs, which must be repeatable."""
+    return local_folder() / "times" / f"{hashlib.sha256(b''.join(outputs)).hexdigest()[:16]}.json"
 
 
 def fingerprint(name: str) -> Path:
@@ -42,7 +49,7 @@ def video_digests(corpus: str) -> Path:
 
 
 def video_features(corpus: str) -> Path:
-    """The streams that the `features` stage makes from a corpus's video files."""
+    """Give the streams that the `features` stage makes from a corpus's video files."""
     return INPUTS / "_video_features" / corpus
 
 
@@ -66,7 +73,7 @@ class ModelPaths:
 
     @property
     def tables(self) -> Path:
-        """What it trains on: the corpus's tables, or the examples mined from them."""
+        """Give what it trains on: the corpus's tables, or the examples mined from them."""
         return TABLES / self.corpus / "examples" if self.is_mined else TABLES / self.corpus
 
     @property
@@ -80,6 +87,10 @@ class ModelPaths:
     @property
     def model(self) -> Path:
         return self._own(MODELS)
+
+    @property
+    def model_config(self) -> Path:
+        return self.model / "config.json"
 
     @property
     def training_metrics(self) -> Path:

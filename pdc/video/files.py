@@ -1,6 +1,5 @@
 """Finding video files, and checking that the libraries which decode them are installed."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -56,8 +55,3 @@ def videos_by_id(paths: Iterable[Path]) -> dict[str, Path]:
                     "Rename or move one."
                 )
     return found
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from dialogcore.errors import TurnpathError, require_between, require_known_format
-from pdc.video.files import file_digest
+from dialogcore.runtime.sources import file_digest
 
 PICTURE, SOUND = "picture", "sound"
 STREAMS = (PICTURE, SOUND)

@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.progress import Progress
 
 from dialogcore.errors import TurnpathError, first_few
+from dialogcore.runtime.sources import file_digest
 from dialogcore.storage.files import remove_drafts
 from pdc.video.extraction import FeatureFolder, Outcome, extract
-from pdc.video.files import file_digest, files_in, require_video_extra, videos_by_id, videos_in
+from pdc.video.files import files_in, require_video_extra, videos_by_id, videos_in
 from pdc.video.settings import FeatureSettings
 from turnpath.api.out_path import lock_out_folder
 

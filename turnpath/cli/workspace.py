@@ -69,8 +69,7 @@ def run(stage: Annotated[str | None, Argument()] = None, workers: Workers = None
     """Run `dvc repro` as one Prefect flow, with a child flow for each stage."""
     from turnpath.flows.runtime.launch import run_pipeline
 
-    if not run_pipeline(stage, workers):
-        raise typer.Exit(1)
+    run_pipeline(stage, workers)
     report()
 
 
@@ -106,10 +105,7 @@ def table(
     """Train and score the rows of a comparison table on this workspace's data."""
     from turnpath.flows.experiments.engine import build_table
 
-    text = build_table(name, rows or [], workers, seeds, corpus)
-    if text is None:
-        raise typer.Exit(1)
-    print(text)
+    print(build_table(name, rows or [], workers, seeds, corpus))
 
 
 @app.command(hidden=True)

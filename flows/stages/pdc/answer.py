@@ -43,7 +43,7 @@ def answer_split(job: Job, out: Path, oracle: Path | None = None) -> None:
     )
     inputs = [paths.model, layout.RERANKERS, paths.features, *filter(None, [oracle])]
     inputs += [job.tables / table for table in answering_tables(model.network.config)]
-    with work_folder(job, (search, corpus.train), inputs) as work:
+    with work_folder(job, (search, corpus.train), inputs, [paths.model_config, out]) as work:
         parts = run_shards(answer, job.tables, split, work, gpu_count())
         answers = {int(position): entry for part in parts for position, entry in part.items()}
         remarks = {"paths": "ORACLE, found from the first reference answer"} if oracle else {}

@@ -54,7 +54,7 @@ def run(job: Job) -> None:
     settings = (data.train, data.valid, data.about_videos, model, config)
     inputs = [paths.features, *(tables / table for table in ("paths", *answering_tables(model)))]
     with (
-        work_folder(job, settings, inputs) as work,
+        work_folder(job, settings, inputs, timed_as=[paths.model_config]) as work,
         epoch_logger(paths.training_metrics, _PRINTED) as on_epoch,
     ):
         if any(work.iterdir()):

@@ -46,3 +46,13 @@ def test_a_linked_file_counts_by_its_content(model, tmp_path):
 
 def test_a_package_is_known_by_its_version():
     assert source_identity("pytest") == f"pytest {pytest.__version__}"
+
+
+def test_of_many_small_files_only_a_new_one_is_read_again(model, monkeypatch):
+    monkeypatch.setattr(sources, "_REMEMBERED_FROM_BYTES", len("old") * len(FILES))
+    source_identity(str(model))
+    (model / "added").touch()
+    read = []
+    monkeypatch.setattr(sources, "file_digest", lambda path: read.append(path.name) or "digest")
+    source_identity(str(model))
+    assert read == ["added"]

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from dvc.utils.cli_parse import to_path_overrides
@@ -10,10 +11,8 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from tests.support import run
+from turnpath.flows.experiments import dvc_experiments
 from turnpath.flows.experiments.dvc_experiments import Outputs, run_experiment, set_param_arguments
-from turnpath.flows.runtime import parent
-from turnpath.flows.runtime.lifetime import DVC
-from turnpath.flows.runtime.work_times import LOG_VARIABLE, read_times, timed_work
 
 TEXTS = st.lists(st.sampled_from([*"\\\"' ,:=[]{}$é#1", "${", "null"]), max_size=6).map("".join)
 
@@ -34,16 +33,17 @@ def test_dvc_writes_the_values_that_it_is_given(tmp_path, texts):
 
 STAGE = """
 import time
-from turnpath.flows.runtime.work_times import timed_work
-with timed_work(resumes=False):
-    time.sleep(0.2)
-open("out.json", "w").write(str(time.time()))
+from dialogcore.storage.files import write_json
+from turnpath.flows.workspace.layout import time_record
+now = str(time.time())
+open("out.json", "w").write(now)
+write_json(time_record([now.encode()]), {"seconds": 3})
 """
 
 
 def test_a_time_is_that_of_the_experiment_that_ran_the_stage(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(parent, "run_dvc", lambda title, arguments: bool(run(*DVC, *arguments)))
+    monkeypatch.setattr(dvc_experiments, "run_command", lambda title, command: run(*command))
     for who in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{who}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{who}_EMAIL", "test@localhost")
@@ -59,19 +59,9 @@ def test_a_time_is_that_of_the_experiment_that_ran_the_stage(tmp_path, monkeypat
 
     found = []
     for _ in range(2):
-        assert run_experiment("mine-a.seed1", {"width": 2}, ["work"])
-        with Outputs("mine-a.seed1") as outputs:
-            found.append(
-                (outputs.copy_json(Path("out.json"), Path("copy.json")), outputs.times("work"))
-            )
+        run_experiment("mine-a.seed1", {"width": 2}, ["work"])
+        with closing(Outputs("mine-a.seed1")) as outputs:
+            out = Path("out.json")
+            found.append((outputs.copy_json(out, Path("copy.json")), outputs.times(out)))
     assert found[0] == found[1]
-    assert found[0][1]["cpu_seconds"] < 0.2 <= found[0][1]["seconds"]
-
-
-def test_resumed_work_has_no_time(tmp_path, monkeypatch):
-    monkeypatch.setenv(LOG_VARIABLE, str(tmp_path / "log"))
-    monkeypatch.setenv("DVC_STAGE", "train-pdc@avsd")
-    for resumes in (False, True):
-        with timed_work(resumes):
-            pass
-    assert read_times(tmp_path / "log") == {"train-pdc@avsd": None}
+    assert found[0][1] == {"seconds": 3}

@@ -16,7 +16,7 @@ from pdc.evaluation import scores
 from pdc.evaluation.matching import read_references
 from pdc.evaluation.scores import score_file
 from tests.support import ROOT, write_chats
-from turnpath.flows.experiments import answers, answers_by_history, engine
+from turnpath.flows.experiments import answers, engine
 from turnpath.flows.experiments.dvc_experiments import Outputs
 from turnpath.flows.workspace.params_file import load_params
 
@@ -32,7 +32,7 @@ class WrittenOutputs(Outputs):
     def __init__(self, name):
         self.folder = Path("experiments", name)
 
-    def __exit__(self, *_):
+    def close(self):
         pass
 
     def copy_json(self, path, to):
@@ -42,8 +42,8 @@ class WrittenOutputs(Outputs):
     def copy_folder(self, path, to):
         shutil.copytree(path, to)
 
-    def times(self, stage):
-        is_known = stage.startswith("train") and "weak.seed" not in self.folder.name
+    def times(self, *outputs):
+        is_known = len(outputs) == 1 and "weak.seed" not in self.folder.name
         return {"seconds": 90, "cpu_seconds": 70} if is_known else None
 
 
@@ -52,14 +52,12 @@ def build(unbuilt, monkeypatch):
     """Builds a table in which `write(folder, wrong)` stands for each experiment."""
     monkeypatch.setattr(scores, "_JAVA", ["no-such-program"])
     monkeypatch.setattr(engine, "pipeline_server", lambda workers: nullcontext())
-    for measure in (answers, answers_by_history):
-        monkeypatch.setattr(measure, "Outputs", WrittenOutputs)
+    monkeypatch.setattr(engine, "Outputs", WrittenOutputs)
 
     def build(text, write, **flags):
         def run_experiment(name, changes, stages):
             wrong = changes.get("pdc.training.seed", 0) + 4 * ("pdc.model.width" not in changes)
             write(Path("experiments", name), wrong)
-            return True
 
         monkeypatch.setattr(engine, "run_experiment", run_experiment)
         Path("mine.yaml").write_text(text)

@@ -1,5 +1,6 @@
 """An ensemble's row, from the engine's call to the stage's model, without a pipeline."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,8 @@ import pytest
 from stm.model.folder import load_models, save_models
 from tests.stm.support import small_config, untrained
 from turnpath.flows.experiments import rankings
+from turnpath.flows.experiments.dvc_experiments import Outputs
 from turnpath.flows.experiments.engine import make_request, plan_runs
-from turnpath.flows.runtime import parent
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.stages.stm import rank_ensemble
 from turnpath.flows.workspace.params_file import load_params
@@ -30,8 +31,10 @@ def save_members(suffix):
         save_models([model], Path(f"models/stm-1/stm_{encoder}{suffix}"))
 
 
-def run_stage(title, arguments):
-    rank_ensemble.run(Job(*arguments[1:], load_params()))
+def run_stage(title, command):
+    if command[0] == "turnpath":
+        rank_ensemble.run(Job(*command[2:], load_params()))
+        raise SystemExit
 
 
 def encoders(folder):
@@ -39,13 +42,15 @@ def encoders(folder):
 
 
 def test_an_ensemble_joins_the_models_of_its_own_seed_and_trains_none(ranked, monkeypatch):
-    monkeypatch.setattr(parent, "run_turnpath", run_stage)
+    monkeypatch.setattr(rankings, "run_command", run_stage)
     request = make_request("stm-1", seeds="4,")
     *members, ensemble = plan_runs(request, ["stm_ensemble"])
     assert sorted(run.params.stm.model.encoder for run in members) == ENCODERS
     assert rankings.plan(request, ensemble) == []
     save_members(".seed4")
-    rankings._build_ensemble(request, ensemble)
+    # The experiment was never run, so this also shows that none is opened.
+    with pytest.raises(SystemExit), closing(Outputs(request.experiment(ensemble))) as outputs:
+        rankings.collect(request, ensemble, outputs)
     ((model, split, out),) = ranked
     assert encoders(model) == ENCODERS
     assert out == request.results(ensemble) / f"{split}.json"

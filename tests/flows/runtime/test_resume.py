@@ -1,3 +1,4 @@
+import json
 import os
 import time
 
@@ -6,6 +7,7 @@ import pytest
 from tests.support import ROOT
 from turnpath.flows.runtime import resume
 from turnpath.flows.runtime.job import Job
+from turnpath.flows.workspace.layout import time_record
 from turnpath.flows.workspace.params_file import load_params
 
 
@@ -15,8 +17,8 @@ def work_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DVC_ROOT", raising=False)
     (tmp_path / "input").mkdir()
-    return lambda settings: resume.work_folder(
-        Job("paths", "avsd", "", params), settings, [tmp_path / "input"]
+    return lambda settings, **more: resume.work_folder(
+        Job("paths", "avsd", "", params), settings, [tmp_path / "input"], **more
     )
 
 
@@ -48,3 +50,13 @@ def test_old_work_is_removed_unless_a_run_still_holds_it(work_folder):
             os.utime(folder, month_ago)
         with work_folder("c"):
             assert in_use.exists() and not abandoned.exists()
+
+
+def test_work_is_timed_under_its_output_unless_it_was_resumed(work_folder, tmp_path):
+    out = tmp_path / "out"
+    interrupted(work_folder("resumed"))
+    for settings in ("whole", "resumed"):
+        with work_folder(settings, timed_as=[out]):
+            out.write_text(settings)
+    assert json.loads(time_record([b"whole"]).read_text()).keys() == {"seconds", "cpu_seconds"}
+    assert not time_record([b"resumed"]).exists()

@@ -8,10 +8,10 @@ import torch
 import transformers
 
 from dialogcore.errors import TurnpathError
+from dialogcore.runtime.sources import file_digest
 from pdc.data.features import read_settings, same_settings
 from pdc.video.encoders import PictureEncoder, SoundEncoder, unpadded_whisper, window_edges
 from pdc.video.extraction import FeatureFolder, extract
-from pdc.video.files import file_digest
 from pdc.video.settings import FeatureSettings
 from tests.video_files import grey, ramp, tone, write_encoders, write_video
 from turnpath.api.features import write_features
