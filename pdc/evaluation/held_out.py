@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gensim.corpora import Dictionary
-from gensim.models import TfidfModel
-from gensim.similarities import SparseMatrixSimilarity
 
 from dialogcore.reports.bootstrap import against_baselines
 from dialogcore.text.cleanup import split_words
+from dialogcore.text.tfidf import TfIdfIndex
 from pdc.evaluation.matching import Pair
 from pdc.evaluation.scores import (
     NAMES,
@@ -100,23 +98,11 @@ def baseline_answers(
     """Give each baseline's answers to the questions, from (question, answer) training pairs."""
     ((most_common, _),) = Counter(answer for _, answer in training).most_common(1)
     indexed = training[:: len(training) // MAX_INDEXED + 1]
-    nearest = _nearest([question for question, _ in indexed], questions)
+    index = TfIdfIndex([split_words(question) for question, _ in indexed])
+    cosines = (index.cosines([split_words(question)])[0] for question in questions)
     return {
         "answer of the nearest training question": [
-            most_common if index is None else indexed[index][1] for index in nearest
+            indexed[row.argmax()][1] if row.any() else most_common for row in cosines
         ],
         "most common training answer": [most_common] * len(questions),
     }
-
-
-def _nearest(texts: Sequence[str], queries: Sequence[str]) -> list[int | None]:
-    """Give the place of the text with the highest TF-IDF cosine to each query, if any has one."""
-    dictionary = Dictionary(map(split_words, texts))
-    if not dictionary:
-        return [None] * len(queries)
-    tfidf = TfidfModel(dictionary=dictionary)
-    documents, wanted = (
-        [tfidf[dictionary.doc2bow(split_words(text))] for text in part] for part in (texts, queries)
-    )
-    index = SparseMatrixSimilarity(documents, num_features=len(dictionary))
-    return [int(index[query].argmax()) if query else None for query in wanted]

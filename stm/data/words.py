@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from dialogcore.text.cleanup import split_words
+from dialogcore.text.tfidf import smoothed_idf
 from dialogcore.text.vocabulary import MARKERS, PAD, Vocabulary
 from stm.model.encoders import TOKEN_SCALE
 from stm.model.inputs import Sequences
@@ -78,7 +79,7 @@ def count_words(texts: Sequence[str], min_count: int) -> tuple[Vocabulary, np.nd
     counts = Counter(word for text in texts for word in set(words_of(text)))
     vocabulary = Vocabulary.of_counts(counts, min_count)
     found = np.array([counts[word] for word in vocabulary.words] + [0])
-    idf = np.log((len(texts) + 2) / (found + 1), dtype=np.float32)
+    idf = smoothed_idf(found, len(texts))
     return vocabulary, idf / idf[-1]
 
 

@@ -13,7 +13,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
-from scipy import sparse
 
 from dialogcore.readers.noesis import read_pool
 from dialogcore.runtime.batch_sizes import BATCH_TOKENS
@@ -23,6 +22,7 @@ from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.runtime.progress import with_progress
 from dialogcore.storage.files import published_file
 from dialogcore.storage.tables import from_rows
+from dialogcore.text.tfidf import TfIdfIndex
 from stm.data.batching import pad
 from stm.data.examples import Corpus, to_corpus
 from stm.data.words import words_of
@@ -37,33 +37,6 @@ _TEXTS_PER_BATCH = 1_000
 _SCORES_PER_BATCH = 2**23
 _log = logging.getLogger(__name__)
 SHORTLIST = 100
-
-
-class TfIdfIndex:
-    """TF-IDF vectors of some texts, with logarithmic term counts and their own frequencies."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        words = list(map(words_of, texts))
-        found = Counter(word for own in words for word in dict.fromkeys(own))
-        self._columns = {word: column for column, word in enumerate(found)}
-        self._idf = np.log((len(texts) + 2) / (np.array(list(found.values()), np.float32) + 1))
-        self._by_word = self._vectors(words).T.tocsr()
-
-    def _vectors(self, texts: Sequence[Sequence[str]]) -> sparse.csr_array:
-        known = [[self._columns[w] for w in words if w in self._columns] for words in texts]
-        rows = np.repeat(np.arange(len(known)), list(map(len, known)))
-        columns = np.fromiter(chain.from_iterable(known), int)
-        shape = (len(known), len(self._columns))
-        vectors = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
-        vectors.data = (1 + np.log(vectors.data)) * self._idf[vectors.indices]
-        norms = np.sqrt(vectors.power(2).sum(1))
-        vectors.data /= np.repeat(norms, np.diff(vectors.indptr))
-        return vectors
-
-    def cosines(self, contexts: Sequence[Sequence[str]]) -> np.ndarray:
-        """Give [contexts, texts], for contexts that are each a list of messages."""
-        words = [[word for message in own for word in words_of(message)] for own in contexts]
-        return (self._vectors(words) @ self._by_word).toarray()
 
 
 class PoolIndex:
@@ -82,7 +55,7 @@ class PoolIndex:
             self.places.setdefault(text, []).append(place)
         self.texts = list(self.places)
         self._rows = {text: row for row, text in enumerate(self.texts)}
-        self._tfidf = TfIdfIndex(self.texts)
+        self._tfidf = TfIdfIndex(list(map(words_of, self.texts)))
         self._model = next((m for m in members if isinstance(m.network, HybridSTM)), None)
         if self._model:
             self._vectors = _cached_vectors(self._model, self.texts, cache).astype(np.float32)
@@ -98,7 +71,8 @@ class PoolIndex:
         for start in range(0, len(corpus.examples), size):
             batch = corpus.examples[start : start + size]
             contexts = [[corpus.texts[number] for number in e.context] for e in batch]
-            scores = tfidf_weight * self._tfidf.cosines([own[:_TFIDF_TURNS] for own in contexts])
+            words = [list(chain(*map(words_of, own[:_TFIDF_TURNS]))) for own in contexts]
+            scores = tfidf_weight * self._tfidf.cosines(words)
             if queries is not None:
                 scores += queries[start : start + size] @ self._vectors.T
             for row, messages in zip(scores, contexts, strict=True):

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from dialogcore.text.tfidf import term_weights
 from stm.config import ModelConfig, TrainingConfig
 from stm.model.inputs import Pairs, Sequences
 from stm.model.ranker import Phase, Ranker, Sizes
@@ -48,7 +49,7 @@ class TfIdf(Ranker):
         rows = torch.repeat_interleave(torch.cat([context_lengths, lengths])).to(ids.device)
         counts = self.idf.new_zeros(len(context_lengths) + len(lengths), len(words))
         counts.index_put_((rows, columns), self.idf.new_ones(()), accumulate=True)
-        damped = torch.where(counts > 0, 1 + counts.log(), 0)
-        vectors = F.normalize(damped * self.idf[words.clamp(max=self.sizes.words)])
+        idf = self.idf[words.clamp(max=self.sizes.words)]
+        vectors = F.normalize(term_weights(counts, idf, torch.log))
         contexts, offered = vectors.split([len(context_lengths), len(lengths)])
         return (contexts[pairs.owners] * offered).sum(1)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from dialogcore.text.tfidf import smoothed_idf
 from stm.data.pretrained import KINDS
 
 OVERLAPS = 2 * KINDS
@@ -26,11 +27,14 @@ class NgramOverlap(nn.Module):
             texts += len(hashes)
             for counts, own in zip(found, hashes.unbind(1), strict=True):
                 counts += torch.bincount(own[own > 0] % _IDF_BUCKETS, minlength=_IDF_BUCKETS)
-        idf = ((texts + 2) / (found.clamp(max=texts) + 1)).log()
-        self.idf.copy_(idf / idf.max())
+        idf = smoothed_idf(found.clamp(max=texts).cpu().numpy(), texts)
+        self.idf.copy_(torch.from_numpy(idf / idf.max()))
 
     def forward(self, messages: Tensor, candidates: Tensor) -> Tensor:
-        """Give [messages, candidates, OVERLAPS]: each kind's TF-IDF cosine and log dot product."""
+        """Give [messages, candidates, OVERLAPS]: each kind's TF-IDF cosine and log dot product.
+
+        A text's n-grams are distinct, so each one's term weight is its idf.
+        """
         overlaps = []
         for idf, left, right in zip(
             self.idf, messages.unbind(1), candidates.unbind(1), strict=True
