@@ -7,13 +7,13 @@ import json
 import sys
 from pathlib import Path
 
-from dialogcore.readers.noesis import Message, read_examples
+from dialogcore.readers.noesis import Utterance, read_examples
 
 MIN_MESSAGES = 50
 
 
 def main(file: Path, out: Path) -> None:
-    longest: dict[tuple[str, ...], list[Message]] = {}
+    longest: dict[tuple[str, ...], list[Utterance]] = {}
     for example in read_examples(file):
         opening = tuple(message.utterance for message in example.messages[:2])
         longest[opening] = max(longest.get(opening, []), example.messages, key=len)

@@ -8,9 +8,8 @@ class TurnpathError(Exception):
     """A mistake in a file, setting or command. The message gives place, cause and fix."""
 
 
-def first_few(names: Sequence[str], shown: int = 5) -> str:
-    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return ", ".join(names[:shown]) + rest
+def first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
 
 
 def suggest(typed: str, known: Iterable[str]) -> str:

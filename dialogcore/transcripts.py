@@ -85,17 +85,11 @@ def _tables(
         for number, turn in enumerate(dialogue.turns, start=1):
             turns.append((*key, number, turn.question, turn.answer, turn.speaker))
             further.append({**dialogue.columns, **turn.columns})
-    rows = _with_columns(from_rows("turns", turns), names, further)
-    return {"dialogues": from_rows("dialogues", heads), "turns": rows}
-
-
-def _with_columns(
-    turns: pa.Table, names: Sequence[str], values: Sequence[Mapping[str, str | None]]
-) -> pa.Table:
+    rows = from_rows("turns", turns)
     for name in names:
-        column = pa.array([row.get(name) for row in values], pa.string())
-        if name in turns.column_names:
-            turns = turns.set_column(turns.column_names.index(name), name, column)
+        column = pa.array([row.get(name) for row in further], pa.string())
+        if name in rows.column_names:
+            rows = rows.set_column(rows.column_names.index(name), name, column)
         else:
-            turns = turns.append_column(name, column)
-    return turns
+            rows = rows.append_column(name, column)
+    return {"dialogues": from_rows("dialogues", heads), "turns": rows}

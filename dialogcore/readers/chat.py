@@ -4,7 +4,6 @@ The readers of assistants' exports turn their records into such chats.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 from dialogcore.readers.common import fields
@@ -20,7 +19,7 @@ from dialogcore.readers.common.fields import (
 from dialogcore.readers.common.items import add_items, in_order, sort_key, usable_keys
 from dialogcore.readers.common.messages import Message, find_layout
 from dialogcore.readers.common.pairing import Draft
-from dialogcore.readers.common.source import BadRecord, Fields, Record, Source
+from dialogcore.readers.common.source import BadRecord, Fields, Record, Source, within
 from dialogcore.transcripts import Transcript
 
 _IDS = (*fields.DIALOGUE_IDS, "id", *fields.SHORT_IDS)
@@ -84,29 +83,19 @@ def _add_messages(
         placed = {place: from_json_cell(text) for place, text in placed.items()}
     items = []
     for place, message in placed.items():
-        with _within(place):
+        with within(place):
             items.append(Record(place, as_fields(message, source.options)))
     layout = find_layout([item.fields for item in items], source)
     if order := find(items[0].fields, (), source.options.order_field):
         for item in items:
-            with _within(item.place):
+            with within(item.place):
                 sort_key(item.fields.get(order), order)
     elif numbers := usable_keys(items, counter := find(items[0].fields, fields.ORDER)):
         # Numbers that start again, as with each session of a long chat, give no order.
         order = counter if len(set(numbers)) == len(numbers) else None
         is_ordered = is_ordered or numbers == sorted(numbers)
     ordered = items if is_ordered and not order else in_order(items, order, layout, source)
-    add_items(draft, ordered, layout, source, _within)
-
-
-@contextmanager
-def _within(place: str) -> Iterator[None]:
-    """Give a message's fault its place in the record, such as messages[2].content."""
-    try:
-        yield
-    except BadRecord as fault:
-        names_a_field = str(fault).partition(" ")[0].endswith(":")
-        raise BadRecord(f"{place}{'.' if names_a_field else ': '}{fault}") from None
+    add_items(draft, ordered, layout, source, within)
 
 
 def _list_name(record: Fields) -> str | None:

@@ -170,18 +170,18 @@ RecordT = TypeVar("RecordT", bound=Record)
 
 
 def read_json(path: Path, form: type[RecordT], expected: str) -> RecordT:
-    """`expected` describes a good file, to tell the user what to aim for."""
+    """Read a whole file into `form`. `expected` describes a good file, for the errors."""
     return validate(path, JsonStream(path).whole(), form, expected)
 
 
-def stream_records(path: Path, form: type[RecordT], expected: str) -> Iterator[RecordT]:
-    """Yield the items of a JSON array, one at a time."""
+def stream_records(path: Path, form: type[RecordT], expected: str) -> Iterator[tuple[str, RecordT]]:
+    """Yield the items of a JSON array one at a time, each after its place in the file."""
     stream, position = JsonStream(path), None
     if stream.peek() != "[":
         stream.value()
         raise TurnpathError(f"{path}: top level: is no JSON array. Expected {expected}.")
     for position, (_, item) in enumerate(stream.items()):
-        yield validate(path, item, form, expected, f"[{position}]")
+        yield f"[{position}]", validate(path, item, form, expected, f"[{position}]")
     if position is None:
         raise TurnpathError(f"{path}: the array is empty. Expected {expected}.")
 
@@ -189,7 +189,7 @@ def stream_records(path: Path, form: type[RecordT], expected: str) -> Iterator[R
 def validate(
     path: Path | str, content: Any, form: type[RecordT], expected: str, place: str = ""
 ) -> RecordT:
-    """`place` is where `content` stands in the file, if it is not the whole."""
+    """Give `content` as a `form`. `place` is where it stands in the file, if not the whole."""
     try:
         return form.model_validate(content)
     except ValidationError as error:

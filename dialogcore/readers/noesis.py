@@ -3,14 +3,13 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 from pydantic import Field
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.delimited import read_delimited
-from dialogcore.readers.common.fields import snake_case
 from dialogcore.readers.json_input import (
     MAX_CHARACTERS,
     MAX_ID_CHARACTERS,
@@ -33,7 +32,7 @@ _Entries = Iterator[tuple[str, str, str]]
 """Each candidate's place in the file, id and text."""
 
 
-class Message(Record):
+class Utterance(Record):
     utterance: Text
     speaker: Text | None = None
 
@@ -43,24 +42,47 @@ class Option(Record):
     utterance: Text
 
 
-class RightAnswer(Record):
+class _CorrectOption(Record):
     id: Id = Field(alias="candidate-id")
     utterance: Text | None = None
 
 
-class Example(Record):
+class OfExample(Record):
     id: Id = Field(alias="example-id")
-    messages: list[Message] = Field(alias="messages-so-far", min_length=1, max_length=MAX_TURNS)
+
+
+class Example(OfExample):
+    messages: list[Utterance] = Field(alias="messages-so-far", min_length=1, max_length=MAX_TURNS)
     options: list[Option] = Field([], alias="options-for-next", max_length=MAX_OPTIONS)
-    answers: list[RightAnswer] | None = Field(None, alias="options-for-correct-answers")
+    answers: list[_CorrectOption] | None = Field(None, alias="options-for-correct-answers")
     profile: Any = None
 
     @property
     def right_ids(self) -> set[str] | None:
-        """Empty if no candidate is right, and None if the file doesn't say."""
+        """Give the right candidates' ids, which may be none, or None if the file doesn't say."""
         if self.answers is None:
             return None
         return {answer.id for answer in self.answers if answer.id.upper() != NONE}
+
+
+OfExampleT = TypeVar("OfExampleT", bound=OfExample)
+
+
+def by_example(
+    path: Path, form: type[OfExampleT], expected: str
+) -> Iterator[tuple[str, OfExampleT]]:
+    """Yield the items of an array that has one for each example, each after its place."""
+    first_seen: dict[str, str] = {}
+    for position, item in stream_records(path, form, expected):
+        place = f"{path}: {position} (example {item.id})"
+        if len(first_seen) == MAX_EXAMPLES:
+            raise TurnpathError(f"{place}: is past the limit of {MAX_EXAMPLES:,} examples.")
+        if first_seen.setdefault(item.id, position) != position:
+            raise TurnpathError(
+                f"{place}: this example id already stands at {first_seen[item.id]}. Keep one, or "
+                "give each its own id."
+            )
+        yield place, item
 
 
 def read_examples(path: Path, pooled: bool = False) -> Iterator[Example]:
@@ -72,16 +94,7 @@ def read_examples(path: Path, pooled: bool = False) -> Iterator[Example]:
         '[{"example-id", "messages-so-far": [{"speaker", "utterance"}], '
         '"options-for-next": [{"candidate-id", "utterance"}]}]'
     )
-    first_seen: dict[str, int] = {}
-    for position, example in enumerate(stream_records(path, Example, expected)):
-        place = f"{path}: [{position}] (example {example.id})"
-        if position == MAX_EXAMPLES:
-            raise TurnpathError(f"{place}: is past the limit of {MAX_EXAMPLES:,} examples.")
-        if first_seen.setdefault(example.id, position) != position:
-            raise TurnpathError(
-                f"{place}: this example id already stands at [{first_seen[example.id]}]. Keep "
-                "one, or give each its own id."
-            )
+    for place, example in by_example(path, Example, expected):
         if example.options:
             _check_options(example, place)
         elif pooled:
@@ -105,19 +118,23 @@ def _right_options(example: Example) -> list[Option]:
 def _check_options(example: Example, place: str) -> None:
     texts: dict[str, str] = {}
     for option in example.options:
-        if texts.setdefault(option.id, option.utterance) != option.utterance:
-            raise TurnpathError(
-                f"{place}: candidate id {option.id} stands for two texts. Give each its own id."
-            )
-        if option.id.upper() == NONE:
-            raise TurnpathError(
-                f"{place}: a candidate has the id {option.id}, which means that none is right. "
-                "Remove it from options-for-next, or give it another id."
-            )
+        _add_candidate(texts, option.id, option.utterance, place)
     if absent := sorted((example.right_ids or set()) - texts.keys()):
         raise TurnpathError(
             f"{place}: the right answer {absent[0]} is not among the candidates. Add it to "
             f"options-for-next, or write {NONE} as the answer's id if no candidate is right."
+        )
+
+
+def _add_candidate(texts: dict[str, str], name: str, text: str, place: str) -> None:
+    if texts.setdefault(name, text) != text:
+        raise TurnpathError(
+            f"{place}: candidate id {name} stands for two texts. Give each its own id."
+        )
+    if name.upper() == NONE:
+        raise TurnpathError(
+            f"{place}: a candidate has the id {name}, which means that none is right. Remove it, "
+            "or give it another id."
         )
 
 
@@ -141,15 +158,7 @@ def read_pool(path: Path) -> dict[str, str]:
     is_json = path.name.lower().removesuffix(".gz").endswith(".json")
     pool: dict[str, str] = {}
     for place, name, text in _from_json(path) if is_json else _from_table(path):
-        if name.upper() == NONE:
-            raise TurnpathError(
-                f"{path}: {place}: a candidate has the id {name}, which means that none is right. "
-                "Give it another id."
-            )
-        if pool.setdefault(name, text) != text:
-            raise TurnpathError(
-                f"{path}: {place}: candidate id {name} stands for two texts. Give each its own id."
-            )
+        _add_candidate(pool, name, text, f"{path}: {place}")
         if len(pool) > MAX_POOL:
             raise TurnpathError(
                 f"{path}: {place}: is past the limit of {MAX_POOL:,} candidates. Split the pool."
@@ -161,14 +170,13 @@ def read_pool(path: Path) -> dict[str, str]:
 
 def _from_json(path: Path) -> _Entries:
     options = stream_records(path, Option, '[{"candidate-id", "utterance"}]')
-    return ((f"[{n}]", option.id, option.utterance) for n, option in enumerate(options))
+    return ((place, option.id, option.utterance) for place, option in options)
 
 
 def _from_table(path: Path) -> _Entries:
-    table = read_delimited(path, lambda cells: bool(_columns(cells)), raw_tsv=True)
-    header = table.header.cells if table.header else []
-    id_column, text_column = _columns(header) or (0, 1)
-    width = len(header) or 2
+    table = read_delimited(path, lambda names: bool(_columns(names)), raw_tsv=True)
+    id_column, text_column = _columns(table.names) or (0, 1)
+    width = len(table.names) or 2
     for line, cells, _ in table.rows:
         place = f"line {line}"
         if len(cells) <= max(id_column, text_column) or not cells[id_column].strip():
@@ -187,7 +195,7 @@ def _from_table(path: Path) -> _Entries:
                 f"{path}: {place}: is past the limit of {MAX_ID_CHARACTERS} characters for an id, "
                 f"or {MAX_CHARACTERS:,} for a text. Shorten it."
             )
-        if not header and " " in name:
+        if not table.header and " " in name:
             raise TurnpathError(
                 f"{path}: {place}: starts with {name[:40]!r}, which looks like no id. {_FORM} If "
                 "it is one, add the header candidate-id, utterance."
@@ -195,8 +203,7 @@ def _from_table(path: Path) -> _Entries:
         yield place, name, text
 
 
-def _columns(cells: Sequence[str]) -> tuple[int, int] | None:
-    """Give the columns of the id and the text, if these cells are a header."""
-    names = [snake_case(cell[:200]) for cell in cells]
+def _columns(names: Sequence[str]) -> tuple[int, int] | None:
+    """Give the columns of the id and the text, if these names are a header."""
     ids, texts = ([names.index(n) for n in own if n in names] for own in (_ID_NAMES, _TEXT_NAMES))
     return (ids[0], texts[0]) if ids and texts else None

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dialogcore.readers.common.fields import as_fields, as_id, dialogue_values, is_missing
 from dialogcore.readers.common.messages import Message, find_layout, read_message
 from dialogcore.readers.common.pairing import Draft
-from dialogcore.readers.common.source import BadRecord, Fields, Record, Source
+from dialogcore.readers.common.source import BadRecord, Fields, Record, Source, within
 from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript
 
@@ -71,12 +71,10 @@ def _branches(
     replies: dict[str | None, list[str]] = defaultdict(list)
     for item in items:
         name, parent = as_id(item.get("message_id"), "message_id"), item.get("parent_id")
-        try:
+        with within(f"message {name}"):
             if name in messages:
                 raise BadRecord("stands twice in its tree. Keep one.")
             messages[name] = read_message(item, None, layout, source)
-        except BadRecord as fault:
-            raise BadRecord(f"message {name}: {fault}") from None
         replies[None if is_missing(parent) or parent == "" else str(parent)].append(name)
     # Moderators deleted these as spam or abuse.
     deleted = {str(i["message_id"]) for i in items if str(i.get("deleted")).lower() == "true"}

@@ -131,13 +131,7 @@ class Analyzer(LanguageSpecificRulesAnalyzer):
         )
 
 
-@cache
-def analyzer() -> Analyzer:
-    return Analyzer()
-
-
-def gender_of_pronoun(pronoun: Token) -> str | None:
-    return next(iter(pronoun.morph.get("Gender")), None)
+analyzer = cache(Analyzer)
 
 
 def is_hypothetical(noun: Token) -> bool:

@@ -98,8 +98,7 @@ def is_plural(nouns: list[Token]) -> bool:
 
 def pronoun_class(pronoun: Token) -> int:
     """Give the pronoun's index in `PRONOUN_CLASSES`."""
-    genders = pronoun.morph.get("Gender")
-    return _CLASS_OF_GENDER.get(genders[0], 3) if genders else 3
+    return _CLASS_OF_GENDER.get(pronoun.gender or "", 3)
 
 
 def agreement(nouns: list[Token], pronoun: Token) -> int | None:

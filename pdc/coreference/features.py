@@ -3,7 +3,7 @@
 from functools import lru_cache
 from itertools import islice
 from math import log1p
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -198,19 +198,7 @@ class Context(NamedTuple):
     """The utterance of the last pronoun of this class."""
     latest_shares: dict[EntityKey, float]
     latest_weight: float
-
-    @classmethod
-    def of(
-        cls,
-        pronoun: Token,
-        position: Position,
-        replies: tuple[int, ...],
-        latest_at: int | None,
-        latest_shares: dict[EntityKey, float],
-    ) -> Self:
-        weight = 0.0 if latest_at is None else SALIENCE_DECAY ** (position.utterance - latest_at)
-        predicate = predicate_of(pronoun)
-        return cls(pronoun, position, predicate, replies, latest_at, latest_shares, weight)
+    """How much that pronoun still counts."""
 
 
 def pair_features(

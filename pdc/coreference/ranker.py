@@ -6,14 +6,14 @@ The network runs in NumPy, and its weights are in ranker.json.
 import copy
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from pdc.coreference.analysis import analyzer
 from pdc.coreference.candidates import (
+    SALIENCE_DECAY,
     Candidate,
     Entity,
     EntityKey,
@@ -29,6 +29,7 @@ from pdc.coreference.features import (
     Features,
     candidate_features,
     pair_features,
+    predicate_of,
     pronoun_features,
     reply_polarity,
     role,
@@ -52,14 +53,14 @@ _GAP_SENTENCES = 3
 _ROLE_WEIGHTS = {"nsubj": 1.0, "nsubjpass": 1.0, "dobj": 0.8, "attr": 0.7, "ROOT": 0.7}
 
 
-@dataclass(frozen=True)
 class Network:
     """One hidden layer of ReLUs, which scores each option of a pronoun from its features."""
 
-    rows: Weights
-    """Each feature's weights [hidden]."""
-    output: np.ndarray
-    """[hidden]"""
+    def __init__(self, rows: Weights, output: np.ndarray) -> None:
+        """Take each feature's weights [hidden], and the output's [hidden]."""
+        self.rows, self.output = rows, output
+        self._numbers = {name: number for number, name in enumerate(rows)}
+        self._matrix = np.array([*rows.values(), np.zeros_like(output)], float)
 
     def encode(self, features: Features) -> np.ndarray:
         """Give the features' share of the hidden layer's input. Unknown ones have none."""
@@ -67,13 +68,7 @@ class Network:
 
     def weights(self, names: Iterable[str]) -> np.ndarray:
         """Give the weights [names, hidden] of the named features."""
-        numbers, matrix = self._table
-        return matrix.take([numbers.get(name, -1) for name in names], axis=0)
-
-    @cached_property
-    def _table(self) -> tuple[dict[str, int], np.ndarray]:
-        matrix = np.array([*self.rows.values(), np.zeros_like(self.output)], float)
-        return {name: number for number, name in enumerate(self.rows)}, matrix
+        return self._matrix.take([self._numbers.get(name, -1) for name in names], axis=0)
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
         """Give a distribution over the options from the hidden layer's inputs [options, hidden]."""
@@ -131,11 +126,11 @@ class RankerDiscourse(Discourse):
                     resolutions.append(found)
             else:
                 for nouns in mentions_ending_at(token):
-                    self._notice(nouns, Position(number, sentence, start + token.i))
+                    self._add_mention(nouns, Position(number, sentence, start + token.i))
         self._position = Position(number + 1, sentence + (doc[-1].tag_ != "."), start + len(doc))
         return resolutions
 
-    def _notice(self, nouns: list[Token], position: Position) -> None:
+    def _add_mention(self, nouns: list[Token], position: Position) -> None:
         key, weight = entity_key(nouns), _ROLE_WEIGHTS.get(role(nouns[0]), 0.5)
         known = self._entities.pop(key, None)
         if known is None or position.utterance - known.active_at > MAX_UTTERANCES_BACK:
@@ -149,12 +144,16 @@ class RankerDiscourse(Discourse):
     def _resolve(self, pronoun: Token, position: Position) -> Resolution | None:
         kind = pronoun_class(pronoun)
         latest_at, latest_shares, latest_null = self._latest.get(kind, (None, {}, 0.0))
-        context = Context.of(pronoun, position, self._replies, latest_at, latest_shares)
+        weight = 0.0 if latest_at is None else SALIENCE_DECAY ** (position.utterance - latest_at)
+        predicate = predicate_of(pronoun)
+        context = Context(
+            pronoun, position, predicate, self._replies, latest_at, latest_shares, weight
+        )
         keys, candidates = self._candidates(context)
-        features = pronoun_features(pronoun, context.predicate, self._similarity)
+        features = pronoun_features(pronoun, predicate, self._similarity)
         if latest_at is not None:
-            features["latest_was_null"] = latest_null * context.latest_weight
-            features["latest_was_named"] = (1 - latest_null) * context.latest_weight
+            features["latest_was_null"] = latest_null * weight
+            features["latest_was_named"] = (1 - latest_null) * weight
         pairs = pair_features(context, keys, candidates, self._entities, self._similarity)
         probabilities = self.rank(pronoun, features, candidates, pairs).tolist()
 

@@ -13,9 +13,9 @@ from pdc.coreference.analysis import (
     SOMEONE,
     analyzer,
     gender_of,
-    gender_of_pronoun,
     is_hypothetical,
 )
+from pdc.coreference.candidates import is_plural
 from pdc.coreference.non_referring import is_dummy
 from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.tokens import Token
@@ -70,12 +70,12 @@ class SalienceDiscourse(Discourse):
                     continue
                 meant.salience += _WEIGHTS.get(token.dep_, _OTHER_WEIGHT)
                 meant.latest = token
-                meant.gender = gender_of_pronoun(token) or meant.gender
+                meant.gender = token.gender or meant.gender
                 resolutions.append(Resolution(token.word, [noun.word for noun in meant.nouns]))
             elif rules.is_noun(token):
-                self._notice([token])
+                self._add_mention([token])
                 if group := rules.group_ending_at(token):
-                    self._notice(group)
+                    self._add_mention(group)
         self._decay()
         self._last_words = [*(token.lower_ for token in doc[-2:]), "\n"]
         return resolutions
@@ -85,9 +85,8 @@ class SalienceDiscourse(Discourse):
             lasting = entity.is_person or entity.is_plural
             entity.salience *= _SLOW_DECAY if lasting else _FAST_DECAY
 
-    def _notice(self, nouns: list[Token]) -> None:
-        head = nouns[0]
-        plural = len(nouns) > 1 or head.tag_ in ("NNS", "NNPS")
+    def _add_mention(self, nouns: list[Token]) -> None:
+        head, plural = nouns[0], is_plural(nouns)
         key = (*(noun.lemma_.lower() for noun in nouns), str(plural))
         entity = self._entities.setdefault(
             key, _Entity(nouns, head, analyzer().is_person(head), plural)
@@ -114,7 +113,7 @@ class SalienceDiscourse(Discourse):
 def _fit(entity: _Entity, pronoun: Token) -> float:
     """Score how well a pronoun agrees with an entity, from 0 (ungrammatical) to 1."""
     rules, noun = analyzer(), entity.nouns[0]
-    gender, lemma = gender_of_pronoun(pronoun), noun.lemma_.lower()
+    gender, lemma = pronoun.gender, noun.lemma_.lower()
     if rules.is_bound(entity.latest, pronoun):
         return 0.0
     if gender and entity.is_person and entity.gender not in (None, gender):

@@ -54,6 +54,10 @@ class Token:
         return _morphology(self.word.morph)
 
     @property
+    def gender(self) -> str | None:
+        return next(iter(self.morph.get("Gender")), None)
+
+    @property
     def head(self) -> "Token":
         return self.doc[self.word.head]
 

@@ -73,19 +73,14 @@ def score_held_out(
     figures = against_baselines(NAMES, own, theirs, scores_of)
     scores = score_pairs(turns.pairs(turns.answers), VALIDATION_PROTOCOL)
     scores |= {"turns": len(turns.answers), "groups": len(own), "references": _ONE_REFERENCE}
-    length, most = (
-        np.median([len(split_words(r)) for r in turns.references]),
-        result["search"]["max_words"],
-    )
+    length = np.median([len(split_words(reference)) for reference in turns.references])
+    most = result["search"]["max_words"]
     if length > most:
         scores["short_answers"] = (
             f"the median reference has {length:.0f} words, and pdc.search.max_words is {most}"
         )
-    return scores | {
-        "intervals": figures["intervals"],
-        "baselines": figures["baselines"],
-        "model": result["model"],
-    }
+    del figures["scores"]
+    return scores | figures | {"model": result["model"]}
 
 
 def _tokenised(text: str) -> str:

@@ -13,6 +13,7 @@ from tabulate import tabulate
 
 from dialogcore.errors import TurnpathError
 from dialogcore.reports.bootstrap import bootstrap
+from dialogcore.reports.markdown import with_interval
 from dialogcore.storage.tables import conform
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.coreference.analysis import analyzer
@@ -196,8 +197,7 @@ def vispro_table(figures: dict) -> str:
     def cell(system: dict, values: str, intervals: str, measure: str, sign: str) -> str:
         if values not in system:
             return ""
-        low, high = system[intervals][measure]
-        return f"{system[values][measure]:{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
+        return with_interval(system[values][measure], system[intervals][measure], sign)
 
     kinds = (("scores", "intervals", ""), ("gaps", "gap_intervals", "+"))
     rows = [

@@ -20,10 +20,8 @@ def oracle_paths(turns: pa.Table, answers: Mapping[str, str], settings: GraphSet
     told = pl.DataFrame(turns).with_columns(
         answer=pl.when(is_last).then(reference).otherwise("answer")
     )
-    paths = build_in_memory({"turns": conform("turns", told.to_arrow())}, settings, UP_TO_PATHS)[
-        "paths"
-    ]
-    return pl.DataFrame(paths).filter(is_last).to_arrow()
+    built = build_in_memory({"turns": conform("turns", told.to_arrow())}, settings, UP_TO_PATHS)
+    return pl.DataFrame(built["paths"]).filter(is_last).to_arrow()
 
 
 def write_oracle_shard(

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -31,10 +31,9 @@ _MOST_LISTED = 20
 _DECODING = 2
 
 
-@dataclass
-class Outcome:
-    counts: Counter[str] = field(default_factory=Counter)
-    faults: list[str] = field(default_factory=list)
+class Outcome(NamedTuple):
+    counts: Counter[str]
+    faults: list[str]
     """A message for each file that could not be read."""
 
 
@@ -151,31 +150,28 @@ def extract(
 
     `source_of` gives what identifies a file's content, and `advance` is told progress in videos.
     """
-    outcome = Outcome()
+    counts, faults = Counter[str](), []
     for name, path in videos.items():
         try:
             if folder.has(name, source := source_of(path)):
-                outcome.counts["videos_already_done"] += 1
+                counts["videos_already_done"] += 1
                 advance(1)
                 continue
-            video = examine(path)
-            folder.add(name, video, source, advance)
+            folder.add(name, video := examine(path), source, advance)
+            counts += Counter(
+                videos_encoded=1,
+                videos_without_sound=int(video.sound is None),
+                videos_without_a_picture=int(video.picture is None),
+                videos_with_brief_damage_skipped=int(bool(video.tracks_with_damage)),
+                further_tracks_left_out=video.other_tracks,
+            )
         except BadVideo as fault:
-            outcome.faults.append(str(fault))
-            continue
+            faults.append(str(fault))
         except OSError as error:
             if error.filename != str(path):
                 raise
-            outcome.faults.append(f"{path}: {error.strerror}. Name a readable video file.")
-            continue
-        outcome.counts += Counter(
-            videos_encoded=1,
-            videos_without_sound=int(video.sound is None),
-            videos_without_a_picture=int(video.picture is None),
-            videos_with_brief_damage_skipped=int(bool(video.tracks_with_damage)),
-            further_tracks_left_out=video.other_tracks,
-        )
-    return outcome
+            faults.append(f"{path}: {error.strerror}. Name a readable video file.")
+    return Outcome(counts, faults)
 
 
 def require_no_faults(faults: list[str], closing: str = "") -> None:

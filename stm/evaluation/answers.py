@@ -8,7 +8,6 @@ from pathlib import Path
 
 from dialogcore.errors import TurnpathError, first_few
 from dialogcore.readers.common.delimited import read_delimited
-from dialogcore.readers.common.fields import snake_case
 from dialogcore.readers.noesis import MAX_EXAMPLES, read_examples
 from dialogcore.storage.schemas import NONE
 
@@ -94,9 +93,8 @@ def _from_examples(path: Path) -> Iterator[tuple[str, str, list[str]]]:
 
 
 def _from_lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
-    table = read_delimited(path, lambda cells: bool(_columns(cells)), raw_tsv=True)
-    header = table.header.cells if table.header else []
-    columns = _columns(header) or (0, 1)
+    table = read_delimited(path, lambda names: bool(_columns(names)), raw_tsv=True)
+    header, columns = table.names, _columns(table.names) or (0, 1)
     # With no header, a title is a first row of one cell.
     rows = dropwhile(lambda row: not (header or "".join(row.cells[1:]).strip()), table.rows)
     for line, cells, _ in rows:
@@ -115,9 +113,8 @@ def _from_lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
         yield place, example, [name.strip() for name in listed.split(",") if name.strip()]
 
 
-def _columns(cells: Sequence[str]) -> tuple[int, int] | None:
-    """Give the columns of the example's and the candidates' ids, if these cells are a header."""
-    names = [snake_case(cell[:200]) for cell in cells]
+def _columns(names: Sequence[str]) -> tuple[int, int] | None:
+    """Give the columns of the example's and the candidates' ids, if these names are a header."""
     ids, answers = (
         [n for n, name in enumerate(names) if own.fullmatch(name)] for own in (_EXAMPLE, _ANSWER)
     )

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers.json_input import Id, Record, stream_records
+from dialogcore.readers.json_input import Id, Record
+from dialogcore.readers.noesis import OfExample, by_example
 from dialogcore.reports.markdown import describe_baselines, describe_left_out
 from dialogcore.storage.schemas import NONE
 from stm.evaluation.answers import RightAnswer, read_answers, require_same_examples
@@ -20,8 +21,7 @@ class _Entry(Record):
     confidence: FiniteFloat
 
 
-class _Ranking(Record):
-    id: Id = Field(alias="example-id")
+class _Ranking(OfExample):
     entries: list[_Entry] = Field(alias="candidate-ranking", min_length=1)
 
 
@@ -35,17 +35,12 @@ def scores_by_example(
     """Give each example's scores. With `partial`, an unranked right answer counts as a miss."""
     answers = read_answers(answers_file)
     expected = '[{"example-id", "candidate-ranking": [{"candidate-id", "confidence"}]}]'
-    positions: dict[str, int] = {}
-    scores = {}
-    for position, ranking in enumerate(stream_records(submission, _Ranking, expected)):
-        place = f"{submission}: [{position}] (example {ranking.id})"
-        if positions.setdefault(ranking.id, position) != position:
-            raise TurnpathError(
-                f"{place}: this example id already stands at [{positions[ranking.id]}]. Keep one."
-            )
+    ranked, scores = dict[str, None](), {}
+    for place, ranking in by_example(submission, _Ranking, expected):
+        ranked[ranking.id] = None
         if ranking.id in answers:
             scores[ranking.id] = _score(ranking, answers[ranking.id], place, partial)
-    require_same_examples(answers, positions, answers_file, submission)
+    require_same_examples(answers, ranked, answers_file, submission)
     return scores
 
 

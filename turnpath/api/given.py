@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.fields import as_fields, as_id, as_text
 from dialogcore.readers.common.messages import CHAT_LAYOUT, Message, read_message
 from dialogcore.readers.common.pairing import Draft, Transcripts
-from dialogcore.readers.common.source import BadRecord, Source
+from dialogcore.readers.common.source import BadRecord, Source, within
 from dialogcore.readers.json_input import replace_surrogates
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import Transcript
@@ -43,20 +44,17 @@ def _messages(given: Sequence[Any], source: Source) -> list[Message | None]:
     if not items:
         raise BadRecord(f"should be a list with at least 1 item. {_EXPECTED}")
     messages: list[Message | None] = []
-    for index, item in enumerate(items):
-        try:
-            messages += _read_item(item, items[index + 1 : index + 2], source)
-        except BadRecord as fault:
-            raise BadRecord(f"messages[{index}]: {fault}") from None
+    for index, (item, following) in enumerate(zip_longest(items, items[1:])):
+        with within(f"messages[{index}]"):
+            match item:
+                case {}:
+                    after = dict(following) if isinstance(following, Mapping) else None
+                    message = as_fields(dict(item), source.options)
+                    messages.append(read_message(message, after, CHAT_LAYOUT, source))
+                case (str(question), str() | None as answer):
+                    messages.append(Message(as_text(question, "question"), "question"))
+                    if answer is not None:
+                        messages.append(Message(as_text(answer, "answer"), "answer"))
+                case _:
+                    raise BadRecord(f"{item!r:.60} is no turn. {_EXPECTED}")
     return messages
-
-
-def _read_item(item: Any, following: Sequence[Any], source: Source) -> list[Message]:
-    match item:
-        case {}:
-            after = next((dict(m) for m in following if isinstance(m, Mapping)), None)
-            return [read_message(as_fields(dict(item), source.options), after, CHAT_LAYOUT, source)]
-        case (str(question), str() | None as answer):
-            texts = {"question": question, "answer": answer}
-            return [Message(as_text(t, role), role) for role, t in texts.items() if t is not None]
-    raise BadRecord(f"{item!r:.60} is no turn. {_EXPECTED}")

@@ -23,9 +23,11 @@ class Row(NamedTuple):
 
 class Table(NamedTuple):
     delimiter: str
-    titles: list[Row]
     header: Row | None
+    names: list[str]
+    """The header's cells in snake case."""
     rows: Iterator[Row]
+    titles: int = 0
 
 
 def read_delimited(
@@ -43,11 +45,10 @@ def read_delimited(
     ranks = [rank_header(_names(cells)) for _, _, cells in splits]
     if not any(ranks):
         delimiter = _common_delimiter(top)
-        return Table(delimiter, [], None, _rows(path, chain(top, lines), 1, delimiter, raw_tsv))
+        return Table(delimiter, None, [], _rows(path, chain(top, lines), 1, delimiter, raw_tsv))
     at, delimiter, cells = splits[ranks.index(max(ranks))]
-    above = [Row(n + 1, _split(line, delimiter), line) for n, line in enumerate(top[:at])]
-    titles = [row for row in above if _filled(row.cells)]
-    if full := [str(row.line) for row in titles if _filled(row.cells) >= _data_width(cells)]:
+    filled = [_filled(_split(line, delimiter)) for line in top[:at]]
+    if full := [str(line) for line, n in enumerate(filled, start=1) if n >= _data_width(cells)]:
         raise TurnpathError(
             f"{path}: line {', '.join(full)}: looks like data and no title, but stands above the "
             f"header on line {at + 1}. Move the header to the top, or remove what is above it."
@@ -58,7 +59,7 @@ def read_delimited(
     # Files that were joined end to end repeat their header.
     names = _names(cells)
     rows = (r for r in rows if _names(r.cells[:1]) != names[:1] or _names(r.cells) != names)
-    return Table(delimiter, titles, Row(at + 1, cells, top[at]), rows)
+    return Table(delimiter, Row(at + 1, cells, top[at]), names, rows, sum(map(bool, filled)))
 
 
 def _data_width(header: Sequence[str]) -> int:

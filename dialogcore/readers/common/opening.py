@@ -75,7 +75,7 @@ def csv_records(source: Source) -> Entries:
     if not table.header:
         raise TurnpathError(f"{source.path}: {_why_no_header(table)}")
     if table.titles:
-        source.counts["title_rows_left_out"] += len(table.titles)
+        source.counts["title_rows_left_out"] += table.titles
     headings = table.header.cells
     columns = {index: heading for index, heading in enumerate(headings) if heading.strip()}
     try:

@@ -62,3 +62,13 @@ class Source:
         if self.first_fault is None:
             self.first_fault = fault
             self.counts[f"first_bad_record: {self.path.name}: {fault}"] += 1
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Give a fault in the block its place in the record, such as messages[2].content."""
+    try:
+        yield
+    except BadRecord as fault:
+        names_a_field = str(fault).partition(" ")[0].endswith(":")
+        raise BadRecord(f"{place}{'.' if names_a_field else ': '}{fault}") from None

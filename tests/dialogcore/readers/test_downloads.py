@@ -10,7 +10,7 @@ import pytest
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers import downloads
-from dialogcore.readers.downloads import AVSD, Download, fetch
+from dialogcore.readers.downloads import AVSD, fetch
 from tests.support import run
 
 
@@ -50,7 +50,7 @@ def no_proxy(monkeypatch):
 def test_a_download_that_drops_is_retried_but_not_for_ever(tmp_path, failure):
     (tmp_path / "a").write_text("a" * 99)
     with serving(tmp_path, [failure] * 4) as url:
-        files = [Download(url, "a", hashlib.sha256(b"a" * 99).hexdigest())]
+        files = {f"{url}/a": hashlib.sha256(b"a" * 99).hexdigest()}
         with pytest.raises(TurnpathError, match="could not be downloaded"):
             list(fetch(files, tmp_path / "out"))
         assert list(fetch(files, tmp_path / "out")) == ["a: downloaded, and checked"]
@@ -63,10 +63,7 @@ def test_files_are_checked_and_none_of_the_users_is_replaced(tmp_path):
         (tmp_path / name).write_text(name * 99)
     git_id = run("git", "hash-object", "b", cwd=tmp_path).stdout.strip()
     with serving(tmp_path) as url:
-        files = [
-            Download(url, "b", f"git:{git_id}"),
-            Download(url, "a", hashlib.sha256(b"a" * 99).hexdigest()),
-        ]
+        files = {f"{url}/b": f"git:{git_id}", f"{url}/a": hashlib.sha256(b"a" * 99).hexdigest()}
         (tmp_path / "b").write_text("b" * 50)
         with pytest.raises(TurnpathError, match="/b: what came differs"):
             list(fetch(files, out))
@@ -87,7 +84,7 @@ def test_files_are_checked_and_none_of_the_users_is_replaced(tmp_path):
 
 
 def test_the_pinned_digests_are_those_of_the_real_files(avsd, tmp_path):
-    present = {file.name for file in AVSD if (avsd / file.name).exists()}
+    present = {url.rpartition("/")[2] for url in AVSD} & {path.name for path in avsd.iterdir()}
     with serving(avsd) as url:
         command = ("turnpath", "fetch", "avsd", "--out", tmp_path, "--mirror", url)
         done = run(*command, fails=len(present) < len(AVSD))
