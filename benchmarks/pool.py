@@ -17,7 +17,7 @@ import numpy as np
 from dialogcore.reports.bootstrap import bootstrap, group_sums
 from dialogcore.storage.tables import read_table
 from stm.data.examples import Corpus, read_corpus
-from stm.evaluation.answers import read_answers
+from stm.evaluation.submissions import read_answers
 from stm.inference.pool_ranking import SHORTLIST, TFIDF_WEIGHT, PoolIndex, pool_scores
 from stm.model.folder import load_models
 

@@ -27,7 +27,7 @@ def require_known_format(place: object, kind: str, version: int, newest: int) ->
 
 
 def require_between(name: str, value: float, low: float, high: float = float("inf")) -> None:
-    """Range check for config dataclasses. Whoever read the value adds the file and place."""
+    """Raise ValueError for a setting out of range. Its reader adds the file and the place."""
     if not low <= value <= high:
         wanted = f"at least {low:g}" if high == float("inf") else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} is {value}, but must be {wanted}")

@@ -119,7 +119,7 @@ def _branches_of_one_conversation(signatures: list[bytes]) -> Iterator[list[byte
 
 
 def _without_last_reply(signature: bytes) -> bytes:
-    """Preference data repeats all that comes before it."""
+    """Drop the last text's digest, since preference data repeats all that comes before it."""
     return signature[:-_WIDTH] or signature
 
 

@@ -14,10 +14,9 @@ from torch.optim.lr_scheduler import OneCycleLR
 from pdc.coreference.candidates import Candidate
 from pdc.coreference.features import PAIR_FEATURES, Features, candidate_features
 from pdc.coreference.ranker import NULL_OPTIONS, WEIGHTS_FILE, Network, RankerDiscourse
-from pdc.coreference.resolution import Resolution
+from pdc.coreference.resolution import Resolution, Token
 from pdc.coreference.salience import SalienceDiscourse
 from pdc.coreference.similarity import Similarity, load_similarity
-from pdc.coreference.tokens import Token
 from pdc.evaluation.fitting import OptionBatch, train
 from pdc.evaluation.pronouns import (
     Label,
@@ -33,7 +32,7 @@ FOLDS = 4
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     hidden: int = 48
     epochs: int = 16
     batch_size: int = 96
@@ -109,19 +108,19 @@ class TrainingSet:
         self.inputs = torch.from_numpy(matrix[:, :-1]).split(sizes)
         self.right = [torch.tensor(example.right) for example in examples]
 
-    def train(self, chosen: np.ndarray, recipe: Recipe, epochs: int) -> Network:
+    def train(self, chosen: np.ndarray, config: Hyperparameters, epochs: int) -> Network:
         """Give a network that is trained on the examples with the chosen numbers."""
         torch.manual_seed(0)
         order = np.random.default_rng(0).permutation(chosen)
-        parts = np.array_split(order, -(-len(order) // recipe.batch_size))
+        parts = np.array_split(order, -(-len(order) // config.batch_size))
         batches = [self._batch(part) for part in parts]
-        hidden = 0.1 * torch.randn(len(self.names), recipe.hidden)
-        output = 0.3 * torch.randn(recipe.hidden)
+        hidden = 0.1 * torch.randn(len(self.names), config.hidden)
+        output = 0.3 * torch.randn(config.hidden)
         from_vectors = torch.tensor(["~" in name or "cosine" in name for name in self.names])
 
         def score(features: torch.Tensor) -> torch.Tensor:
-            kept = torch.nn.functional.dropout(torch.ones(len(self.names)), recipe.dropout)
-            if torch.rand(()) < recipe.vector_dropout:
+            kept = torch.nn.functional.dropout(torch.ones(len(self.names)), config.dropout)
+            if torch.rand(()) < config.vector_dropout:
                 kept[from_vectors] = 0
             return torch.relu(features @ (hidden * kept[:, None])) @ output
 
@@ -129,11 +128,11 @@ class TrainingSet:
             score,
             [hidden, output],
             batches,
-            lambda optimizer, steps: OneCycleLR(optimizer, recipe.learning_rate, steps),
+            lambda optimizer, steps: OneCycleLR(optimizer, config.learning_rate, steps),
             epochs=epochs,
-            learning_rate=recipe.learning_rate,
-            weight_decay=recipe.weight_decay,
-            spread=recipe.spread,
+            learning_rate=config.learning_rate,
+            weight_decay=config.weight_decay,
+            spread=config.spread,
         )
         rows = dict(zip(self.names, hidden.detach().numpy(), strict=True))
         return Network(rows, output.detach().numpy())
@@ -149,7 +148,7 @@ class TrainingSet:
 
 
 def fit(
-    dialogues: Sequence[LabelledDialogue], similarity: Similarity, recipe: Recipe
+    dialogues: Sequence[LabelledDialogue], similarity: Similarity, config: Hyperparameters
 ) -> tuple[Network, list[list[Resolution]]]:
     """Give the network, and each dialogue's resolutions by a network that was trained without it.
 
@@ -161,14 +160,14 @@ def fit(
         return [Recorder(networks[n % FOLDS], similarity, d) for n, d in enumerate(dialogues)]
 
     recorded = record([Network({}, np.zeros(1))] * FOLDS)
-    for epochs in (recipe.epochs // 4, recipe.epochs):
-        examples = TrainingSet([e for r in recorded for e in r.examples], recipe.min_count)
+    for epochs in (config.epochs // 4, config.epochs):
+        examples = TrainingSet([e for r in recorded for e in r.examples], config.min_count)
         folds = np.array([n % FOLDS for n, r in enumerate(recorded) for _ in r.examples])
         recorded = record(
-            [examples.train(np.flatnonzero(folds != k), recipe, epochs) for k in range(FOLDS)]
+            [examples.train(np.flatnonzero(folds != k), config, epochs) for k in range(FOLDS)]
         )
-    examples = TrainingSet([e for r in recorded for e in r.examples], recipe.min_count)
-    network = examples.train(np.arange(len(folds)), recipe, recipe.epochs)
+    examples = TrainingSet([e for r in recorded for e in r.examples], config.min_count)
+    network = examples.train(np.arange(len(folds)), config, config.epochs)
     return network, [recorder.resolutions for recorder in recorded]
 
 
@@ -210,7 +209,7 @@ def main(
     sets = {vispro.name: read_vispro(vispro, settings), chats.name: read_marked(chats, settings)}
     sets |= {path.name: read_avsd_labels(path, avsd, settings) for path in avsd_labels}
     dialogues = [dialogue for labelled in sets.values() for dialogue in labelled]
-    network, held_out = fit(dialogues, load_similarity(settings.spacy_model), Recipe())
+    network, held_out = fit(dialogues, load_similarity(settings.spacy_model), Hyperparameters())
     network.save(out)
 
     found = iter(held_out)

@@ -11,26 +11,26 @@ from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.fields import snake_case
 from dialogcore.readers.common.pairing import Draft, Transcripts
 from dialogcore.readers.common.source import Source
-from dialogcore.readers.json_input import MAX_TURNS, Id, JsonStream, Record, Text, validate
+from dialogcore.readers.json_input import MAX_TURNS, Id, JsonObject, JsonStream, Text, validate
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import UNDISCLOSED, Transcript, Turn, disclosed
 
 _FORM = '{"dialogs": [{"image_id", "dialog": [{"question", "answer"}]}]}'
 
 
-class _Turn(Record):
+class _Turn(JsonObject):
     question: Text
     answer: Text | None = None
 
 
-class Dialogue(Record):
+class Dialogue(JsonObject):
     image_id: Id
     dialog: list[_Turn] = Field(min_length=1, max_length=MAX_TURNS)
     caption: Text | None = None
     summary: Text | None = None
 
 
-class _File(Record):
+class _File(JsonObject):
     dialogs: list[Any] = Field(min_length=1)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from dialogcore.readers.common import fields
-from dialogcore.readers.common.content import joined_parts
 from dialogcore.readers.common.fields import (
     as_fields,
     as_id,
@@ -16,9 +15,8 @@ from dialogcore.readers.common.fields import (
     find,
     from_json_cell,
 )
-from dialogcore.readers.common.items import add_items, in_order, sort_key, usable_keys
-from dialogcore.readers.common.messages import Message, find_layout
-from dialogcore.readers.common.pairing import Draft
+from dialogcore.readers.common.messages import Message, find_layout, joined_parts
+from dialogcore.readers.common.pairing import Draft, add_items, in_order, sort_key, usable_keys
 from dialogcore.readers.common.source import BadRecord, Fields, Record, Source, within
 from dialogcore.transcripts import Transcript
 
@@ -107,7 +105,7 @@ def _list_name(record: Fields) -> str | None:
 
 
 def _as_list(value: Any) -> list[Any] | None:
-    """A CSV cell holds its list as JSON, and `datasets` as an object with a list for each field."""
+    """Give a list, also from a CSV cell's JSON or `datasets`' object of a list for each field."""
     if isinstance(value, str) and value.startswith("["):
         value = from_json_cell(value)
     columns = list(value.values()) if isinstance(value, dict) else []

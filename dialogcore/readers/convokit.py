@@ -9,10 +9,9 @@ from typing import Any
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.common.fields import as_id, dialogue_values, field_names, snake_case
-from dialogcore.readers.common.items import add_items, sort_key, usable_keys
 from dialogcore.readers.common.messages import find_layout
 from dialogcore.readers.common.opening import open_records
-from dialogcore.readers.common.pairing import Draft
+from dialogcore.readers.common.pairing import Draft, add_items, sort_key, usable_keys
 from dialogcore.readers.common.source import BadRecord, Fields, Record, Source
 from dialogcore.readers.json_input import JsonStream
 from dialogcore.storage.spool import Spool

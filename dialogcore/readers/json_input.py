@@ -150,7 +150,7 @@ def replace_surrogates(value: Any, counts: Counter[str]) -> Any:
     return value
 
 
-class Record(BaseModel):
+class JsonObject(BaseModel):
     """A JSON object whose keys may come in any letter case. Keys of the user's own are allowed."""
 
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
@@ -166,15 +166,15 @@ class Record(BaseModel):
         return folded
 
 
-RecordT = TypeVar("RecordT", bound=Record)
+Form = TypeVar("Form", bound=JsonObject)
 
 
-def read_json(path: Path, form: type[RecordT], expected: str) -> RecordT:
+def read_json(path: Path, form: type[Form], expected: str) -> Form:
     """Read a whole file into `form`. `expected` describes a good file, for the errors."""
     return validate(path, JsonStream(path).whole(), form, expected)
 
 
-def stream_records(path: Path, form: type[RecordT], expected: str) -> Iterator[tuple[str, RecordT]]:
+def stream_records(path: Path, form: type[Form], expected: str) -> Iterator[tuple[str, Form]]:
     """Yield the items of a JSON array one at a time, each after its place in the file."""
     stream, position = JsonStream(path), None
     if stream.peek() != "[":
@@ -187,8 +187,8 @@ def stream_records(path: Path, form: type[RecordT], expected: str) -> Iterator[t
 
 
 def validate(
-    path: Path | str, content: Any, form: type[RecordT], expected: str, place: str = ""
-) -> RecordT:
+    path: Path | str, content: Any, form: type[Form], expected: str, place: str = ""
+) -> Form:
     """Give `content` as a `form`. `place` is where it stands in the file, if not the whole."""
     try:
         return form.model_validate(content)

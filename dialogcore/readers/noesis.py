@@ -15,7 +15,7 @@ from dialogcore.readers.json_input import (
     MAX_ID_CHARACTERS,
     MAX_TURNS,
     Id,
-    Record,
+    JsonObject,
     Text,
     stream_records,
 )
@@ -32,22 +32,22 @@ _Entries = Iterator[tuple[str, str, str]]
 """Each candidate's place in the file, id and text."""
 
 
-class Utterance(Record):
+class Utterance(JsonObject):
     utterance: Text
     speaker: Text | None = None
 
 
-class Option(Record):
+class Option(JsonObject):
     id: Id = Field(alias="candidate-id")
     utterance: Text
 
 
-class _CorrectOption(Record):
+class _CorrectOption(JsonObject):
     id: Id = Field(alias="candidate-id")
     utterance: Text | None = None
 
 
-class OfExample(Record):
+class OfExample(JsonObject):
     id: Id = Field(alias="example-id")
 
 

@@ -51,21 +51,23 @@ class ReadOptions:
         """Give a role's kind. The user's own roles come before the usual ones."""
         if not isinstance(role, str | int) or len(str(role)) > 200:
             return "other"
-        return _kinds(self.asking_roles, self.answering_roles).get(folded(str(role)), "other")
+        return _kinds(self.asking_roles, self.answering_roles).get(
+            normalize_role(str(role)), "other"
+        )
 
 
 @lru_cache(maxsize=4096)
-def folded(role: str) -> str:
+def normalize_role(role: str) -> str:
     """Give a role in the one spelling that is compared: "User:" is user."""
     return normalize("NFKC", role).strip().rstrip(".: ").lower()
 
 
 def is_generic(role: str) -> bool:
     """Tell whether a role only says which side speaks, as "user" does, and names nobody."""
-    return folded(role) in _KINDS
+    return normalize_role(role) in _KINDS
 
 
 @lru_cache(maxsize=16)
 def _kinds(asking: tuple[str, ...], answering: tuple[str, ...]) -> dict[str, Kind]:
-    questions: dict[str, Kind] = dict.fromkeys(map(folded, asking), "question")
-    return _KINDS | questions | dict.fromkeys(map(folded, answering), "answer")
+    questions: dict[str, Kind] = dict.fromkeys(map(normalize_role, asking), "question")
+    return _KINDS | questions | dict.fromkeys(map(normalize_role, answering), "answer")

@@ -7,12 +7,11 @@ from dialogcore.errors import TurnpathError
 from dialogcore.readers.common import fields
 from dialogcore.readers.common.fields import as_id, as_text, find
 from dialogcore.readers.common.files import plain_name
-from dialogcore.readers.common.items import add_items, in_order, sort_key
 from dialogcore.readers.common.messages import Layout, find_layout
-from dialogcore.readers.common.pairing import Draft
+from dialogcore.readers.common.pairing import Draft, add_items, in_order, sort_key
 from dialogcore.readers.common.source import BadRecord, Fields, Record, Source
 from dialogcore.readers.json_input import MAX_TURNS
-from dialogcore.readers.options import Kind, folded
+from dialogcore.readers.options import Kind, normalize_role
 from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript
 
@@ -26,7 +25,7 @@ def matches(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Draft]:
-    """A dialogue's rows need not be adjacent, so they are grouped on disk."""
+    """Yield a draft for each id. Its rows need not be adjacent, so they are grouped on disk."""
     options = source.options
     head = list(islice(source.records, _HEAD))
     examples = [record.fields for record in head]
@@ -49,7 +48,7 @@ def read(source: Source) -> Iterator[Draft]:
     except BadRecord as fault:
         raise TurnpathError(f"{source.path}: {fault}") from None
     if id_name == "id" and not options.id_field:
-        _doubt_the_id(rows, order, layout, source)
+        _check_plain_id(rows, order, layout, source)
     # A column that nobody has filled in yet, such as a label, is still a column.
     own = set(examples[0]).difference(layout.used, layout.renamed)
     empty = [name for name in own if all(cells.get(name) in (None, "") for cells in examples)]
@@ -91,7 +90,7 @@ def _grouped(
 
 
 def _require_one_dialogue(examples: Sequence[Fields], order: str | None, source: Source) -> None:
-    """Speakers' messages with no id are one dialogue, unless some field could be that id."""
+    """Refuse rows with no id, unless they are speakers' messages and no field could be one."""
     try:
         layout = find_layout(examples, source, {"caption", "summary"})
     except BadRecord:
@@ -108,8 +107,8 @@ def _require_one_dialogue(examples: Sequence[Fields], order: str | None, source:
     )
 
 
-def _doubt_the_id(rows: Spool[Record], order: str | None, layout: Layout, source: Source) -> None:
-    """A field that is just named `id` is as often the message's id as the dialogue's."""
+def _check_plain_id(rows: Spool[Record], order: str | None, layout: Layout, source: Source) -> None:
+    """Refuse a field that is just named `id` if it seems to identify messages, not dialogues."""
     if len(rows) < 2 or any(a.fields["id"] == b.fields["id"] for a, b in pairwise(rows)):
         return
     is_unique = all(len(group) == 1 for _, group in rows.groups())
@@ -146,7 +145,7 @@ def _consistent(
                     )
             if order in fields.ORDER:
                 number, role = sort_key(row.fields[order], order), row.fields.get(layout.role or "")
-                first = places.setdefault((number, folded(str(role))), row.place)
+                first = places.setdefault((number, normalize_role(str(role))), row.place)
                 # An answer may come in several rows, but a turn is asked once.
                 asks = layout.is_turn or source.options.kind_of(role) == "question"
                 if first != row.place and (asks or number != previous):

@@ -9,13 +9,13 @@ from dialogcore.readers.common.source import Source
 
 
 def matches(source: Source) -> bool:
-    """Copies whose speakers are numbers are left to the reader of chats."""
+    """Take files with a `SYSTEM` speaker. Copies that number their speakers are plain chats."""
     own = (r["turns"] for r in source.sample if r.keys() >= {"dialogue_id", "services", "turns"})
     return any("'SYSTEM'" in repr(turns) for turns in own)
 
 
 def read(source: Source) -> Iterator[Draft]:
-    """`SYSTEM` is the assistant here, and no instruction."""
+    """Read the records as chats in which `SYSTEM` is the assistant, and not a system prompt."""
     options = source.options
     if not options.asking_roles and not options.answering_roles:
         source.options = replace(options, answering_roles=("system",))

@@ -12,19 +12,19 @@ _FEW_GROUPS = 20
 
 
 def markdown_table(lines: Sequence[Sequence[str]]) -> str:
-    """The first line is the header. Cells are kept as they are given."""
+    """Format lines as a table under the first, which is the header. Cells stay as given."""
     return tabulate(lines, "firstrow", tablefmt="github", disable_numparse=True)
 
 
 def literal(text: str) -> str:
-    """A user's text, such that Markdown shows it as it is."""
+    """Escape a user's text, so that Markdown shows it as it is."""
     # An underscore between two letters or digits is never emphasis.
     special = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])"
     return re.sub(special, r"\\\g<0>", " ".join(text.split()))
 
 
 def with_interval(value: float, interval: Sequence[float], sign: str = "") -> str:
-    """With `sign` "+", a gap shows its sign even when it is positive."""
+    """Format a value with its interval. With `sign` "+", positive numbers show theirs too."""
     low, high = interval
     return f"{value:{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
 

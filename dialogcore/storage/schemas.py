@@ -1,6 +1,6 @@
 """The schema and sort order of every table. docs/reference/tables.md explains the columns."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import pyarrow as pa
 
@@ -14,131 +14,59 @@ SIGNALS = (
 )
 """The columns of `relevance` that add up to its `score`."""
 
-_TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float32()
+_INTEGERS = (
+    "position turn candidate option token head start end antecedent_turn antecedent_token subnode "
+    "source target source_subnode target_subnode source_turn target_turn tie covered rank"
+)
+_TYPES = {
+    **dict.fromkeys(_INTEGERS.split(), pa.int32()),
+    **dict.fromkeys(("confidence", "similarity", "question_similarity", "score"), pa.float32()),
+    **dict.fromkeys(("correct", "from_question", "exact"), pa.bool_()),
+    "path": pa.list_(pa.field("element", pa.int32())),
+}
+"""By a column's name, its type in every table. Those not listed here are text."""
 
 
-@dataclass(frozen=True)
 class TableSpec:
-    schema: pa.Schema
-    order: list[tuple[str, str]]
+    """A table's columns and sort order, after the dialogue's key. A "?" allows nulls."""
 
-
-def _table(order: str, nullable: str = "", **columns: pa.DataType) -> TableSpec:
-    typed = dict.fromkeys(DIALOGUE_KEY, _TEXT) | columns
-    return TableSpec(
-        pa.schema(pa.field(name, kind, name in nullable.split()) for name, kind in typed.items()),
+    def __init__(self, columns: str, order: str, further: Iterable[pa.Field] = ()) -> None:
+        nullable = {name.rstrip("?"): name.endswith("?") for name in DIALOGUE_KEY + columns.split()}
+        fields = (pa.field(n, _TYPES.get(n, pa.string()), nullable[n]) for n in nullable)
+        self.schema = pa.schema([*fields, *further])
         # Falling order puts "question" before "answer".
-        [
+        self.order = [
             (name, "descending" if name == "role" else "ascending")
             for name in DIALOGUE_KEY + order.split()
-        ],
-    )
+        ]
 
 
 TABLES = {
-    "dialogues": _table(
-        order="",
-        nullable="caption summary profile group",
-        position=_INT,
-        caption=_TEXT,
-        summary=_TEXT,
-        profile=_TEXT,
-        group=_TEXT,
+    "dialogues": TableSpec("position caption? summary? profile? group?", order=""),
+    "turns": TableSpec("turn question answer? speaker? reply_to? timestamp?", order="turn"),
+    "candidates": TableSpec("candidate text", order="candidate"),
+    "options": TableSpec("option candidate_id candidate correct?", order="option"),
+    "tokens": TableSpec(
+        "turn role token text lemma pos dep head tag morph start end", order="turn role token"
     ),
-    "turns": _table(
-        order="turn",
-        nullable="answer speaker reply_to timestamp",
-        turn=_INT,
-        question=_TEXT,
-        answer=_TEXT,
-        speaker=_TEXT,
-        reply_to=_TEXT,
-        timestamp=_TEXT,
-    ),
-    "candidates": _table(order="candidate", candidate=_INT, text=_TEXT),
-    "options": _table(
-        order="option",
-        nullable="correct",
-        option=_INT,
-        candidate_id=_TEXT,
-        candidate=_INT,
-        correct=pa.bool_(),
-    ),
-    "tokens": _table(
+    "mentions": TableSpec(
+        "turn role token start text antecedent_turn antecedent_role antecedent_token "
+        "antecedent_text antecedent_head antecedent_lemma resolver confidence?",
         order="turn role token",
-        turn=_INT,
-        role=_TEXT,
-        token=_INT,
-        text=_TEXT,
-        lemma=_TEXT,
-        pos=_TEXT,
-        dep=_TEXT,
-        head=_INT,
-        tag=_TEXT,
-        morph=_TEXT,
-        start=_INT,
-        end=_INT,
     ),
-    "mentions": _table(
-        order="turn role token",
-        nullable="confidence",
-        turn=_INT,
-        role=_TEXT,
-        token=_INT,
-        start=_INT,
-        text=_TEXT,
-        antecedent_turn=_INT,
-        antecedent_role=_TEXT,
-        antecedent_token=_INT,
-        antecedent_text=_TEXT,
-        antecedent_head=_TEXT,
-        antecedent_lemma=_TEXT,
-        resolver=_TEXT,
-        confidence=_FLOAT,
-    ),
-    "subnodes": _table(
-        order="subnode",
-        turn=_INT,
-        role=_TEXT,
-        subnode=_INT,
-        text=_TEXT,
-        kind=_TEXT,
-        lemma=_TEXT,
-        token=_INT,
-    ),
-    "links": _table(
+    "subnodes": TableSpec("turn role subnode text kind lemma token", order="subnode"),
+    "links": TableSpec(
+        "source_subnode target_subnode similarity source_turn source_role target_turn",
         order="source_subnode target_subnode",
-        source_subnode=_INT,
-        target_subnode=_INT,
-        similarity=_FLOAT,
-        source_turn=_INT,
-        source_role=_TEXT,
-        target_turn=_INT,
     ),
-    "edges": _table(
-        order="source target",
-        nullable="similarity question_similarity",
-        source=_INT,
-        target=_INT,
-        similarity=_FLOAT,
-        question_similarity=_FLOAT,
-        from_question=pa.bool_(),
+    "edges": TableSpec(
+        "source target similarity? question_similarity? from_question", order="source target"
     ),
-    "paths": _table(
-        order="turn tie",
-        turn=_INT,
-        tie=_INT,
-        path=pa.list_(pa.field("element", _INT)),
-        covered=_INT,
-        exact=pa.bool_(),
-    ),
-    "relevance": _table(
+    "paths": TableSpec("turn tie path covered exact", order="turn tie"),
+    "relevance": TableSpec(
+        "source target rank score",
         order="source rank",
-        source=_INT,
-        target=_INT,
-        rank=_INT,
-        score=_FLOAT,
-        **dict.fromkeys(SIGNALS, _FLOAT),
+        further=(pa.field(signal, pa.float32(), nullable=False) for signal in SIGNALS),
     ),
 }
 CANDIDATE_TABLES = ("candidates", "options")

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dialogcore.reports.bootstrap import bootstrap
+from dialogcore.reports.bootstrap import bootstrap, over_seeds
 from dialogcore.reports.markdown import literal, markdown_table, with_interval
-from dialogcore.reports.seeds import over_seeds
 from turnpath.flows.experiments.description import Figures, Measured, Request, Table
 
 # Intervals that a stage has put among its scores hold for one seed only.

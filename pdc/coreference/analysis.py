@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from coreferee.data_model import Mention
 from coreferee.lang.en.language_specific_rules import LanguageSpecificRulesAnalyzer
 
-from pdc.coreference.tokens import Token, to_tokens
+from pdc.coreference.resolution import Token, to_tokens
 from pdc.graph.trees import Utterance
 
 # Everyday words for people and pets overrule coreferee's lists, which hold rare senses too: there

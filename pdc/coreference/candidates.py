@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdc.coreference.analysis import FEMALE, MALE, PEOPLE, PETS, SOMEONE, analyzer
-from pdc.coreference.tokens import Token
+from pdc.coreference.resolution import Token
 
 PRONOUN_CLASSES = ("he", "she", "it", "they")
 # What is left after each utterance.

@@ -20,9 +20,9 @@ from pdc.coreference.candidates import (
     pronoun_class,
 )
 from pdc.coreference.non_referring import is_dummy
+from pdc.coreference.resolution import Token, sentence_of
 from pdc.coreference.salience import FRAME_NOUNS
 from pdc.coreference.similarity import Similarity
-from pdc.coreference.tokens import Token, sentence_of
 
 Features = dict[str, float]
 """Values by feature name. A feature that is left out is 0."""
@@ -243,12 +243,12 @@ def _entity_features(
     now, kind = context.position.utterance, pronoun_class(context.pronoun)
     after = sentence_of(context.pronoun)[1][:10]
     following = [word.lemma_.lower() for word in after if word.pos_ in CONTENT_POS]
-    predicate = similarity.direction(context.predicate.lemma_.lower())
-    topic = sum(map(similarity.direction, following), predicate)
+    predicate = similarity.unit_vector(context.predicate.lemma_.lower())
+    topic = sum(map(similarity.unit_vector, following), predicate)
     features: dict[EntityKey, tuple[float, ...]] = {}
     for rank, (key, entity) in enumerate(entities.items()):
         last = entity.candidates[-1]
-        vector = similarity.direction(last.nouns[0].lemma_.lower())
+        vector = similarity.unit_vector(last.nouns[0].lemma_.lower())
         decay = REFERENCE_DECAY ** (now - entity.referred_at)
         share = context.latest_shares.get(key, 0.0)
         features[key] = (

@@ -1,6 +1,5 @@
 """Pronoun resolution by coreferee's neural model, on windows that never reach a later sentence."""
 
-import copy
 from collections import deque
 from collections.abc import Sequence
 from functools import cache
@@ -15,8 +14,7 @@ from spacy.vocab import Vocab
 from dialogcore.errors import TurnpathError
 from dialogcore.text.spacy_model import load_spacy
 from pdc.coreference.non_referring import is_dummy
-from pdc.coreference.resolution import Discourse, Resolution, is_third_person
-from pdc.coreference.tokens import to_tokens
+from pdc.coreference.resolution import Discourse, Resolution, is_third_person, to_tokens
 from pdc.graph.trees import Utterance, Word
 
 # coreferee looks five sentences back from a pronoun's own, so a longer window would add nothing.
@@ -44,12 +42,6 @@ class NeuralDiscourse(Discourse):
         self._nlp, self._annotator = load_annotator(spacy_model)
         self._window: deque[list[Word]] = deque(maxlen=WINDOW_SENTENCES)
         self._known: dict[Word, list[Word]] = {}
-
-    def copy(self) -> "NeuralDiscourse":
-        twin = copy.copy(self)
-        twin.counts = self.counts.copy()
-        twin._window, twin._known = self._window.copy(), self._known.copy()
-        return twin
 
     def add(self, utterance: Utterance) -> list[Resolution]:
         tokens = to_tokens(utterance)

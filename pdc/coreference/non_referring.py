@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pdc.coreference.analysis import analyzer
 from pdc.coreference.candidates import is_animate
-from pdc.coreference.tokens import Token, sentence_of
+from pdc.coreference.resolution import Token, sentence_of
 
 _IMPRESSIONS = {"appear", "feel", "look", "seem", "sound"}
 _WEATHER = {"depend", "drizzle", "matter", "rain", "sleet", "snow"}

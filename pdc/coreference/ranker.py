@@ -3,7 +3,6 @@
 The network runs in NumPy, and its weights are in ranker.json.
 """
 
-import copy
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -35,9 +34,8 @@ from pdc.coreference.features import (
     role,
 )
 from pdc.coreference.non_referring import fills_gap, is_ambient, is_echo, opens_gap
-from pdc.coreference.resolution import Discourse, Resolution, is_third_person
+from pdc.coreference.resolution import Discourse, Resolution, Token, is_third_person
 from pdc.coreference.similarity import Similarity
-from pdc.coreference.tokens import Token
 from pdc.graph.fitted_weights import Weights, read_weights, write_weights
 from pdc.graph.trees import Utterance
 
@@ -102,12 +100,6 @@ class RankerDiscourse(Discourse):
         """The `reply_polarity` of the latest utterances, newest first."""
         self._latest: dict[int, tuple[int, dict[EntityKey, float], float]] = {}
         """By class, the last pronoun's utterance, its entities' shares, and the null options'."""
-
-    def copy(self) -> "RankerDiscourse":
-        twin = copy.copy(self)
-        twin._entities, twin._latest = self._entities.copy(), self._latest.copy()
-        twin.counts = self.counts.copy()
-        return twin
 
     def add(self, utterance: Utterance) -> list[Resolution]:
         if not utterance:

@@ -6,6 +6,7 @@ coreferee alone looks five sentences back.
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 from pdc.coreference.analysis import (
     PEOPLE,
@@ -17,8 +18,7 @@ from pdc.coreference.analysis import (
 )
 from pdc.coreference.candidates import is_plural
 from pdc.coreference.non_referring import is_dummy
-from pdc.coreference.resolution import Discourse, Resolution, is_third_person
-from pdc.coreference.tokens import Token
+from pdc.coreference.resolution import Discourse, Resolution, Token, is_third_person
 from pdc.graph.trees import Utterance
 
 _WEIGHTS = {"nsubj": 1.0, "nsubjpass": 1.0, "dobj": 1.0, "attr": 0.7, "poss": 0.7, "ROOT": 0.7}
@@ -53,10 +53,9 @@ class SalienceDiscourse(Discourse):
         self._entities: dict[tuple[str, ...], _Entity] = {}
         self._last_words: list[str] = []
 
-    def copy(self) -> "SalienceDiscourse":
-        twin = SalienceDiscourse()
+    def copy(self) -> Self:
+        twin = super().copy()
         twin._entities = {key: replace(entity) for key, entity in self._entities.items()}
-        twin._last_words = self._last_words
         return twin
 
     def add(self, utterance: Utterance) -> list[Resolution]:

@@ -35,12 +35,12 @@ class Similarity:
         except TurnpathError:
             # A model without vectors. The ranker is fitted to do without them too.
             self._vectors = None
-        self.direction = lru_cache(maxsize=20_000)(self._direction)
+        self.unit_vector = lru_cache(maxsize=20_000)(self._unit_vector)
         self.classes = lru_cache(maxsize=20_000)(self._classes)
-        means = np.array([sum(map(self.direction, words.split())) for words in _CLASSES.values()])
+        means = np.array([sum(map(self.unit_vector, words.split())) for words in _CLASSES.values()])
         self._centroids = means / np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9)
 
-    def _direction(self, lemma: str) -> np.ndarray:
+    def _unit_vector(self, lemma: str) -> np.ndarray:
         """Give the lemma's unit vector, or zeros if it has none."""
         if self._vectors is None:
             return np.zeros(1)
@@ -51,7 +51,7 @@ class Similarity:
 
     def _classes(self, lemma: str, prefix: str) -> dict[str, float]:
         """Give the lemma's centred cosine with each class, as features whose names start so."""
-        cosines = self._centroids @ self.direction(lemma)
+        cosines = self._centroids @ self.unit_vector(lemma)
         if not cosines.any():
             return {}
         centred = (4 * (cosines - cosines.mean())).tolist()

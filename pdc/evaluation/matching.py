@@ -9,36 +9,36 @@ from pydantic import Field
 
 from dialogcore.errors import TurnpathError, first_few
 from dialogcore.readers.avsd import refuse_repeated_videos
-from dialogcore.readers.json_input import MAX_TURNS, Id, Record, Text, read_json
+from dialogcore.readers.json_input import MAX_TURNS, Id, JsonObject, Text, read_json
 from dialogcore.transcripts import UNDISCLOSED
 
 
-class _Answer(Record):
+class _Answer(JsonObject):
     answer: Text | None = None
     turn: Any = None
 
 
-class _Answered(Record):
+class _Answered(JsonObject):
     image_id: Id
     dialog: list[_Answer] = Field(min_length=1, max_length=MAX_TURNS)
 
 
-class _Result(Record):
+class _Result(JsonObject):
     dialogs: list[_Answered]
     model: Any = None
 
 
-class _Image(Record):
+class _Image(JsonObject):
     id: str
     name: str
 
 
-class _Annotation(Record):
+class _Annotation(JsonObject):
     image_id: str
     caption: Text
 
 
-class _References(Record):
+class _References(JsonObject):
     images: list[_Image] = Field(min_length=1)
     annotations: list[_Annotation]
 

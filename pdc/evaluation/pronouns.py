@@ -18,8 +18,7 @@ from dialogcore.storage.tables import conform
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.coreference.analysis import analyzer
 from pdc.coreference.mentions import start_dialogue
-from pdc.coreference.resolution import Resolution, is_third_person
-from pdc.coreference.tokens import Token
+from pdc.coreference.resolution import Resolution, Token, is_third_person
 from pdc.graph.parsing import parse_turns
 from pdc.graph.settings import GraphSettings
 from pdc.graph.trees import Utterance, Word, dialogue_trees
@@ -185,7 +184,9 @@ def evaluate_vispro(path: Path, settings: GraphSettings) -> dict:
         "referring": referring,
         "non_referring": non_referring,
         "systems": {
-            name: bootstrap(list(MEASURES), own, None if name == chosen else counts[chosen], shares)
+            name: bootstrap(
+                list(MEASURES), own, None if name == chosen else counts[chosen], accuracies
+            )
             for name, own in counts.items()
         },
     }
@@ -223,7 +224,7 @@ def count_right(
     return counts
 
 
-def shares(counts: np.ndarray) -> np.ndarray:
+def accuracies(counts: np.ndarray) -> np.ndarray:
     """Give both measures from the summed rows of `count_right`."""
     return counts[:2] / np.maximum(counts[2:], 1)
 

@@ -131,7 +131,7 @@ def ptb_tokens(texts: Sequence[str]) -> list[list[str]]:
         raise JavaError("Java is not installed") from None
     tokenised = done.stdout.decode().splitlines()
     if done.returncode or len(tokenised) != len(texts):
-        raise JavaError(f"Java could not run the PTB tokeniser: {_gist(done.stderr)}")
+        raise JavaError(f"Java could not run the PTB tokeniser: {_stderr_summary(done.stderr)}")
     return [line.split(" ") for line in tokenised]
 
 
@@ -153,7 +153,7 @@ def meteor_score(answers: Sequence[str], references: Sequence[Sequence[str]]) ->
                 return float(_ask(process, ["EVAL", *statistics], replies=len(answers) + 1))
         except (OSError, ValueError):
             errors.seek(0)
-            raise JavaError(f"METEOR stopped: {_gist(errors.read())}") from None
+            raise JavaError(f"METEOR stopped: {_stderr_summary(errors.read())}") from None
 
 
 def _ask(process: subprocess.Popen[bytes], fields: list[str], replies: int) -> str:
@@ -164,5 +164,5 @@ def _ask(process: subprocess.Popen[bytes], fields: list[str], replies: int) -> s
     return [process.stdout.readline() for _ in range(replies)][-1].decode().strip()
 
 
-def _gist(output: bytes) -> str:
+def _stderr_summary(output: bytes) -> str:
     return " ".join(output.decode(errors="replace").split())[:200] or "no message"

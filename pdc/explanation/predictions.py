@@ -134,7 +134,7 @@ def answer_mistakes(words: list[str], reference: list[str], rouge: float) -> Ite
 
 
 def _put_first(path: list[int], paths: list[list[int]]) -> None:
-    """The page draws the first of the tied paths, which should be the predicted one."""
+    """Move the predicted path to the front of the tied paths, as the page draws the first."""
     paths[:] = [path, *(other for other in paths if other != path)][: len(paths)]
 
 

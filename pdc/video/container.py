@@ -1,9 +1,10 @@
-"""Opening a video file, choosing its tracks, and checking it whole before anything is decoded."""
+"""Opening a video file, checking it whole, and decoding a track of it past brief damage."""
 
 import errno
 import mmap
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
@@ -12,9 +13,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from dialogcore.errors import TurnpathError
 from pdc.video.files import require_video_extra
-from pdc.video.timeline import JUMP_SECONDS, Shift, Timeline, packets
+from pdc.video.timeline import JUMP_SECONDS, Shift, Timeline, move, packets
 
 if TYPE_CHECKING:
+    from av import Packet
     from av.container import InputContainer
     from av.stream import Stream
 
@@ -81,17 +83,17 @@ def opened(path: Path) -> Iterator["InputContainer"]:
     except av.FFmpegError as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOENT, errno.EACCES, errno.EISDIR):
             raise BadVideo(f"{path}: {error.strerror}. Name a readable video file.") from None
-        raise damaged(path, error.strerror) from None
+        raise _damaged(path, error.strerror) from None
 
 
-def damaged(path: Path, cause: str | None) -> BadVideo:
+def _damaged(path: Path, cause: str | None) -> BadVideo:
     return BadVideo(
         f"{path}: is no video, or is cut short or damaged ({cause}). Replace it with a whole "
         "video file."
     )
 
 
-def is_brief(lost: float, seconds: float) -> bool:
+def _is_brief(lost: float, seconds: float) -> bool:
     """Tell whether a file of this length may lose so many seconds, and still count as whole."""
     return lost < _MOST_LOST_SECONDS + _MOST_LOST_SHARE * seconds
 
@@ -114,8 +116,8 @@ def examine(path: Path) -> VideoFile:
             raise _cut(path)
         start, seconds, shifts = _time_span(path, container, timeline)
         missing = _missing_seconds(path, container, timeline, start + seconds)
-        if not is_brief(missing, seconds) and _shows_damage(path, container.format.name, logged):
-            raise damaged(path, f"{missing:.1f} s are missing")
+        if not _is_brief(missing, seconds) and _shows_damage(path, container.format.name, logged):
+            raise _damaged(path, f"{missing:.1f} s are missing")
         picture, sound = (own[0].index if own else None for own in (pictures, sounds))
         others = len(pictures + sounds) - len(chosen)
         return VideoFile(path, start, seconds, picture, sound, others, tuple(shifts), missing)
@@ -133,7 +135,7 @@ def _read_timeline(path: Path, container: "InputContainer", tracks: list["Stream
         raise _cut(path)
     signature = _SIGNATURES.get(container.format.name)
     if signature and _holds(path, signature, read_to + 1):
-        raise joined(path)
+        raise _joined(path)
     return timeline
 
 
@@ -181,16 +183,14 @@ def check_frame_size(path: Path, width: int, height: int) -> None:
 
 
 def _check_boxes(path: Path) -> None:
-    """Refuse an MP4 or MOV file of which FFmpeg would read a part: one that is cut in its index,
-    or has another file after it.
-    """
+    """Refuse an MP4 that is cut in its index or has another after it, as FFmpeg reads a part."""
     with path.open("rb") as file:
         end, at = path.stat().st_size, 0
         while len(header := file.read(16)) >= 8:
             size, kind = int.from_bytes(header[:4]), header[4:8]
             size = int.from_bytes(header[8:]) if size == 1 else size
             if kind == b"ftyp" and at:
-                raise joined(path)
+                raise _joined(path)
             if at + size > end and kind in (b"moov", b"moof", b"mdat"):
                 raise _cut(path)
             if size < 8 or at + size > end:
@@ -215,7 +215,7 @@ def _cut(path: Path) -> BadVideo:
     return BadVideo(f"{path}: is cut short. Copy or download it again.")
 
 
-def joined(path: Path) -> BadVideo:
+def _joined(path: Path) -> BadVideo:
     return BadVideo(
         f"{path}: is several files end to end, which can't all be decoded as one. Join "
         "the parts with a video editor, or give each as a file of its own."
@@ -248,3 +248,67 @@ def _error_log() -> Iterator[list[tuple[int, str, str]]]:
     finally:
         logging.set_level(level)
         logging.set_skip_repeated(skips)
+
+
+def decode(
+    video: VideoFile,
+    container: "InputContainer",
+    track: int,
+    prepare: Callable[["Packet"], None] = lambda packet: None,
+) -> Iterator[Any]:
+    """Yield a track's frames. `prepare` is given each packet just before the decoder is."""
+    from av import FFmpegError
+
+    is_sound = track == video.sound
+    # A glitch in sound or in a broadcast passes. Other pictures stay spoilt to the next key frame.
+    is_strict = not is_sound and container.format.name not in UNSIZED_FORMATS
+    lost, unseen_parts = video.missing_seconds, deque[int]()
+    for packet, begins_part in _shifted(video, container, track):
+        if begins_part and video.shifts and not is_sound and packet.pts is not None:
+            unseen_parts.append(packet.pts)
+        prepare(packet)
+        try:
+            frames: list[Any] = packet.decode()
+        except FFmpegError as error:
+            lost += _seconds_in(packet)
+            if is_strict or not _is_brief(lost, video.seconds):
+                raise _damaged(video.path, error.strerror) from None
+            video.tracks_with_damage.add(track)
+            continue
+        for frame in frames:
+            if unseen_parts and (frame.pts or 0) >= unseen_parts[0]:
+                unseen_parts.popleft()
+            # FFmpeg decodes all parts with one codec, and in Matroska with one part's parameters.
+            is_skipped = unseen_parts and (frame.pts or 0) >= unseen_parts[0]
+            if is_skipped or (video.shifts and is_strict and frame.is_corrupt):
+                raise _joined(video.path)
+            yield frame
+    if unseen_parts:
+        raise _joined(video.path)
+
+
+def _shifted(
+    video: VideoFile, container: "InputContainer", track: int
+) -> Iterator[tuple["Packet", bool]]:
+    """Yield each packet at its place on the timeline, and whether it is the first of a part."""
+    shifts = {shift.packet: shift.seconds for shift in video.shifts if shift.track == track}
+    # A recording of a broadcast begins anywhere, and has no picture before its first key frame.
+    needs_key = track == video.picture and container.format.name in UNSIZED_FORMATS
+    ticks, is_first = 0, True
+    for number, packet in enumerate(packets(container, container.streams[track])):
+        if number in shifts:
+            ticks, is_first = round(shifts[number] / float(packet.time_base)), True
+        if is_first and needs_key and packet.size and not packet.is_keyframe:
+            continue
+        move(packet, ticks)
+        yield packet, is_first
+        is_first = False
+
+
+def _seconds_in(packet: "Packet") -> float:
+    """Give the time that a spoilt packet stands for. One of MP3 may hold any amount of junk."""
+    stream: Any = packet.stream
+    if stream.type == "video":
+        return 1 / float(stream.guessed_rate or 25)
+    by_size = 8 * packet.size / (stream.codec_context.bit_rate or 128_000)
+    return max(float(packet.time_base) * (packet.duration or 0), by_size)

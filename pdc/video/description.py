@@ -45,12 +45,12 @@ class Description:
 @explaining_out_of_memory("describing a video", "the size of the vision model")
 def describe(video: VideoFile, settings: DescriptionSettings) -> Description:
     # Speech first: it is quicker, and so is the refusal of a mistyped model.
-    heard = heard_speech(video, settings.speech_model)
-    return Description(_seen(video, settings.vision_model), heard)
+    heard = transcribe_video(video, settings.speech_model)
+    return Description(_caption_frames(video, settings.vision_model), heard)
 
 
 @torch.inference_mode()
-def _seen(video: VideoFile, name: str) -> str:
+def _caption_frames(video: VideoFile, name: str) -> str:
     from PIL import Image
 
     count = min(step_count(video.seconds, 1), _MOST_FRAMES)
@@ -97,7 +97,7 @@ def _vision_model(name: str) -> tuple[Any, Any]:
         return processor, model.eval().to(choose_device())
 
 
-def heard_speech(video: VideoFile, name: str) -> str:
+def transcribe_video(video: VideoFile, name: str) -> str:
     """Give the first words that are spoken, in English, from the first windows that have sound."""
     words, listened = list[str](), 0
     sizes = [_WINDOW_SECONDS * _SAMPLE_RATE] * ceil(video.seconds / _WINDOW_SECONDS)

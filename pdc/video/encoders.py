@@ -16,7 +16,7 @@ from dialogcore.runtime.devices import choose_device
 from dialogcore.runtime.hugging_face import MODEL_OPTIONS, loading
 from pdc.video.container import VideoFile
 from pdc.video.frames import square_frames, step_count
-from pdc.video.settings import PICTURE, FeatureSettings
+from pdc.video.settings import FeatureSettings
 from pdc.video.sound import sound_windows
 
 Item = TypeVar("Item")
@@ -116,14 +116,8 @@ picture_encoder = lru_cache(maxsize=1)(PictureEncoder)
 sound_encoder = lru_cache(maxsize=1)(SoundEncoder)
 
 
-def encode_stream(video: VideoFile, stream: str, settings: FeatureSettings) -> Iterator[np.ndarray]:
-    """Yield a stream's [steps, width] in parts. A batch never mixes videos, so that a video's
-    features don't depend on which others are encoded with it.
-    """
-    yield from (_picture if stream == PICTURE else _sound)(video, settings)
-
-
-def _picture(video: VideoFile, settings: FeatureSettings) -> Iterator[np.ndarray]:
+def encode_picture(video: VideoFile, settings: FeatureSettings) -> Iterator[np.ndarray]:
+    """Yield [steps, width] in batches, which never mix videos, so that none affects another."""
     encoder = picture_encoder(settings.picture_encoder, settings.frame_size, settings.grid)
     frames = square_frames(video, settings.picture_rate, encoder.side)
     for batch in _prefetched(iter(lambda: list(islice(frames, batch_size(encoder))), [])):
@@ -134,7 +128,8 @@ def batch_size(encoder: PictureEncoder) -> int:
     return max(_BATCH_PIXELS[encoder.device.type] // encoder.side**2, 1)
 
 
-def _sound(video: VideoFile, settings: FeatureSettings) -> Iterator[np.ndarray]:
+def encode_sound(video: VideoFile, settings: FeatureSettings) -> Iterator[np.ndarray]:
+    """Yield [steps, width], a window at a time."""
     encoder = sound_encoder(settings.sound_encoder)
     edges = window_edges(video.seconds, settings.sound_rate, encoder.sample_rate)
     windows = sound_windows(video, encoder.sample_rate, [own[-1] for own in edges])

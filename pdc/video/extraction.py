@@ -87,25 +87,24 @@ class FeatureFolder:
     ) -> None:
         """Encode a video. `advance` is told each further share of it that is done."""
         # Not at the top, so that a run with nothing to do never loads torch.
-        from pdc.video.encoders import encode_stream
+        from pdc.video.encoders import encode_picture, encode_sound
 
         def reported(parts: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
             for part in parts:
                 yield part
-                advance(len(part) / total)
+                advance(len(part) / sum(steps.values()))
 
         steps = {stream: self._steps(video, stream) for stream in STREAMS}
-        total, (mark, *arrays) = sum(steps.values()), self._files(name)
         self._remove(name)
         try:
             with explaining_out_of_memory("encoding a video", self._setting("frame_size")):
-                for stream, path in zip(STREAMS, arrays, strict=True):
-                    parts = encode_stream(video, stream, self.settings)
-                    _write_array(path, steps[stream], reported(parts))
+                for stream, encode in ((PICTURE, encode_picture), (SOUND, encode_sound)):
+                    parts = reported(encode(video, self.settings))
+                    _write_array(self.array(name, stream), steps[stream], parts)
         except BadVideo:
             self._remove(name)
             raise
-        write_json(mark, [source, _DECODING])
+        write_json(self._files(name)[0], [source, _DECODING])
 
     def _files(self, name: str) -> list[Path]:
         arrays = (self.array(name, stream) for stream in STREAMS)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pdc.video.container import BadVideo, VideoFile, check_frame_size, examine, opened
-from pdc.video.decoding import decode
+from pdc.video.container import BadVideo, VideoFile, check_frame_size, decode, examine, opened
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream

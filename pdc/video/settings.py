@@ -1,4 +1,4 @@
-"""How features are made from a video, and the record of that which features and models keep."""
+"""The settings of video features, as feature folders and models store them."""
 
 import hashlib
 from collections.abc import Mapping

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pdc.video.container import VideoFile, opened
-from pdc.video.decoding import decode
+from pdc.video.container import VideoFile, decode, opened
 
 if TYPE_CHECKING:
     from av import AudioFrame

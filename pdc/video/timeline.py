@@ -39,7 +39,7 @@ def move(packet: "Packet", ticks: int) -> None:
 
 
 def _before_any_jump(packet: "Packet") -> "Packet":
-    """FFmpeg infers the times that MPEG-PS omits from later packets, even across a jump."""
+    """Reset a time stamp that MPEG-PS omits, if FFmpeg inferred it from across a jump."""
     shown, decoded = packet.pts or 0, packet.dts
     if decoded is not None and (shown - decoded) * float(packet.time_base) > JUMP_SECONDS:
         packet.pts = decoded + (packet.duration or 0)
@@ -47,7 +47,7 @@ def _before_any_jump(packet: "Packet") -> "Packet":
 
 
 def _without_tags(found: Iterable["Packet"]) -> Iterator["Packet"]:
-    """FFmpeg takes a tag in the middle for sound, and a tag's cover art for seconds of it."""
+    """Drop the tags in the middle of an MP3, whose cover art FFmpeg takes for sound."""
     rest_of_tag = dropped = 0
     for packet in found:
         if packet.stream.type == "audio" and packet.size:

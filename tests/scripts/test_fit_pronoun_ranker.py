@@ -5,7 +5,7 @@ from pdc.coreference.ranker import NULL_OPTIONS, RankerDiscourse, load_network
 from pdc.coreference.similarity import load_similarity
 from pdc.evaluation.pronouns import count_right, read_marked
 from pdc.graph.settings import GraphSettings
-from scripts.fit_pronoun_ranker import Recipe, fit
+from scripts.fit_pronoun_ranker import Hyperparameters, fit
 
 NOUNS = ["cup", "box", "lamp", "book", "chair", "bag", "plate", "clock"]
 
@@ -19,7 +19,9 @@ def test_fitting_learns_what_the_labels_say_and_survives_saving(tmp_path):
     settings = GraphSettings()
     dialogues = read_marked(tmp_path / "chats.txt", settings)
     similarity = load_similarity(settings.spacy_model)
-    network, held_out = fit(dialogues, similarity, Recipe(hidden=8, epochs=40, min_count=2))
+    network, held_out = fit(
+        dialogues, similarity, Hyperparameters(hidden=8, epochs=40, min_count=2)
+    )
     assert count_right(dialogues, held_out).sum(0).tolist() == [8, 8, 8, 8]
 
     network.save(tmp_path / "network.json")

@@ -15,7 +15,7 @@ from pydantic import Field
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers import noesis
-from dialogcore.readers.json_input import MAX_TURNS, Record, Text, validate
+from dialogcore.readers.json_input import MAX_TURNS, JsonObject, Text, validate
 from dialogcore.readers.noesis import MAX_POOL, read_pool
 from dialogcore.runtime.progress import with_progress
 from dialogcore.storage.tables import list_shards, read_table, write_split
@@ -51,14 +51,14 @@ class Pool:
     _index: PoolIndex = field(repr=False)
 
 
-class _Context(Record):
+class _Context(JsonObject):
     context: list[Text] = Field(min_length=1, max_length=MAX_TURNS)
     speakers: list[Text | None] | None
     profile: str | None = None
     shortlist: int = Field(ge=1, le=noesis.MAX_OPTIONS)
 
 
-class _Candidates(Record):
+class _Candidates(JsonObject):
     candidates: list[Text] = Field(min_length=1, max_length=MAX_POOL)
 
 

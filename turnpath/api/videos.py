@@ -32,7 +32,7 @@ Videos = str | Path | Sequence[str | Path] | Mapping[str, str | Path]
 
 
 class Advice(NamedTuple):
-    """Words an error's advice on how to give features, video files or neither to its caller."""
+    """Holds the phrases in which errors tell a caller to give features, files or neither."""
 
     features: str
     files: str

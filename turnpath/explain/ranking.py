@@ -12,7 +12,7 @@ from dialogcore.errors import TurnpathError
 from dialogcore.readers.noesis import read_examples, to_shards
 from dialogcore.storage.tables import write_split
 from stm.data.examples import EXAMPLE_TABLES
-from stm.evaluation.answers import read_answers
+from stm.evaluation.submissions import read_answers
 from stm.inference.explanation import MISTAKES, SORTS, describe_examples
 from stm.inference.ranking import candidate_texts
 from stm.model.folder import load_models

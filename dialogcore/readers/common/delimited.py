@@ -68,7 +68,7 @@ def _data_width(header: Sequence[str]) -> int:
 
 
 def _common_delimiter(top: Sequence[str]) -> str:
-    """Of the delimiters that most lines hold, take a tab, or else the one that ends an id."""
+    """Choose among the delimiters that most lines hold: a tab, or else the earliest in them."""
     lines = [line for line in top if line.strip(_DELIMITERS + ' "\n')]
     common = [d for d in _DELIMITERS if 2 * sum(d in line for line in lines) >= len(lines)]
     firsts = [next((c for c in line if c in common), "\t") for line in lines]

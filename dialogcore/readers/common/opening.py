@@ -105,7 +105,7 @@ def csv_records(source: Source) -> Entries:
 
 
 def _rank_header(chosen: set[str], cells: list[str]) -> int:
-    """The surest kind of header wins, since a title may happen to hold a column's name."""
+    """Score a row as the header, from 0 to 3. A title may happen to hold a column's name."""
     names = set(cells)
     groups = (fields.ROW_IDS, _TEXTS, *_OTHERS, fields.PERSON, fields.TIMESTAMP)
     if len(names & chosen) + sum(bool(names & set(group) - chosen) for group in groups) < 2:
@@ -133,7 +133,7 @@ def _why_no_header(table: Table) -> str:
 
 
 def _refuse_swallowed_rows(source: Source, row: Row, delimiter: str, id_index: int) -> None:
-    """In a file written without quoting, two stray quotes make one cell of the rows between."""
+    """Refuse a cell that looks like several rows between two stray quotes."""
     lines = row.text.removesuffix("\n").split("\n")
     rows = [line.split(delimiter) for line in lines if line.strip()]
     if len(rows) < 2 or any(not id_index < len(cells) == len(row.cells) for cells in rows):
@@ -224,7 +224,7 @@ def _held_records(document: Fields, source: Source) -> list[tuple[str, Any]]:
 
 
 def _is_chat(item: Fields, listings: set[str]) -> bool:
-    """A message may hold a list of replies too, but it has a text of its own."""
+    """Tell a chat from a message, which may list replies too, but has a text of its own."""
     lists = {snake_case(name) for name, value in item.items() if isinstance(value, list)}
     return bool(lists & listings) and ("messages" in lists or item.keys().isdisjoint(TEXT))
 

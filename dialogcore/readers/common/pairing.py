@@ -1,20 +1,31 @@
-"""How messages form turns: an assistant's message answers the message before it."""
+"""How a dialogue's records become turns: put in order, read as messages, and paired.
 
+An assistant's message answers the message before it.
+"""
+
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise
+from datetime import UTC, datetime
+from decimal import Decimal, InvalidOperation
+from itertools import chain, pairwise, product
+from typing import Any
 
 from dialogcore.errors import TurnpathError
+from dialogcore.readers.common import fields
 from dialogcore.readers.common.fields import OF_ANSWER, listed, name_columns
-from dialogcore.readers.common.messages import Message
-from dialogcore.readers.common.source import BadRecord, Source
+from dialogcore.readers.common.messages import Layout, Message, read_message, read_turn
+from dialogcore.readers.common.source import BadRecord, Record, Source
 from dialogcore.readers.json_input import MAX_CHARACTERS, MAX_TURNS
-from dialogcore.readers.options import Kind, ReadOptions, folded, is_generic
+from dialogcore.readers.options import Kind, ReadOptions, is_generic, normalize_role
 from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript, Turn, count_characters, disclosed
 
 MAX_DIALOGUE_CHARACTERS = 100_000_000
+_DATES = ("%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%Y %m %d", "%d %b %Y", "%b %d %Y")
+_TIMES = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 
 
 @dataclass(slots=True)
@@ -31,7 +42,7 @@ class Transcripts:
 
     def __init__(self, drafts: Iterable[Draft], source: Source) -> None:
         self._spool, columns = Spool[tuple[str, Transcript]](), Counter[str]()
-        drafts, options = _settled_roles(iter(drafts), source)
+        drafts, options = _resolve_roles(iter(drafts), source)
         for draft in drafts:
             dialogue = draft.dialogue
             _add_turns(dialogue, draft.messages, options, source.counts)
@@ -61,7 +72,7 @@ class Transcripts:
             yield dialogue
 
 
-def _settled_roles(drafts: Iterator[Draft], source: Source) -> tuple[Iterable[Draft], ReadOptions]:
+def _resolve_roles(drafts: Iterator[Draft], source: Source) -> tuple[Iterable[Draft], ReadOptions]:
     """Check the user's roles against the file's, and see whether "system" is its assistant."""
     held, seen, after_question = Spool[Draft](), Counter[str](), Counter[str]()
     kinds: set[Kind] = set()
@@ -69,7 +80,7 @@ def _settled_roles(drafts: Iterator[Draft], source: Source) -> tuple[Iterable[Dr
         held.add("", draft)
         # A reader may add roles of its format when it starts.
         options = source.options
-        spoken = [folded(m.role) for m in draft.messages if m and m.role]
+        spoken = [normalize_role(m.role) for m in draft.messages if m and m.role]
         seen.update(spoken)
         kinds.update(options.kind_of(role) for role in spoken)
         pairs = pairwise(spoken)
@@ -92,7 +103,11 @@ def _settled_roles(drafts: Iterator[Draft], source: Source) -> tuple[Iterable[Dr
 
 def _unseen_roles(seen: Counter[str], options: ReadOptions) -> dict[str, tuple[str, ...]]:
     given = {"asking": options.asking_roles, "answering": options.answering_roles}
-    return {k: own for k, own in given.items() if own and seen.keys().isdisjoint(map(folded, own))}
+    return {
+        k: own
+        for k, own in given.items()
+        if own and seen.keys().isdisjoint(map(normalize_role, own))
+    }
 
 
 def _add_turns(
@@ -163,3 +178,92 @@ def _check_length(dialogue: Transcript) -> None:
             raise BadRecord(
                 f"dialogue {dialogue.id} has {size:,} {unit}, and the limit is {limit:,}. Split it."
             )
+
+
+def sort_key(value: Any, name: str) -> Decimal:
+    """Give a number, or an ISO 8601 time in seconds, by which messages are ordered."""
+    if fields.is_missing(value) or not (text := str(value).strip()):
+        raise BadRecord(f"has no {name}. Fill it in on every record.")
+    with suppress(InvalidOperation):
+        if (number := Decimal(text)).is_finite():
+            return number
+    try:
+        time = datetime.fromisoformat(text.removesuffix(" UTC"))
+    except ValueError:
+        raise BadRecord(
+            f"{name}: should be a number or a time such as 2024-01-31T09:30:00, but is "
+            f"{text!r:.40}. Correct it."
+        ) from None
+    return Decimal(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+
+
+def usable_keys(items: Sequence[Record], name: str | None) -> list[Decimal] | None:
+    """Give the items' values in a field, if each has a number or a time there."""
+    with suppress(BadRecord):
+        return [sort_key(item.fields.get(name), name) for item in items] if name else None
+    return None
+
+
+def in_order(
+    items: Sequence[Record], order: str | None, layout: Layout, source: Source
+) -> Sequence[Record]:
+    """Sort a dialogue's items by the field `order` or, with none, by their time stamps."""
+    time = next((name for name, column in layout.renamed.items() if column == "timestamp"), None)
+    stamps = [item.fields.get(time or "") for item in items]
+    keys = usable_keys(items, order or time)
+    readings: list[Any] = [keys] if keys else list(_spreadsheet_times(stamps))
+    if not readings:
+        if any(stamps) and len(items) > 1:
+            source.counts["dialogues_left_in_file_order_as_a_time_is_missing_or_unreadable"] += 1
+        return items
+    kinds = [source.options.kind_of(item.fields.get(layout.role or "")) for item in items]
+    orders = [_sorted_places(keys, kinds, order in fields.ORDER) for keys in readings]
+    if list(range(len(items))) in orders:
+        return items
+    if orders.count(orders[0]) < len(orders):
+        raise BadRecord(
+            f"{time}: the order depends on whether day or month comes first in times such as "
+            f"{stamps[0]!r}. Write them as 2024-01-31 09:30:00."
+        )
+    if not order:
+        source.counts["dialogues_put_in_order_of_time"] += 1
+    return [items[place] for place in orders[0]]
+
+
+def _spreadsheet_times(stamps: Sequence[Any]) -> Iterator[list[datetime]]:
+    """Yield the times as each format that fits them all would read them."""
+    texts = [" ".join(re.split(r"[\s,./-]+", str(stamp).strip())) for stamp in stamps]
+    for date, time in product(_DATES, _TIMES) if all(stamps) else ():
+        with suppress(ValueError):
+            yield [datetime.strptime(text, date + time) for text in texts]
+
+
+def _sorted_places(keys: Sequence[Any], kinds: list[Kind], are_turns: bool) -> list[int]:
+    ties, sharing = list(range(len(keys))), Counter(keys)
+    is_backwards = keys[0] > keys[-1] and all(a >= b for a, b in pairwise(keys))
+    if are_turns:
+        # A question and its answer may share a number, and a sorted sheet may have swapped them.
+        ties = [sharing[k] == 2 and kind == "answer" for k, kind in zip(keys, kinds, strict=True)]
+    elif is_backwards and kinds[-2:] != ["question", "answer"]:
+        # A newest-first file has the messages of one minute backwards too, unless it lists pairs.
+        ties.reverse()
+    return sorted(range(len(keys)), key=lambda place: (keys[place], ties[place]))
+
+
+def add_items(
+    draft: Draft,
+    items: Sequence[Record],
+    layout: Layout,
+    source: Source,
+    checking: Callable[[str], AbstractContextManager[None]] | None = None,
+) -> Draft:
+    """Add items to a draft as messages or whole turns. `checking` gets an item's fault."""
+    for item, after in zip(items, [*(item.fields for item in items[1:]), None], strict=True):
+        message = None
+        with (checking or source.checking)(item.place):
+            if layout.is_turn:
+                draft.dialogue.turns.append(read_turn(item.fields, layout, source))
+            else:
+                message = read_message(item.fields, after, layout, source)
+        draft.messages += [None, message] if item.follows_gap else [message]
+    return draft

@@ -47,7 +47,7 @@ class Source:
 
     @contextmanager
     def checking(self, place: str) -> Iterator[None]:
-        """A `BadRecord` in the block refuses the file or, if the user asked, is counted."""
+        """Refuse the file on a `BadRecord` in the block or, if the user asked, count it."""
         try:
             yield
         except BadRecord as fault:

@@ -5,7 +5,7 @@ import polars as pl
 from dialogcore.readers.noesis import read_pool
 from dialogcore.storage.schemas import NONE
 from dialogcore.storage.tables import read_table
-from stm.evaluation.answers import read_answers, require_in_pool, require_same_examples
+from stm.evaluation.submissions import read_answers, require_in_pool, require_same_examples
 from turnpath.flows.corpora.description import WithCandidates
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts

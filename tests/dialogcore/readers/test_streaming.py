@@ -14,7 +14,7 @@ from dialogcore.readers import avsd, json_input, noesis
 from dialogcore.readers.common import files, pairing
 from dialogcore.readers.dialogue_files import read_dialogue_file, stream_dialogue_file
 from pdc.evaluation.matching import read_references
-from stm.evaluation.answers import read_answers
+from stm.evaluation.submissions import read_answers
 from tests.dialogue_files import chats, lines, read, said, sheet
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dialogcore.reports.seeds import over_seeds
+from dialogcore.reports.bootstrap import over_seeds
 
 TRIALS = 2000
 # Each trial is a score of its own, so that one call gives all their intervals.

@@ -7,7 +7,7 @@ import pytest
 
 from data.sample.clips import draw_frames, make_sound, write_clip
 from pdc.video.container import examine
-from pdc.video.description import Description, describe, heard_speech, whole_sentences
+from pdc.video.description import Description, describe, transcribe_video, whole_sentences
 from pdc.video.settings import DescriptionSettings
 from tests.video_files import write_video
 
@@ -31,7 +31,7 @@ def test_noise_is_no_speech(tmp_path, kind):
 
 def test_real_speech_is_heard(avsd):
     video = examine(avsd.with_name("videos") / "nasa_13013.mp4")
-    assert "space telescope" in heard_speech(video, SETTINGS.speech_model).lower()
+    assert "space telescope" in transcribe_video(video, SETTINGS.speech_model).lower()
 
 
 def test_a_caption_has_whole_sentences_and_then_the_speech():

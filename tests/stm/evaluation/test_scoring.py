@@ -1,8 +1,7 @@
 import pytest
 
 from dialogcore.errors import TurnpathError
-from stm.evaluation.answers import read_answers
-from stm.evaluation.submissions import score_submission
+from stm.evaluation.submissions import read_answers, score_submission
 from tests.noesis_files import example, write_json
 
 CLEAN = '1\tA\tsay "hi\n2\tB,C\tone, two; three\n3\tNONE\t\n'

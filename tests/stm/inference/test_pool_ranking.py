@@ -14,7 +14,7 @@ from dialogcore.storage.tables import write_split
 from stm.data.batching import collate_shared
 from stm.data.examples import training_data
 from stm.data.negatives import with_fixed_negatives
-from stm.evaluation.answers import RightAnswer, require_in_pool
+from stm.evaluation.submissions import RightAnswer, require_in_pool
 from stm.inference import pool_ranking
 from stm.inference.pool_ranking import PoolIndex
 from stm.model.folder import save_models
