@@ -1,6 +1,9 @@
 # Every key is explained in Turnpath's docs/reference/settings.md.
 format_version: 3
 
+# Modules of your own that register rules, models, readers or kinds of corpus.
+plugins: []
+
 # Which corpora go through which stages.
 corpora:
   turns: [avsd, noesis]
@@ -70,6 +73,8 @@ graph:
   # compositional, global or full.
   semantics: compositional
   global_threshold: 0.9
+  # similar, or a plug-in's rule.
+  edge_rule: similar
   # A Hugging Face encoder, to compare sub-nodes in their context and not by word vectors.
   encoder: null
   encoder_threshold: 0.5
@@ -111,7 +116,7 @@ pdc:
     edges: two_way
     graph_propagation: true
     path_propagation: true
-    # learned, random, last, latest_link or relevance.
+    # learned, random, last, latest_link, relevance, or a plug-in's rule.
     paths: learned
     last_turns: 2
     # all or path: which earlier turns the decoder reads.

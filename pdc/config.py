@@ -4,13 +4,20 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from dialogcore.errors import require_between
+from dialogcore.plugins import DECODERS, PATH_RULES
 
-# Modules are named and not imported, so that reading settings doesn't load torch.
-DECODERS = {
-    "mtn": ("pdc.model.decoders.mtn", "MtnDecoder"),
-    "pretrained": ("pdc.model.decoders.pretrained", "PretrainedDecoder"),
-}
-"""For each value of `decoder`, the module and the name of its `Decoder` class."""
+DECODERS.add_own(
+    mtn="pdc.model.decoders.mtn:MtnDecoder",
+    pretrained="pdc.model.decoders.pretrained:PretrainedDecoder",
+)
+# These work on whole batches. A plug-in's rule takes one `TurnGraph`.
+PATH_RULES.add_own(
+    learned="pdc.model.path_generator:PathGenerator",
+    random="pdc.model.fixed_paths:random_turns",
+    last="pdc.model.fixed_paths:last_turns",
+    latest_link="pdc.model.fixed_paths:latest_link",
+    relevance="pdc.model.fixed_paths:most_relevant",
+)
 
 Captions = Literal["none", "caption", "caption_and_summary"]
 
@@ -31,7 +38,7 @@ class ModelConfig:
     edges: Literal["two_way", "temporal"] = "two_way"
     graph_propagation: bool = True
     path_propagation: bool = True
-    paths: Literal["learned", "random", "last", "latest_link", "relevance"] = "learned"
+    paths: str = "learned"
     last_turns: int = 2
     """How many earlier turns a `last` or `relevance` path takes."""
     max_turns: int = 128
@@ -48,9 +55,6 @@ class ModelConfig:
     """Whether a turn's vector is the mean of its token states, or of its word embeddings alone."""
 
     def __post_init__(self) -> None:
-        if self.decoder not in DECODERS:
-            choices = ", ".join(DECODERS)
-            raise ValueError(f"decoder is '{self.decoder}', but must be one of {choices}")
         for name in ("min_word_count", "width", "heads", "decoder_layers", "last_turns"):
             require_between(name, getattr(self, name), 1)
         require_between("max_turns", self.max_turns, 1, 500)
@@ -74,6 +78,10 @@ class ModelConfig:
     @property
     def learns_paths(self) -> bool:
         return self.path_propagation and self.paths == "learned"
+
+    @property
+    def has_path_plugin(self) -> bool:
+        return self.path_propagation and self.paths not in PATH_RULES.own
 
     @property
     def reads_relevance(self) -> bool:

@@ -1,29 +1,21 @@
 """STM's settings, as plain dataclasses. Stored params and models rely on the defaults."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dialogcore.errors import require_between
+from dialogcore.plugins import RANKERS
 
-
-class ModelEntry(NamedTuple):
-    """Where a `Ranker` class is. It is not imported, so reading settings doesn't load torch."""
-
-    module: str
-    class_name: str
-    takes_pretrained_encoder: bool = False
-
-
-MODELS = {
-    "stm": ModelEntry("stm.model.spatio_temporal", "STM", takes_pretrained_encoder=True),
-    "hybrid": ModelEntry("stm.model.hybrid.network", "HybridSTM", takes_pretrained_encoder=True),
-    "dual_lstm": ModelEntry("stm.model.baselines.dual_encoders", "DualLSTM"),
-    "dme": ModelEntry("stm.model.baselines.dual_encoders", "DME"),
-    "dme_smn": ModelEntry("stm.model.baselines.smn", "SMN"),
-    "dam": ModelEntry("stm.model.baselines.dam", "DAM"),
-    "dam_finetuned": ModelEntry("stm.model.baselines.dam", "FineTunedDAM"),
-    "tfidf": ModelEntry("stm.model.baselines.tfidf", "TfIdf"),
-}
+RANKERS.add_own(
+    stm="stm.model.spatio_temporal:STM",
+    hybrid="stm.model.hybrid.network:HybridSTM",
+    dual_lstm="stm.model.baselines.dual_encoders:DualLSTM",
+    dme="stm.model.baselines.dual_encoders:DME",
+    dme_smn="stm.model.baselines.smn:SMN",
+    dam="stm.model.baselines.dam:DAM",
+    dam_finetuned="stm.model.baselines.dam:FineTunedDAM",
+    tfidf="stm.model.baselines.tfidf:TfIdf",
+)
 EncoderName = Literal["gru", "lstm", "transformer", "pretrained"]
 
 
@@ -47,8 +39,6 @@ class ModelConfig:
     rescored_candidates: int = 10
 
     def __post_init__(self) -> None:
-        if self.name not in MODELS:
-            raise ValueError(f"name is '{self.name}', but must be one of {', '.join(MODELS)}")
         require_between("layers", self.layers, 1, 48)
         require_between("hidden", self.hidden, 1, 4096)
         require_between("dropout", self.dropout, 0, 0.9)
@@ -62,7 +52,7 @@ class ModelConfig:
             raise ValueError(f"encoder is {self.encoder}, but hybrid needs pretrained. Set that")
         if self.name == "hybrid" and not self.shared_encoder:
             raise ValueError("shared_encoder is false, but hybrid has one encoder. Set true")
-        if self.encoder == "pretrained" and not MODELS[self.name].takes_pretrained_encoder:
+        if self.encoder == "pretrained" and self.name not in ("stm", "hybrid"):
             raise ValueError(f"encoder is pretrained, but {self.name} has no use for one. Set gru")
 
 

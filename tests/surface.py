@@ -31,7 +31,7 @@ def python_surface():
         thing = getattr(turnpath, name)
         # Such classes come from a function, and users don't construct them.
         is_made_for_users = name in ("Answerer", "Ranker", "Tables", "TurnpathError")
-        found[name] = None if is_made_for_users else parameters(thing)
+        found[name] = parameters(thing) if callable(thing) and not is_made_for_users else None
         for member, value in vars(thing).items() if inspect.isclass(thing) else ():
             if not member.startswith("_") and inspect.isfunction(value):
                 found[f"{name}.{member}"] = parameters(value)

@@ -9,6 +9,7 @@ import turnpath._shadowing  # noqa: F401
 from dialogcore.errors import TurnpathError
 from pdc.config import SearchConfig
 from pdc.graph.settings import GraphSettings
+from turnpath import register
 
 if TYPE_CHECKING:
     from dialogcore.storage.tables import read_table
@@ -37,6 +38,7 @@ __all__ = [
     "load_ranker",
     "open_tables",
     "read_table",
+    "register",
 ]
 
 # Loaded on first use, so that the command line starts without pyarrow, and tables without torch.

@@ -1,29 +1,32 @@
 """Reading dialogues from a file or folder in any of the known formats, told apart by content."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError
-from dialogcore.readers import (
-    avsd,
-    chat,
-    chatgpt,
-    claude,
-    convokit,
-    open_assistant,
-    rows,
-    schema_guided,
-)
+from dialogcore.plugins import READERS
+from dialogcore.readers import avsd, convokit
 from dialogcore.readers.common.files import plain_name
 from dialogcore.readers.common.opening import open_records
 from dialogcore.readers.common.pairing import Transcripts
-from dialogcore.readers.common.source import Source
+from dialogcore.readers.common.source import Entries, Source
 from dialogcore.readers.options import ReadOptions
 from dialogcore.text.stop_words import AVSD_STOP_WORDS
 from dialogcore.transcripts import Transcript
 
 # Each has `matches(source)` and `read(source)`. The first match reads, so general ones come last.
-FORMATS = (avsd, convokit, open_assistant, schema_guided, chatgpt, claude, chat, rows)
+READERS.add_own(
+    avsd="dialogcore.readers.avsd",
+    convokit="dialogcore.readers.convokit",
+    open_assistant="dialogcore.readers.open_assistant",
+    schema_guided="dialogcore.readers.schema_guided",
+    chatgpt="dialogcore.readers.chatgpt",
+    claude="dialogcore.readers.claude",
+    chat="dialogcore.readers.chat",
+    rows="dialogcore.readers.rows",
+)
 
 
 def stream_dialogue_file(
@@ -34,14 +37,37 @@ def stream_dialogue_file(
     `counts` gets what was left out or changed.
     """
     source = Source(path, options or ReadOptions(), counts)
+    if found := _plugin_records(path):
+        try:
+            open_records(source, found[1])
+            return _read(source)
+        except TurnpathError as error:
+            raise READERS.refusal(found[0], f"gave wrong records for {error}") from None
     if not path.is_dir():
         open_records(source)
-    elif not is_corpus_folder(path):
+    elif convokit.utterances_file(path) is None:
         raise TurnpathError(
             f"{path}: is a folder, and has no utterances.jsonl as a ConvoKit corpus does. Name "
             "the dialogue files in it."
         )
-    reader = next((reader for reader in FORMATS if reader.matches(source)), None)
+    return _read(source)
+
+
+def _plugin_records(path: Path) -> tuple[str, Entries] | None:
+    """Give the name and the records of the first plug-in that has any for this path."""
+    for name, reader in sorted(READERS.plugins().items()) if path.exists() else ():
+        given = reader(path)
+        if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable | None):
+            raise READERS.refusal(name, f"gave {type(given).__name__}, but must yield records.")
+        records = ((f"record {number}", one) for number, one in enumerate(given or (), start=1))
+        for first in records:
+            return name, chain([first], records)
+    return None
+
+
+def _read(source: Source) -> Transcripts:
+    path, formats = source.path, (READERS[name] for name in READERS.own)
+    reader = next((reader for reader in formats if reader.matches(source)), None)
     if dialogues := Transcripts(reader.read(source) if reader else (), source):
         return dialogues
     if source.first_fault:
@@ -58,7 +84,9 @@ def read_dialogue_file(
 
 def is_corpus_folder(path: Path) -> bool:
     """Tell whether a path is a folder that `read_dialogue_file` reads."""
-    return convokit.utterances_file(path) is not None
+    return convokit.utterances_file(path) is not None or bool(
+        path.is_dir() and _plugin_records(path)
+    )
 
 
 def split_name(path: Path) -> str:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogcore.errors import TurnpathError
+from dialogcore.plugins import blaming_plugins
 
 Result = TypeVar("Result")
 Tables = Mapping[str, pa.Table]
@@ -16,7 +17,8 @@ _SHOWN_CHARACTERS = 300
 def blaming_dialogue(work: Callable[[Tables], Result], shard: Tables) -> Result:
     """Give `work(shard)`. If one dialogue makes it fail, the error names and quotes that one."""
     try:
-        return work(shard)
+        with blaming_plugins():
+            return work(shard)
     except (TurnpathError, OSError, MemoryError):
         raise
     except Exception as error:

@@ -70,6 +70,22 @@ def conform(table: str, rows: pa.Table) -> pa.Table:
     return rows.select(schema.names).cast(schema).sort_by(spec.order)
 
 
+def validated(table: str, rows: pa.Table) -> pa.Table:
+    """Conform a plug-in's rows. A ValueError names a missing column, or a wrong or double row."""
+    spec = TABLES[table]
+    if missing := [name for name in spec.schema.names if name not in rows.column_names]:
+        raise ValueError(f"`{table}` lacks the columns {', '.join(missing)}.")
+    try:
+        rows = conform(table, rows)
+    except (ValueError, pa.ArrowException) as error:
+        raise ValueError(f"`{table}` has a value that doesn't fit its column. {error}") from None
+    counted = rows.group_by([name for name, _ in spec.order]).aggregate([([], "count_all")])
+    for row in counted.sort_by([("count_all", "descending")])[:1].to_pylist():
+        if row.pop("count_all") > 1:
+            raise ValueError(f"`{table}` has more than one row with {row}.")
+    return rows
+
+
 def write_shard(
     folder: Path, table: str, shard: str, rows: pa.Table, settings: Mapping[str, Any]
 ) -> None:

@@ -55,9 +55,6 @@ class Avsd(WithFeatures, WithReferences):
                     )
 
 
-KIND = Avsd
-
-
 def find_avsd(folder: Path, written_as: Path) -> tuple[dict[str, Any], list[str]]:
     """The `avsd` section of params.yaml for the official files in a folder."""
     if not folder.is_dir():

@@ -57,9 +57,6 @@ class Dialogues(WithFeatures, WithMinedExamples):
         return self
 
 
-KIND = Dialogues
-
-
 def find_dialogues(files: Sequence[Path]) -> dict[str, dict[str, Path]]:
     """Group files into corpora by name, each with the file of each split.
 

@@ -23,9 +23,6 @@ class Noesis(WithCandidates):
         return to_shards(read_examples(self.files[split], pooled=bool(self.pool)), split)
 
 
-KIND = Noesis
-
-
 def find_noesis(
     folder: Path, written_as: Path, task: str | None = None
 ) -> tuple[dict[str, Any], list[str]]:

@@ -12,6 +12,7 @@ from prefect.flow_engine import run_flow
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, Pending, State
 
+from dialogcore.plugins import blaming_plugins
 from turnpath.flows.runtime.crashes import watched
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.lifetime import LAUNCHER_VARIABLE, noting_interrupts
@@ -51,7 +52,7 @@ def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
     # The name says all. To record a parameter, Prefect would import FastAPI in every stage.
     @flow(name=name.partition("@")[0], flow_run_name=name, persist_result=False)
     def named() -> None:
-        with watched(flow_run.id):
+        with watched(flow_run.id), blaming_plugins():
             start_progress()
             run(job)
             finish_progress()

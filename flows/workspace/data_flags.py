@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError
+from dialogcore.plugins import CORPORA
 from dialogcore.readers.dialogue_files import stream_dialogue_file
 from dialogcore.readers.options import ReadOptions
 from dialogcore.reports.counts import describe_counts
 from dialogcore.splitting import split_dialogues
 from pdc.data.features import feature_folders, stream_of
 from pdc.video.files import VIDEOS_FOLDER, require_video_extra, videos_by_id, videos_in
-from turnpath.flows.corpora import corpus_kinds
 from turnpath.flows.corpora.avsd import find_avsd
 from turnpath.flows.corpora.dialogues import describe_files, find_dialogues
 from turnpath.flows.corpora.noesis import find_noesis
@@ -31,6 +31,7 @@ class DataFlags:
     dialogues: Sequence[Path] = ()
     reading: ReadOptions = field(default_factory=ReadOptions)
     videos: Path | None = None
+    plugins: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.noesis_task and not self.noesis:
@@ -72,7 +73,7 @@ def find_corpora(flags: DataFlags, workspace: Path) -> FoundData:
         sections["noesis"], more = find_noesis(flags.noesis, written_as, flags.noesis_task)
         notes += more
     for name, files in find_dialogues(flags.dialogues).items():
-        name += "_corpus" if name in {*RESERVED_NAMES, *corpus_kinds()} - {"dialogues"} else ""
+        name += "_corpus" if name in {*RESERVED_NAMES, *CORPORA} - {"dialogues"} else ""
         section, more = describe_files({s: _as_written(f, workspace) for s, f in files.items()})
         options = asdict(flags.reading).items()
         reading = {
@@ -128,6 +129,12 @@ def _find_features(folder: Path, written_as: Path) -> dict[str, str]:
             "streams' folders, such as i3d_rgb and vggish."
         )
     return {key: str(written_as / at.name) for key, at in found.items()}
+
+
+def plugins_as_written(plugins: Sequence[str], workspace: Path) -> list[str]:
+    """Name the plug-ins so that the workspace finds them: a file by its path."""
+    files = {name: Path(name.removesuffix(".py") + ".py") for name in plugins}
+    return [str(_as_written(at, workspace)) if at.is_file() else n for n, at in files.items()]
 
 
 def _as_written(source: Path, workspace: Path) -> Path:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from dialogcore.plugins import CORPORA, DECODERS, EDGE_RULES, PATH_RULES, RANKERS, READERS
+from dialogcore.runtime.code_digest import plugin_digests
 from dialogcore.runtime.sources import file_checksums, package_version
 from dialogcore.storage.files import write_json
 from pdc.video.files import videos_in
@@ -14,11 +16,20 @@ from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.code_digest import code_digests
 from turnpath.flows.workspace.params import Params
 
+_CALLERS = {
+    EDGE_RULES: "pdc.graph.links",
+    PATH_RULES: "pdc.model.network",
+    DECODERS: "pdc.model.network",
+    RANKERS: "stm.model.folder",
+    READERS: "dialogcore.readers.dialogue_files",
+}
+"""A stage uses a plug-in if its code includes the module that calls plug-ins of that kind."""
+
 
 def write_fingerprints(params: Params) -> None:
     contents: dict[str, Any] = {s: fingerprint(s, params) for s in STAGES.keys() - {"read"}}
     for name, corpus in params.sections.items():
-        contents[f"read-{name}"] = fingerprint("read", params, type(corpus).__module__)
+        contents[f"read-{name}"] = fingerprint("read", params, corpus.kind or name)
         if isinstance(corpus, WithFeatures):
             _write_file_digests(name, corpus, params.feature_folders(name))
     for name in (*params.sections, layout.CONVERSATIONS.name):
@@ -29,11 +40,18 @@ def write_fingerprints(params: Params) -> None:
     write_json(layout.RERANKERS / "_keys.json", params.corpora.reranker)
 
 
-def fingerprint(stage: str, params: Params, *further_modules: str) -> dict[str, Any]:
+def fingerprint(stage: str, params: Params, kind: str | None = None) -> dict[str, Any]:
+    """Give a stage's fingerprint. `read` has one for each `kind` of corpus."""
     spec = STAGES[stage]
-    roots = [spec.module, *spec.loads(params), *further_modules]
+    roots = [spec.module, *spec.loads(params)]
+    roots += [CORPORA[kind].__module__] if kind in CORPORA.own else []
+    code = code_digests(roots, not_loaded=LOADED_ON_DEMAND)
+    used = [(r, [name]) for r, name in params.registered_names().values() if _CALLERS[r] in code]
+    used += [(READERS, sorted(READERS))] if _CALLERS[READERS] in code else []
+    used += [(CORPORA, [kind])] if kind else []
     return {
-        "code": code_digests(roots, not_loaded=LOADED_ON_DEMAND),
+        "code": code,
+        "plugins": [digests for one in used for digests in plugin_digests(*one)],
         # Less a build's label, so that CPU and CUDA builds of torch count as one.
         "packages": {name: str(package_version(name)).split("+")[0] for name in spec.packages},
         "installed": spec.installed(params),

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -11,14 +12,21 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from dialogcore.errors import TurnpathError
-from turnpath.flows.corpora import corpus_kinds
+from dialogcore.plugins import CORPORA
+from turnpath.flows.corpora import corpus_kind
 from turnpath.flows.runtime.lifetime import DVC
 from turnpath.flows.workspace import layout
-from turnpath.flows.workspace.data_flags import DataFlags, FoundData, Sections, find_corpora
+from turnpath.flows.workspace.data_flags import (
+    DataFlags,
+    FoundData,
+    Sections,
+    find_corpora,
+    plugins_as_written,
+)
 from turnpath.flows.workspace.params_file import parse_params
 from turnpath.flows.workspace.pipeline import render_pipeline
 from turnpath.flows.workspace.presets import FOR_SMALL_CORPORA, PRESETS, SMALL_CORPUS
-from turnpath.flows.workspace.yaml_text import dump_yaml
+from turnpath.flows.workspace.yaml_text import add_missing_keys, dump_yaml
 
 BUNDLED = Path(__file__).parent / "bundled"
 SAMPLE_FOLDER = Path("data/sample")
@@ -57,8 +65,11 @@ def init_workspace(folder: Path, preset: str, flags: DataFlags) -> list[str]:
     )
     if is_small:
         notes.append("With so few dialogues, training gets smaller batches and more epochs.")
-    text = render_params(preset, data.sections, is_small)
-    params = parse_params(YAML().load(text))
+    text = render_params(preset, data.sections, is_small, plugins_as_written(flags.plugins, folder))
+    # The plug-ins are loaded already, and their paths hold only from the workspace.
+    content = YAML().load(text)
+    content["plugins"] = []
+    params = parse_params(content)
     if flags.noesis and params.stm.training.negatives:
         notes.append(
             f"The {preset} preset trains STM on {params.stm.training.negatives} wrong candidates "
@@ -91,7 +102,9 @@ def _has_commits(folder: Path) -> bool:
     return head.returncode == 0
 
 
-def render_params(preset: str, sections: Sections, is_small: bool = False) -> str:
+def render_params(
+    preset: str, sections: Sections, is_small: bool = False, plugins: Sequence[str] = ()
+) -> str:
     """Give the text of params.yaml. `is_small` is for the cpu presets, on a small corpus."""
     params = YAML().load(BUNDLED / "params.yaml")
     for name, section in sections.items():
@@ -99,11 +112,11 @@ def render_params(preset: str, sections: Sections, is_small: bool = False) -> st
             blank = YAML().load(BUNDLED / f"{section['kind']}.yaml")["section"]
             params.insert(list(params).index("graph"), name, blank)
         params[name].update(section)
-    for name in corpus_kinds().keys() & params.keys() - sections.keys():
+    for name in CORPORA.own.keys() & params.keys() - sections.keys():
         del params[name]
     lists = params["corpora"]
     for name, section in sections.items():
-        feeds = corpus_kinds()[section.get("kind", name)].feeds
+        feeds = corpus_kind(section.get("kind", name)).feeds
         for key in ("turns", *(["graphs"] if "pdc" in feeds else []), *feeds):
             lists[key].append(name)
             lists[key].fa.set_flow_style()
@@ -112,8 +125,12 @@ def render_params(preset: str, sections: Sections, is_small: bool = False) -> st
         *(FOR_SMALL_CORPORA[preset] if is_small else {}).items(),
     ):
         reduce(getitem, keys, params).update(changes)
-    for name in parse_params(YAML().load(dump_yaml(params))).unused_sections():
+    parsed = parse_params(YAML().load(dump_yaml(params)))
+    # A new setting needs no line in the bundled file.
+    list(add_missing_keys(params, parsed.model_dump(mode="json")))
+    for name in parsed.unused_sections():
         del params[name]
+    params["plugins"].extend(plugins)
     # A section's last comment carries the blank line after it, and an edit may lose that.
     return re.sub(r"\n+(?=\w+:\n)(?<!\.\n)", "\n\n", dump_yaml(params))
 

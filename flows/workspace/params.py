@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import Field, PrivateAttr
 
 from dialogcore.errors import TurnpathError, suggest
+from dialogcore.plugins import DECODERS, EDGE_RULES, PATH_RULES, RANKERS, Registry
 from pdc.config import ModelConfig, SearchConfig, TrainingConfig
 from pdc.graph.settings import GraphSettings
 from pdc.video.settings import STREAMS, FeatureSettings
@@ -50,6 +51,7 @@ class StmParams(Section):
 
 class Params(Section):
     format_version: int
+    plugins: list[str] = Field(default_factory=list)
     corpora: Corpora
     graph: GraphSettings
     video: FeatureSettings = FeatureSettings()
@@ -123,6 +125,15 @@ class Params(Section):
             return self.graph
         own = () if name == CONVERSATIONS.name else self.corpus(name, Corpus).stop_words
         return replace(self.graph, stop_words=own)
+
+    def registered_names(self) -> dict[str, tuple[Registry, str]]:
+        """Give the registry and the value of each key that may name a plug-in."""
+        return {
+            "graph.edge_rule": (EDGE_RULES, self.graph.edge_rule),
+            "pdc.model.paths": (PATH_RULES, self.pdc.model.paths),
+            "pdc.model.decoder": (DECODERS, self.pdc.model.decoder),
+            "stm.model.name": (RANKERS, self.stm.model.name),
+        }
 
     def start_models(self) -> dict[str, Path]:
         """Give the folders of the models to fine-tune, by their dotted keys."""

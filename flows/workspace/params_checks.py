@@ -17,6 +17,9 @@ def conflicts(params: Params) -> Iterator[tuple[str, str]]:
     """Give the dotted key and the cause of each fault. Only the first is sure to make sense."""
     yield from _conflicts_in_lists(params)
     lists = params.corpora
+    for key, (registry, name) in params.registered_names().items():
+        if name not in registry:
+            yield key, registry.unknown(name)
     for name, corpus in params.sections.items():
         if name in lists.turns and not corpus.files:
             yield f"{name}.files", f"{name} is in corpora.turns, but has no files. Name them."

@@ -11,7 +11,8 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
 
 from dialogcore.errors import TurnpathError, require_known_format, suggest
-from turnpath.flows.corpora import corpus_kinds
+from dialogcore.plugins import CORPORA, load_plugins
+from turnpath.flows.corpora import corpus_kind
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import FORMAT_VERSION, Params
 from turnpath.flows.workspace.params_checks import conflicts
@@ -71,23 +72,34 @@ def parse_params(content: Any, path: Path = layout.PARAMS) -> Params:
 
 
 def _parse(content: dict[Any, Any]) -> Params:
-    kinds, settings, sections = corpus_kinds(), {}, {}
+    _load_plugins(content.get("plugins", []))
+    settings, sections = {}, {}
     for name, section in content.items():
         kind = section.get("kind", name) if isinstance(section, dict) else None
-        if name in Params.model_fields or (kind in (None, name) and name not in kinds):
+        if name in Params.model_fields or (kind in (None, name) and name not in CORPORA):
             settings[name] = section
-        elif str(kind or name) not in kinds:
-            raise _ParamError([name, "kind"], f"unknown kind. {suggest(str(kind), kinds)}")
+        elif str(kind or name) not in CORPORA:
+            raise _ParamError([name, "kind"], CORPORA.unknown(str(kind)))
         elif name in RESERVED_NAMES or not re.fullmatch(r"[a-z0-9][a-z0-9_]*", str(name)):
             cause = "a corpus needs a name of its own, in small letters, digits and _. Rename it."
             raise _ParamError([name], cause)
         else:
-            sections[str(name)] = _validated(kinds[kind or name], section, [name])
+            sections[str(name)] = _validated(corpus_kind(kind or name), section, [name])
     params = _validated(Params, settings, [])
     params.sections.update(sections)
     for keys, cause in conflicts(params):
         raise _ParamError(keys.split("."), cause)
     return params
+
+
+def _load_plugins(modules: Any) -> None:
+    if not isinstance(modules, list) or not all(isinstance(name, str) for name in modules):
+        raise _ParamError(["plugins"], "must be a list of modules, such as [my_idea], or [].")
+    try:
+        # An experiment's folder lacks the files that git doesn't track.
+        load_plugins(modules, [Path(), layout.local_folder().parent])
+    except TurnpathError as error:
+        raise _ParamError(["plugins"], str(error)) from None
 
 
 def _validated(form: type[_Model], content: Any, prefix: _Keys) -> _Model:
@@ -139,4 +151,4 @@ def _known_keys(form: type[BaseModel], place: _Keys) -> list[str]:
         section = get_args(section)[1] if is_mapping else section.model_fields[key].annotation
     if is_dataclass(section):
         return [field.name for field in fields(section)]
-    return [*section.model_fields, *(corpus_kinds() if section is Params else ())]
+    return [*section.model_fields, *(CORPORA if section is Params else ())]

@@ -1,6 +1,5 @@
 """`turnpath upgrade`: a workspace's params.yaml and dvc.yaml in the current format."""
 
-from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.migration import migrate_params
 from turnpath.flows.workspace.params_file import is_outdated, parse_params, read_yaml
 from turnpath.flows.workspace.pipeline import render_pipeline
-from turnpath.flows.workspace.yaml_text import dump_yaml
+from turnpath.flows.workspace.yaml_text import add_missing_keys, dump_yaml
 
 
 def upgrade_workspace() -> list[str]:
@@ -24,7 +23,7 @@ def upgrade_workspace() -> list[str]:
     before, pipeline = parse_params(content), read_yaml(layout.PIPELINE) or {}
     values = before.model_dump(mode="json", exclude=before.unused_sections() - content.keys())
     values |= {name: corpus.model_dump(mode="json") for name, corpus in before.sections.items()}
-    added = list(_add_missing_keys(content, values, ""))
+    added = list(add_missing_keys(content, values))
     text, own_stages = _merged_pipeline(render_pipeline(parse_params(content)), pipeline)
 
     notes = []
@@ -38,17 +37,6 @@ def upgrade_workspace() -> list[str]:
         notes += changes
         notes += [f"Added these keys with their defaults: {', '.join(added)}."] if added else []
     return notes or ["The workspace is up to date."]
-
-
-def _add_missing_keys(content: Any, values: dict[str, Any], prefix: str) -> Iterator[str]:
-    """DVC refuses a stage whose params aren't in the file, even if they have a default."""
-    for key, value in values.items():
-        if key not in content and (key, value) != ("kind", None):
-            # The last key carries the blank line that ends its section.
-            content.insert(len(content) - 1 if prefix else 0, key, value)
-            yield f"{prefix}{key}"
-        elif isinstance(value, dict) and isinstance(content[key], dict):
-            yield from _add_missing_keys(content[key], value, f"{prefix}{key}.")
 
 
 def _merged_pipeline(text: str, old: Any) -> tuple[str, list[str]]:

@@ -38,7 +38,7 @@ class Turn:
     answer_is_cut: bool = False
     """If so, the decoder is not taught that the answer ends there."""
     relevant: list[int] = field(default_factory=list)
-    """The earlier turns that the `relevance` table gives for this one, best first."""
+    """The earlier turns that the `relevance` table or a plug-in gives for this one, best first."""
     is_history_only: bool = False
 
     @property
@@ -54,6 +54,8 @@ class Dialogue:
     summary: Words
     turns: list[Turn] = field(default_factory=list)
     video: Features = field(default_factory=dict)
+    tables: Mapping[str, pa.Table] = field(default_factory=dict, compare=False, repr=False)
+    """Those of its shard, from which a plug-in's path rule gets its graphs."""
 
     def target_turns(self) -> list[int]:
         """Give the numbers of the turns whose answers are trained on or scored."""
@@ -73,6 +75,7 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
             row["dialogue_id"],
             caption=split_words(row["caption"] or "") if captions != "none" else [],
             summary=split_words(row["summary"] or "") if captions == "caption_and_summary" else [],
+            tables=tables,
         )
         for row in tables["dialogues"].to_pylist()
     }

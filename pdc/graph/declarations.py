@@ -53,11 +53,11 @@ STEPS = {
     "links": Step(
         "pdc.graph.links",
         "link_subnodes",
-        reads=("turns", "tokens", "subnodes"),
+        reads=("turns", "tokens", "mentions", "subnodes"),
         writes=("links", "edges"),
         settings=(
             *("spacy_model", "vectors", "threshold", "semantics", "global_threshold"),
-            *("encoder", "encoder_threshold", "max_links"),
+            *("encoder", "encoder_threshold", "max_links", "edge_rule"),
         ),
         packages=("gensim",),
         models=lambda s: [s.encoder or s.vectors or s.spacy_model],

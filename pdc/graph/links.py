@@ -1,6 +1,7 @@
 """subnodes -> links, edges: similar sub-nodes of different turns, and the turns they join."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,17 +10,29 @@ from gensim.models import KeyedVectors
 from dialogcore.storage.schemas import DIALOGUE_KEY
 from dialogcore.storage.tables import from_rows
 from dialogcore.text.vectors import file_vectors, spacy_vectors
+from pdc.graph.edge_rules import apply_edge_rule
 from pdc.graph.limits import require_short_enough
 from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings, StepResult
 from pdc.graph.similar_pairs import similar_pairs
 
-_USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_threshold")
+_USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_threshold", "edge_rule")
 
 
-def link_subnodes(
+def link_subnodes(settings: GraphSettings, **tables: pl.DataFrame) -> StepResult:
+    """Give the `links` of sorted tables, and the `edges` that the edge rule makes of them."""
+    result = _link(tables["turns"], tables["tokens"], tables["subnodes"], settings)
+    result.tables["edges"] = apply_edge_rule(settings.edge_rule, tables | result.tables)
+    return result
+
+
+def similar_edges(tables: dict[str, Any]) -> Any:
+    """Turnpath's own edge rule keeps the edges that `graph.semantics` has found."""
+    return tables["edges"]
+
+
+def _link(
     turns: pl.DataFrame, tokens: pl.DataFrame, subnodes: pl.DataFrame, settings: GraphSettings
 ) -> StepResult:
-    """Give the `links` and `edges` of sorted tables."""
     require_short_enough(turns, settings.semantics)
     max_links = None if settings.semantics == "global" else settings.max_links
     used = {name: getattr(settings, name) for name in _USED} | {"max_links": max_links}

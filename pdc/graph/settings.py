@@ -5,10 +5,13 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self, get_args
 
 from dialogcore.errors import require_between
+from dialogcore.plugins import EDGE_RULES
 from dialogcore.text.stop_words import AVSD_STOP_WORDS
 
 # Rounding keeps the last bits of a matrix product, which vary with its shape, out of the tables.
 SIMILARITY_DECIMALS = 4
+
+EDGE_RULES.add_own(similar="pdc.graph.links:similar_edges")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class GraphSettings:
 
     The limit applies to the turns after the turn of this number. None keeps all.
     """
+    edge_rule: str = "similar"
+    """The registered rule that chooses the edges."""
 
     def __post_init__(self) -> None:
         for name in ("threshold", "global_threshold", "encoder_threshold", "min_confidence"):

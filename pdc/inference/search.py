@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pdc.config import SearchConfig
-from pdc.model.decoders.protocol import SearchState
+from pdc.model.decoders.protocol import Decoder, SearchState
 from pdc.model.fixed_paths import wrong_paths
 from pdc.model.inputs import Batch
 from pdc.model.network import PDC
@@ -40,7 +40,7 @@ def decode(
     state = model.decoder.start_search(
         batch, context, propagated, config.beam_size, config.max_words
     )
-    words, ranks = _beam_search(state, batch.answers.words[:, :1], config)
+    words, ranks = _beam_search(model.decoder, state, batch.answers.words[:, :1], config)
     results = []
     for path, answers, own in zip(*(x.tolist() for x in (paths[:, 0], words, ranks)), strict=True):
         scores = list(filter(math.isfinite, own))
@@ -50,7 +50,7 @@ def decode(
 
 
 def _beam_search(
-    state: SearchState, start_tokens: Tensor, config: SearchConfig
+    decoder: Decoder, state: SearchState, start_tokens: Tensor, config: SearchConfig
 ) -> tuple[Tensor, Tensor]:
     """Give words [B, beams, length] and scores [B, beams], which are -inf for no answer.
 
@@ -68,7 +68,7 @@ def _beam_search(
 
     for position in range(config.max_words):
         finished = words[..., -1] == state.end
-        log_p = state.step(words[..., -1])
+        log_p = decoder.checked(state.step(words[..., -1]), finished.shape)
         if position == 0:
             log_p[..., state.end] = -torch.inf
         log_p, top_words = log_p.topk(min(beams, log_p.size(-1)))

@@ -7,13 +7,13 @@ from pdc.model.inputs import Batch
 from pdc.model.path_generator import trim_paths
 
 
-def last_turns(batch: Batch, count: int) -> Tensor:
+def last_turns(batch: Batch, count: int, **_: object) -> Tensor:
     """Give paths [B, K, S] of the target and the `count` turns before it."""
     back = torch.arange(min(count + 1, batch.edges.size(1)), device=batch.targets.device)
     return trim_paths((batch.targets[..., None] - back).clamp(min=0))
 
 
-def random_turns(batch: Batch, resample: bool) -> Tensor:
+def random_turns(batch: Batch, resample: bool, **_: object) -> Tensor:
     """Give paths [B, K, S] of the target and random earlier turns. Every length is equally likely.
 
     Without `resample`, a question at a turn always gets the same path.
@@ -29,14 +29,14 @@ def random_turns(batch: Batch, resample: bool) -> Tensor:
     return _falling(numbers * taken)
 
 
-def latest_link(batch: Batch) -> Tensor:
+def latest_link(batch: Batch, **_: object) -> Tensor:
     """Give paths [B, K, S] of the target and the latest turn that its question links to, if any."""
     numbers = torch.arange(batch.edges.size(1), device=batch.targets.device)
     return trim_paths(torch.stack([batch.targets, (numbers * batch.question_edges).amax(-1)], -1))
 
 
-def most_relevant(batch: Batch, count: int) -> Tensor:
-    """Give paths [B, K, S] of the target and its `count` best turns in the `relevance` table."""
+def most_relevant(batch: Batch, count: int | None = None, **_: object) -> Tensor:
+    """Give paths [B, K, S] of the target and the first `count` of its `relevant` turns."""
     return _falling(torch.cat([batch.targets[..., None], batch.relevant[..., :count]], -1))
 
 

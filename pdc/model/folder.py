@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from dialogcore.plugins import DECODERS, EDGE_RULES, PATH_RULES
 from dialogcore.storage.model_files import (
     read_vocabulary,
     read_weights,
@@ -60,6 +61,10 @@ def load_model(folder: Path) -> SavedModel:
         # Earlier releases stored the pretrained decoder under this name too.
         if settings["decoder"] == "gpt2":
             settings["decoder"] = "pretrained"
+        DECODERS.require(settings["decoder"], folder)
+        EDGE_RULES.require(config["graph"].get("edge_rule", "similar"), folder)
+        if settings["path_propagation"]:
+            PATH_RULES.require(settings["paths"], folder)
         network = PDC(ModelConfig(**settings), vocabulary, config["video_widths"], folder)
         network.embed.initial_size = config.get("initial_vocabulary_size", len(vocabulary))
         read_weights(network, folder)

@@ -64,7 +64,7 @@ class Batch:
     paths: Tensor
     """[B, K, S] ground truth, each starting with its target turn."""
     relevant: Tensor
-    """[B, K, R]: the earlier turns that the `relevance` table gives for a target, best first."""
+    """[B, K, R]: a target's earlier turns in `relevance` or on a plug-in's path, best first."""
     pack: bool = False
     """Whether layers skip the padding, if they run on a CPU."""
 

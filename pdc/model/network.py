@@ -2,22 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from dialogcore.plugins import DECODERS, PATH_RULES
 from dialogcore.text.vocabulary import Vocabulary
-from pdc.config import DECODERS, ModelConfig
+from pdc.config import ModelConfig
 from pdc.data.dialogues import Dialogue
+from pdc.data.path_rules import with_rule_paths
 from pdc.data.rows import Row
 from pdc.data.windows import windows
 from pdc.model.attention import Memory
 from pdc.model.context import Context, ContextEncoder, WordEmbedding
 from pdc.model.decoders.protocol import Decoder
-from pdc.model.fixed_paths import last_turns, latest_link, most_relevant, random_turns
+from pdc.model.fixed_paths import most_relevant
 from pdc.model.inputs import Batch
 from pdc.model.path_generator import PathGenerator
 from pdc.model.propagation import Propagation
@@ -56,8 +57,7 @@ class PDC(nn.Module):
         self.path_generator = PathGenerator(config) if config.learns_paths else None
         self.propagation = Propagation(config)
         sources = len(video_widths) + self.propagation.gives_graph + config.path_propagation
-        module, name = DECODERS[config.decoder]
-        decoder_class = getattr(import_module(module), name)
+        decoder_class = DECODERS.subclass(config.decoder, Decoder, "forward", "start_search")
         self.decoder: Decoder = decoder_class(config, vocabulary, sources, saved)
         for parameter in self.parameter_groups()[0]:
             if parameter.dim() > 1:
@@ -70,6 +70,8 @@ class PDC(nn.Module):
 
     def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
         """Encode a dialogue as rows of a batch, with each target turn in exactly one of them."""
+        if self.config.has_path_plugin:
+            dialogue = with_rule_paths(dialogue, targets, self.config.paths)
         return [
             replace(row, dialogue=dialogue, skipped_turns=w.skipped_turns, texts_cut=w.texts_cut)
             for w in windows(dialogue, targets, self.config)
@@ -85,14 +87,10 @@ class PDC(nn.Module):
             return self.path_generator.generate(batch, context, beams)
         if not self.config.path_propagation:
             return batch.targets[..., None]
-        match self.config.paths:
-            case "last":
-                return last_turns(batch, self.config.last_turns)
-            case "latest_link":
-                return latest_link(batch)
-            case "relevance":
-                return most_relevant(batch, self.config.last_turns)
-        return random_turns(batch, resample=self.training)
+        if self.config.has_path_plugin:
+            return most_relevant(batch)
+        rule = PATH_RULES[self.config.paths]
+        return rule(batch, count=self.config.last_turns, resample=self.training)
 
     def follow(self, batch: Batch, context: Context, paths: Tensor) -> tuple[Context, list[Memory]]:
         """Give what the decoder reads along `paths`: its context, and the propagated memories."""

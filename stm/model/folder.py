@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from dialogcore.plugins import RANKERS
 from dialogcore.storage.model_files import (
     read_vocabulary,
     read_weights,
@@ -74,6 +75,7 @@ def load_models(folder: Path) -> list[Model]:
             members = (folder / _MEMBERS / str(number) for number in range(stored[_MEMBERS]))
             return [model for member in members for model in load_models(member)]
         config = ModelConfig(**stored["model"])
+        RANKERS.require(config.name, folder)
         network = ranker_class(config.name)(config, Sizes(**stored["sizes"]))
         read_weights(network, folder)
         encoder = rescorer = None

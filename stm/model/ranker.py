@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from importlib import import_module
+from functools import partial
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
+from dialogcore.plugins import RANKERS
 from dialogcore.runtime.devices import send
-from stm.config import MODELS, ModelConfig, TrainingConfig
+from stm.config import ModelConfig, TrainingConfig
 from stm.model.encoders import WordEmbedding
 from stm.model.inputs import Pairs, Sequences
 
@@ -37,7 +38,7 @@ class Phase:
 
 
 class Ranker(nn.Module):
-    """A subclass defines `encode_candidates` and `forward`. `stm.config.MODELS` lists it."""
+    """A subclass defines `encode_candidates` and `forward`. `stm.config` registers Turnpath's."""
 
     encodes_messages_alike = False
     """Whether `forward` also takes messages that `encode_candidates` has encoded."""
@@ -47,6 +48,9 @@ class Ranker(nn.Module):
         self.config, self.sizes = config, sizes
         if sizes.offers_none:
             self.none_bias = nn.Parameter(torch.zeros(()))
+        if config.name not in RANKERS.own:
+            self.register_forward_hook(_check_scores)
+            self.__dict__["encode_candidates"] = partial(_checked_encoding, self)
 
     @classmethod
     def untrained(
@@ -94,4 +98,23 @@ class Ranker(nn.Module):
 
 def ranker_class(name: str) -> type[Ranker]:
     """Import and give the network that `stm.model.name` stands for."""
-    return getattr(import_module(MODELS[name].module), MODELS[name].class_name)
+    return RANKERS.subclass(name, Ranker, "encode_candidates", "forward")
+
+
+def _checked_encoding(network: Ranker, text: Sequences) -> Sequences:
+    encoded = type(network).encode_candidates(network, text)
+    if not isinstance(encoded, Sequences) or len(encoded.lengths) != len(text.lengths):
+        cause = "must give `Sequences` from `encode_candidates`, with one sequence for each text."
+        raise RANKERS.refusal(network.config.name, cause)
+    return encoded
+
+
+def _check_scores(network: Ranker, arguments: tuple[Any, ...], scores: object) -> None:
+    name, count = network.config.name, len(arguments[0].offered)
+    if not isinstance(scores, Tensor) or scores.shape != (count,):
+        given = list(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__
+        raise RANKERS.refusal(
+            name, f"gave {given}, but must give a score for each pair: [{count}]."
+        )
+    if not scores.isfinite().all():
+        raise RANKERS.refusal(name, "gave a score that is not finite.")

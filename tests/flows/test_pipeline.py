@@ -15,7 +15,7 @@ import pytest
 from dialogcore.storage.tables import read_table
 from tests.support import environment, run, started, wait_until
 from tests.workspaces import TEST_FILE, edit, holding_the_last_shard, processes_in, stages_run
-from turnpath.flows.corpora import corpus_kinds
+from turnpath.flows.corpora import CORPORA
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace.code_digest import is_covered
 
@@ -59,7 +59,7 @@ def test_run_ends_with_scores_and_leaves_no_process(built, workspace):
 def test_fingerprints_cover_the_code_that_each_stage_ran(built):
     # Python finishes importing the command line once in each stage, before anything of the stage.
     _, _, _, *stages = re.split(r"import 'turnpath.flows.runtime.launch' #", built.imports)
-    kinds = ", ".join(kind.__module__ for kind in corpus_kinds().values())
+    kinds = ", ".join(CORPORA[kind].__module__ for kind in CORPORA.own)
     start_up = modules_after(f"turnpath.cli, turnpath.flows.runtime.launch, {kinds}")
     commands = re.findall(r"> turnpath stage ([\w-]+) (\w+)", built.output)
     for (name, corpus), imports in zip(commands, stages, strict=True):

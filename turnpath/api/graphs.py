@@ -13,8 +13,10 @@ import pyarrow as pa
 import dialogcore
 import pdc
 from dialogcore.errors import TurnpathError
+from dialogcore.plugins import EDGE_RULES
 from dialogcore.readers.dialogue_files import split_name, stop_words_of, stream_dialogue_file
 from dialogcore.readers.options import ReadOptions
+from dialogcore.runtime.code_digest import plugin_digests
 from dialogcore.runtime.progress import with_progress
 from dialogcore.runtime.resume import (
     resumable_folder,
@@ -56,6 +58,8 @@ def write_graphs(
     reading: ReadOptions,
 ) -> Counter[str]:
     """Write every table of the files to `out`, and give the counts of what was read and built."""
+    if settings.edge_rule not in EDGE_RULES:
+        raise TurnpathError(f"--edge-rule: {EDGE_RULES.unknown(settings.edge_rule)}")
     splits: dict[str, Path] = {}
     for file in files:
         if (split := split_name(file)) in splits:
@@ -116,7 +120,8 @@ def _fingerprint(turns: Path, by_split: Mapping[str, GraphSettings]) -> str:
         for name in (one.spacy_model, one.vectors, one.encoder, one.relevance_encoder)
         if name
     ]
-    settings = sorted(by_split.items()), sorted(models), list(map(package_version, _PACKAGES))
+    rules = plugin_digests(EDGE_RULES, {one.edge_rule for one in by_split.values()})
+    settings = sorted(by_split.items()), sorted(models), rules, [*map(package_version, _PACKAGES)]
     return work_fingerprint(settings, [turns, *map(Path, (*dialogcore.__path__, *pdc.__path__))])
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from dialogcore.errors import TurnpathError
+from dialogcore.plugins import blaming_plugins
 from turnpath.cli import answers, explain, graphs, rankings, videos, workspace
 
 app = typer.Typer(
@@ -41,7 +42,8 @@ def _options(
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
-        app()
+        with blaming_plugins():
+            app()
     except TurnpathError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

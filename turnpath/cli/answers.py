@@ -13,6 +13,7 @@ from turnpath.cli.options import (
     AsJson,
     Features,
     NoVideo,
+    Plugins,
     Reading,
     print_counts,
     with_settings_flags,
@@ -37,6 +38,7 @@ def answer(
     describing: Describing,
     no_description: NoDescription = False,
     reading: Reading,
+    plugins: Plugins = None,
 ) -> None:
     """Answer each dialogue's last question, and give the reasoning path taken."""
     from turnpath.api.answering import answer_file

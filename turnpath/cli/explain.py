@@ -6,7 +6,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from turnpath.cli.options import Features, NoVideo, Reading, print_counts, with_settings_flags
+from turnpath.cli.options import (
+    Features,
+    NoVideo,
+    Plugins,
+    Reading,
+    print_counts,
+    with_settings_flags,
+)
 
 app = typer.Typer()
 
@@ -35,6 +42,7 @@ def explain(
     no_video: NoVideo = False,
     *,
     reading: Reading,
+    plugins: Plugins = None,
 ) -> None:
     """Write one offline page to explore dialogues' graphs, PDC's answers or STM's heat maps."""
     from turnpath.explain import explain_dialogues

@@ -8,7 +8,14 @@ import typer
 from typer import Argument, Option
 
 from pdc.graph.settings import GraphSettings
-from turnpath.cli.options import AsJson, Reading, Workers, print_counts, with_settings_flags
+from turnpath.cli.options import (
+    AsJson,
+    Plugins,
+    Reading,
+    Workers,
+    print_counts,
+    with_settings_flags,
+)
 
 app = typer.Typer()
 
@@ -22,6 +29,7 @@ def graphs(
     workers: Workers = None,
     *,
     reading: Reading,
+    plugins: Plugins = None,
 ) -> None:
     """Build every table for some dialogue files. Each file's stem names its split."""
     from turnpath.api.graphs import write_graphs

@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from typer import Option
 
 from dialogcore.errors import TurnpathError
+from dialogcore.plugins import load_plugins
 from dialogcore.readers.options import ReadOptions
 from dialogcore.reports.counts import describe_counts
 
@@ -22,6 +23,14 @@ Features = Annotated[
 ]
 NoVideo = Annotated[bool, Option("--no-video", help="Answer from the text alone.")]
 Reading = Annotated[ReadOptions, "Reading dialogue files"]
+Plugins = Annotated[
+    list[str] | None,
+    Option(
+        "--plugin",
+        help="A module or .py file that registers your own code. Repeat it for more.",
+        callback=lambda modules: load_plugins(modules or ()) or modules,
+    ),
+]
 _LISTS = (tuple[str, ...], tuple[str, ...] | None)
 
 

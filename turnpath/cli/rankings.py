@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from turnpath.cli.options import AsJson, print_counts
+from turnpath.cli.options import AsJson, Plugins, print_counts
 
 app = typer.Typer()
 
@@ -30,6 +30,7 @@ def rank(
             min=1, max=10_000, help="How many of the pool to rank for each.", show_default="100"
         ),
     ] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Rank the candidates of each example in a NOESIS file."""
     from turnpath.api.ranking import rank_file
@@ -59,6 +60,7 @@ def score_ranking(
 def ensemble(
     models: Annotated[list[Path], Argument(metavar="MODEL...")],
     out: Annotated[Path, Option(help="The new model's folder.")],
+    plugins: Plugins = None,
 ) -> None:
     """Join trained ranking models into one that averages their scores."""
     from turnpath.api.ranking import join_models

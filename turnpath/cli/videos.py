@@ -9,7 +9,7 @@ from typer import Argument, Option
 from dialogcore.errors import TurnpathError
 from pdc.video.files import require_video_extra
 from pdc.video.settings import DescriptionSettings, FeatureSettings
-from turnpath.cli.options import print_counts, with_settings_flags
+from turnpath.cli.options import Plugins, print_counts, with_settings_flags
 
 app = typer.Typer()
 _DESCRIBING = "Describing a video that has no caption"
@@ -57,6 +57,7 @@ def chat(
     *,
     describing: Describing,
     no_description: NoDescription = False,
+    plugins: Plugins = None,
 ) -> None:
     """Answer typed or piped questions, one to a line, and show the path of each."""
     if features and not video:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from turnpath.cli.options import Reading, Workers, with_settings_flags
+from turnpath.cli.options import Plugins, Reading, Workers, with_settings_flags
 
 app = typer.Typer()
 Preset = Literal["sample", "cpu", "cpu-best", "paper"]
@@ -31,12 +31,15 @@ def init(
     videos: Annotated[Path | None, Option(help="A folder of the dialogues' video files.")] = None,
     *,
     reading: Reading,
+    plugins: Plugins = None,
 ) -> None:
     """Make a workspace, in which `dvc repro` runs the pipeline."""
     from turnpath.flows.workspace.data_flags import DataFlags
     from turnpath.flows.workspace.init import init_workspace
 
-    flags = DataFlags(avsd, noesis, noesis_task, features, dialogues or (), reading, videos)
+    flags = DataFlags(
+        avsd, noesis, noesis_task, features, dialogues or (), reading, videos, plugins or ()
+    )
     for note in init_workspace(folder, preset, flags):
         print(note)
     print(f"Made a workspace with the {preset} preset in {folder}. Run `dvc repro` there.")

@@ -41,8 +41,15 @@ _OTHERS = (fields.ANSWER, fields.ORDER, fields.ROLE, fields.SPEAKER, ("caption",
 _HEADING = re.compile(r"\s*([^\W\d][\w .#()/-]{0,40})?\s*(?<!\.)")
 
 
-def open_records(source: Source) -> None:
-    """Set a source's records by its file's content. The name only decides for a damaged file."""
+def open_records(source: Source, entries: Entries | None = None) -> None:
+    """Set a source's records: a plug-in's `entries`, or else those of its file."""
+    records = _numbered(entries or _entries(source), source)
+    first = list(islice(records, _SAMPLE_SIZE))
+    source.records, source.sample = chain(first, records), [record.fields for record in first]
+
+
+def _entries(source: Source) -> Entries:
+    """Open a file by its content. The name only decides for a damaged file."""
     with open_bytes(source.path) as file:
         start, ending = file.read(4096), plain_name(source.path).suffix.lower()
     if start.startswith(_ARCHIVES):
@@ -51,14 +58,10 @@ def open_records(source: Source) -> None:
             "and unpack an archive."
         )
     if start.startswith(b"PAR1") or (ending in (".parquet", ".pq") and b"\0" in start):
-        entries = parquet_records(source)
-    elif _JSON_START.match(start) or ending in (".json", ".jsonl", ".ndjson"):
-        entries = json_records(source)
-    else:
-        entries = csv_records(source)
-    records = _numbered(entries, source)
-    first = list(islice(records, _SAMPLE_SIZE))
-    source.records, source.sample = chain(first, records), [record.fields for record in first]
+        return parquet_records(source)
+    if _JSON_START.match(start) or ending in (".json", ".jsonl", ".ndjson"):
+        return json_records(source)
+    return csv_records(source)
 
 
 def _numbered(entries: Entries, source: Source) -> Iterator[Record]:

@@ -6,6 +6,7 @@ from collections import Counter
 from dialogcore.errors import TurnpathError
 from dialogcore.storage.files import publish_folder, scratch_folder
 from dialogcore.storage.tables import write_split
+from turnpath.flows.corpora import read_split
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
 from turnpath.flows.workspace import layout
@@ -17,7 +18,7 @@ def run(job: Job) -> None:
     counts: Counter[str] = Counter()
     with scratch_folder(layout.LOCAL) as scratch:
         try:
-            shards = job.corpus.read(job.item, counts)
+            shards = read_split(job.corpus, job.corpus.kind or job.corpus_name, job.item, counts)
             counts.update(write_split(shards, job.item, scratch / "split"))
         except TurnpathError as error:
             raise TurnpathError(_with_params_keys(str(error), job.corpus_name)) from None

@@ -1,4 +1,4 @@
-"""What the rest of PDC needs of a decoder. `pdc.config.DECODERS` lists the decoders by name."""
+"""What the rest of PDC needs of a decoder. `pdc.config` registers Turnpath's own."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol
 
 from torch import Tensor, nn
 
+from dialogcore.plugins import DECODERS
 from dialogcore.text.vocabulary import Vocabulary
 from pdc.config import ModelConfig
 from pdc.data.dialogues import Dialogue
@@ -50,8 +51,8 @@ class Decoder(nn.Module):
         """
         super().__init__()
         self.vocabulary = vocabulary
-        self.description = config.decoder
-        """What a result file calls this decoder."""
+        self.registered_as = self.description = config.decoder
+        """`description` is what a result file calls this decoder."""
 
     def forward(self, batch: Batch, context: Context, propagated: list[Memory]) -> Tensor:
         """Give log probabilities [tokens, vocabulary] after each real token of `batch.answers`."""
@@ -61,9 +62,22 @@ class Decoder(nn.Module):
         self, batch: Batch, context: Context, propagated: list[Memory], smoothing: float
     ) -> Tensor:
         """Give each real token's cross entropy [tokens]. Override it only to do that faster."""
-        log_p = self(batch, context, propagated)
+        log_p = self.checked(self(batch, context, propagated), batch.answers.real.shape)
         losses = -log_p.gather(-1, batch.answers.unpadded(batch.next_words)[:, None])[:, 0]
         return losses.lerp(-log_p.mean(-1), smoothing) if smoothing else losses
+
+    def checked(self, log_p: Tensor, tokens: Sequence[int]) -> Tensor:
+        """Give what `forward` or `step` gave, if that is a distribution for each of the tokens."""
+        name, wanted = self.registered_as, f"log probabilities of shape {[*tokens, 'vocabulary']}"
+        if name in DECODERS.own:
+            return log_p
+        if not isinstance(log_p, Tensor) or log_p.shape[:-1] != tuple(tokens):
+            given = list(log_p.shape) if isinstance(log_p, Tensor) else type(log_p).__name__
+            raise DECODERS.refusal(name, f"gave {given}, but must give {wanted}.")
+        # Masking some words leaves a sum under 1, and bfloat16 one slightly over.
+        if (log_p.detach().float().logsumexp(-1) > 0.1).any():
+            raise DECODERS.refusal(name, f"must give {wanted}. Apply log_softmax to its scores.")
+        return log_p
 
     def start_search(
         self, batch: Batch, context: Context, propagated: list[Memory], hypotheses: int, words: int

@@ -28,7 +28,6 @@ def stale_after(tmp_path, monkeypatch):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=unused)
 
     def fingerprints(params):
-        code_digest._read.cache_clear()
         return {stage: fingerprint(stage, params) for stage in STAGES}
 
     def stale(pattern, change, params=PARAMS):
@@ -39,8 +38,7 @@ def stale_after(tmp_path, monkeypatch):
         return {stage for stage, after in fingerprints(params).items() if after != before[stage]}
 
     monkeypatch.setattr(code_digest, "_ROOT", tmp_path)
-    yield stale
-    code_digest._read.cache_clear()
+    return stale
 
 
 def with_a_constant(text):

@@ -182,7 +182,7 @@ def test_the_flags_that_name_fields_become_params(tmp_path):
 
 def test_params_hold_only_the_sections_in_use_until_an_upgrade_adds_others(tmp_path, monkeypatch):
     def sections(name):
-        return " ".join(list(read_yaml(tmp_path / name / "params.yaml"))[2:])
+        return " ".join(list(read_yaml(tmp_path / name / "params.yaml"))[3:])
 
     init_workspace(tmp_path / "ranking", "cpu", DataFlags(noesis=SAMPLE.with_name("noesis")))
     assert sections("ranking") == "noesis graph stm"

@@ -122,6 +122,7 @@ stages:
         - fingerprints/links.json
         - tables/${item}/turns
         - tables/${item}/tokens
+        - tables/${item}/mentions
         - tables/${item}/subnodes
       params:
         - graph.spacy_model
@@ -132,6 +133,7 @@ stages:
         - graph.encoder
         - graph.encoder_threshold
         - graph.max_links
+        - graph.edge_rule
       outs:
         - tables/${item}/links
         - tables/${item}/edges
