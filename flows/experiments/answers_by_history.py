@@ -16,7 +16,8 @@ from dialogcore.storage.files import scratch_folder
 from dialogcore.storage.tables import read_table
 from dialogcore.targets import target_pairs
 from dialogcore.text.cleanup import split_words
-from pdc.data.splits import training_data
+from pdc.data.dialogues import TEXT_TABLES
+from pdc.data.splits import pdc_targets, training_data
 from pdc.evaluation.held_out import baseline_answers
 from pdc.evaluation.history import common_words, needs_history
 from pdc.evaluation.matching import Pair
@@ -90,10 +91,11 @@ def _references(
     """Find each part's baselines and history needs from the text, which no row can change."""
     corpus, share = request.corpus, run.params.pdc.training.held_out_share
     with scratch_folder(layout.LOCAL) as tables:
-        for table in ("dialogues", "turns"):
+        for table in TEXT_TABLES:
             outputs.copy_folder(request.paths.tables / table, tables / table)
+        targets = pdc_targets(tables, corpus.train, corpus.training_splits, corpus.about_videos)
         shards, _ = training_data(
-            tables, corpus.train, corpus.valid, share, "none", {}, about_videos=corpus.about_videos
+            tables, corpus.train, corpus.valid, share, "none", {}, TEXT_TABLES, targets
         )
         trained = {name: own for shard in shards for name, own in shard.targets.items()}
         training = list(target_pairs(tables, corpus.train, trained))

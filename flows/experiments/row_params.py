@@ -30,6 +30,8 @@ def _leaves(node: Any, prefix: str) -> Iterator[tuple[str, Any]]:
 def changed_params(content: Any, changes: Mapping[str, Any], file: Path) -> Params:
     """Parse the `content` of params.yaml with changes by dotted key. A fault names `file`."""
     changed = deepcopy(content)
+    if changes.get("stm.model.linked_turns"):
+        changes = {"corpora.graphs": parse_params(content).graphs_with_conversations(), **changes}
     for key, value in changes.items():
         section, name = _place(changed, key)
         section[name] = _unlocated(value)

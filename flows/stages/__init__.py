@@ -6,5 +6,5 @@ from turnpath.flows.stages.declaration import STAGES
 
 __all__ = ["LOADED_ON_DEMAND", "STAGES", "corpus", "graphs", "pdc", "stm"]
 
-LOADED_ON_DEMAND = {*(step.module for step in STEPS.values()), pdc.RERANKER_MODULE}
+LOADED_ON_DEMAND = {step.module for step in STEPS.values()}
 """Modules that are loaded by name, and only by the stages that list them under `loads`."""

@@ -17,6 +17,17 @@ TRAINING = ("lightning", *INFERENCE)
 
 
 @dataclass(frozen=True)
+class Conditional:
+    """A dependency that a stage has only under some settings."""
+
+    path: Path
+    settings: Mapping[str, str]
+    """Values by their dotted keys in params.yaml, as DVC would write them into a command."""
+    is_needed: bool
+    """Whether the stage needs it when all those keys have those values. Else it is the reverse."""
+
+
+@dataclass(frozen=True)
 class Files:
     """What a stage reads and writes, under dvc.yaml's own names. Its fingerprint is added."""
 
@@ -25,6 +36,8 @@ class Files:
     outs: Sequence[Path] = ()
     metrics: Sequence[Path] = ()
     plots: Mapping[Path, Mapping[str, str]] = field(default_factory=dict)
+    conditional_deps: Sequence[Conditional] = ()
+    """Only for the digest stages, since they change the stage's name in DVC."""
 
 
 Declare = Callable[[Job], Files | None]
@@ -42,10 +55,10 @@ class Stage:
     """If set, each corpus that can feed that model has the stage."""
     corpora: str | None = None
     """If set, it runs for each entry of that list under `corpora`."""
-    splits: str | None = None
-    """If set, it runs for each split under that key of the corpus's section."""
-    dvc_name: str | None = None
-    """Its name in dvc.yaml, if it stands in for another stage."""
+    splits: Sequence[str] = ()
+    """If set, it runs for each split under the first of these keys that a corpus's section has."""
+    is_main_only: bool = False
+    """Whether only the first corpus of its model has it."""
     packages: Sequence[str] = ()
     """Libraries whose version can change its output."""
     installed: Callable[[Params], list[Any]] = lambda params: []
@@ -80,9 +93,9 @@ def own_keys(job: Job, *keys: str) -> list[str]:
     return [f"{job.corpus_name}.{key}" for key in keys]
 
 
-def training_outputs(model: Path, metrics: Path) -> dict[str, Any]:
+def training_outputs(model: Path, metrics: Path, *further: Path) -> dict[str, Any]:
     curves = {metrics / "plots/metrics": {"x": "step", "x_label": "epoch"}}
-    return {"outs": [model], "metrics": [metrics / "metrics.json"], "plots": curves}
+    return {"outs": [model, *further], "metrics": [metrics / "metrics.json"], "plots": curves}
 
 
 def identities(*sources: str | None) -> list[Any]:

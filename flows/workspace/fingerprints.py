@@ -32,12 +32,10 @@ def write_fingerprints(params: Params) -> None:
         contents[f"read-{name}"] = fingerprint("read", params, corpus.kind or name)
         if isinstance(corpus, WithFeatures):
             _write_file_digests(name, corpus, params.feature_folders(name))
-    for name in (*params.sections, layout.CONVERSATIONS.name):
+    for name in params.corpora.graphs:
         write_json(layout.stop_words(name), params.graph_settings(name).stop_words)
     for name, content in contents.items():
         write_json(layout.fingerprint(name), content)
-    # DVC has no optional dependency, so this folder must exist when nothing fills it, too.
-    write_json(layout.RERANKERS / "_keys.json", params.corpora.reranker)
 
 
 def fingerprint(stage: str, params: Params, kind: str | None = None) -> dict[str, Any]:

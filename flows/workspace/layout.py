@@ -16,7 +16,6 @@ RESULTS = Path("results")
 MODELS = Path("models")
 CONVERSATIONS = TABLES / "conversations"
 ORACLE_TABLES = TABLES / "oracle"
-RERANKERS = MODELS / "reranker"
 # Unknown to DVC, which empties a stage's outputs before running it.
 LOCAL = Path(".turnpath")
 BUILT = (LOCAL, FINGERPRINTS, INPUTS, TABLES, METRICS, RESULTS, MODELS, Path("dvc_plots"))
@@ -81,8 +80,27 @@ class ModelPaths:
         return INPUTS / "features" if self.is_main else INPUTS / "_features" / self.corpus
 
     @property
-    def data_digest(self) -> Path:
+    def training_digest(self) -> Path:
         return INPUTS / "_training" / f"{self.corpus}-{self.kind}.json"
+
+    @property
+    def text_digest(self) -> Path:
+        return self.training_digest.with_suffix(".text.json")
+
+    @property
+    def inference_inputs(self) -> Path:
+        """Give the folder of digests of what a trained model is run on, and run with."""
+        return INPUTS / "_inference" / f"{self.corpus}-{self.kind}"
+
+    @property
+    def test_digest(self) -> Path:
+        return self.inference_inputs / "tests.json"
+
+    @property
+    def reranker(self) -> tuple[Path, Path, Path]:
+        """Give the model folder, the metrics folder and the digest of PDC's reranker."""
+        name = "reranker"
+        return MODELS / name / self.corpus, METRICS / name, self.inference_inputs / f"{name}.json"
 
     @property
     def model(self) -> Path:
@@ -111,6 +129,7 @@ class ModelPaths:
         return self._by_split(METRICS / ("oracle" if oracle else self.corpus) / "scores", split)
 
     def mined_answers(self, split: str) -> Path:
+        """Give the file of a split's right answers. A JSON file beside it counts those left out."""
         return self.tables / "answers" / f"{split}.tsv"
 
     def checked_answers(self, split: str) -> Path:

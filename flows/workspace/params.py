@@ -135,6 +135,15 @@ class Params(Section):
             "stm.model.name": (RANKERS, self.stm.model.name),
         }
 
+    @property
+    def linked_graphs(self) -> Path | None:
+        """Give the tables folder of the graphs that choose STM's turns, if any do."""
+        return CONVERSATIONS if self.stm.model.linked_turns else None
+
+    def graphs_with_conversations(self) -> list[str]:
+        """Give `corpora.graphs` as it is, or would be, with the graphs of STM's contexts."""
+        return list(dict.fromkeys([*self.corpora.graphs, CONVERSATIONS.name]))
+
     def start_models(self) -> dict[str, Path]:
         """Give the folders of the models to fine-tune, by their dotted keys."""
         given = {"pdc": self.pdc.training.start_from, "stm": self.stm.training.start_from}

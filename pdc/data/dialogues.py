@@ -15,14 +15,20 @@ from pdc.config import Captions, ModelConfig
 Words = list[str]
 Features = Mapping[str, np.ndarray]
 """A video's [frames, width], by stream."""
-# `paths` comes from the answers, so answering does without it.
-ANSWERING_TABLES = ("dialogues", "turns", "edges")
-TRAINING_TABLES = (*ANSWERING_TABLES, "paths")
+TEXT_TABLES = ("dialogues", "turns")
+# No ranking model reads more, and whole histories would take quadratic time.
+_RANKED_TURNS = 100
 
 
 def answering_tables(config: ModelConfig) -> tuple[str, ...]:
     """Give the names of the tables that a model with these settings needs to answer."""
-    return (*ANSWERING_TABLES, "relevance") if config.reads_relevance else ANSWERING_TABLES
+    is_read = {"edges": config.propagates, "relevance": config.reads_relevance}
+    return (*TEXT_TABLES, *filter(is_read.get, is_read))
+
+
+def training_tables(config: ModelConfig) -> tuple[str, ...]:
+    """Give those that it needs to train. `paths` comes from the answers, so answering lacks it."""
+    return (*answering_tables(config), "paths") if config.propagates else TEXT_TABLES
 
 
 @dataclass
@@ -67,6 +73,13 @@ class Dialogue:
         pairs = ((turn.question, turn.answer_in_history) for turn in self.turns)
         return [self.caption, self.summary, *chain.from_iterable(pairs)]
 
+    def ranking_context(self, number: int) -> list[str]:
+        """Give a turn's question, any captions, then the turns before it from the latest back."""
+        *before, current = self.turns[max(number - _RANKED_TURNS, 0) : number]
+        said = (words for turn in before[::-1] for words in (turn.answer_in_history, turn.question))
+        parts = filter(None, [self.summary, self.caption, *said])
+        return [" ".join(words) for words in (current.question, *parts)]
+
 
 def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list[Dialogue]:
     """Build a record for each dialogue from the sorted tables of one split."""
@@ -84,7 +97,7 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
         turn = Turn(split_words(row["question"]), None if reply is None else split_words(reply))
         turn.answer_is_next_message = reply is not None and row["answer"] is None
         dialogues[row["dialogue_id"]].turns.append(turn)
-    for row in tables["edges"].to_pylist():
+    for row in tables["edges"].to_pylist() if "edges" in tables else ():
         turn = dialogues[row["dialogue_id"]].turns[row["source"] - 1]
         turn.edges.append(row["target"])
         if row["from_question"]:

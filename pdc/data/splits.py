@@ -1,6 +1,6 @@
 """The dialogues to train on, and those to choose the best epoch with, shard by shard."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from dialogcore.reports.counts import counts_in_line
 from dialogcore.storage.tables import list_shards, read_shards
 from dialogcore.targets import Targets, find_targets
 from pdc.config import Captions
-from pdc.data.dialogues import TRAINING_TABLES, Dialogue, Features, gather_dialogues, shuffle_key
+from pdc.data.dialogues import TEXT_TABLES, Dialogue, Features, gather_dialogues, shuffle_key
 
 
 @dataclass
@@ -22,14 +22,13 @@ class Shard:
     """Its dialogues' ids, each with the numbers of its target turns."""
     captions: Captions
     videos: Mapping[str, Features]
-    with_relevance: bool = False
+    table_names: Sequence[str]
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def __iter__(self) -> Iterator[Dialogue]:
-        names = (*TRAINING_TABLES, "relevance") if self.with_relevance else TRAINING_TABLES
-        read = {table: read_shards(self.tables, table, [self.name]) for table in names}
+        read = {table: read_shards(self.tables, table, [self.name]) for table in self.table_names}
         for dialogue in gather_dialogues(read, self.captions):
             if targets := set(self.targets.get(dialogue.dialogue_id, ())):
                 for number, turn in enumerate(dialogue.turns, start=1):
@@ -53,20 +52,20 @@ def training_data(
     held_out_share: float,
     captions: Captions,
     videos: Mapping[str, Features],
-    with_relevance: bool = False,
-    about_videos: bool = False,
+    table_names: Sequence[str] = (*TEXT_TABLES, "edges", "paths"),
+    targets: Mapping[str, Targets] | None = None,
 ) -> tuple[list[Shard], list[Shard]]:
     """Give the shards to train on, and those to validate on.
 
     With no `valid` split, a share of `train` is held out, chosen by id and not by the seed.
-    Dialogues of one group stay on the same side.
+    Dialogues of one group stay on the same side. `targets` are the splits' `pdc_targets`.
     """
-    found = pdc_targets(tables, train, filter(None, [valid]), about_videos)
+    found = targets or pdc_targets(tables, train, filter(None, [valid]), about_videos=False)
 
     def shards(split: str) -> list[Shard]:
         return [
-            Shard(tables, name, targets, captions, videos, with_relevance)
-            for name, targets in _by_shard(tables, split, found[split])
+            Shard(tables, name, own, captions, videos, table_names)
+            for name, own in _by_shard(tables, split, found[split])
         ]
 
     training = shards(train)

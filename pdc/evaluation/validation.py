@@ -7,22 +7,19 @@ from typing import Any
 
 import polars as pl
 
-from dialogcore.storage.tables import read_shards
+from dialogcore.storage.tables import graph_record, read_shards
 from pdc.config import SearchConfig
 from pdc.data.dialogues import shuffle_key
 from pdc.data.splits import Shard, select_dialogues
 from pdc.graph.paths import answered_turns
 from pdc.inference.answering import answer_rows
-from pdc.inference.reranking import Reranker
 from pdc.model.folder import SavedModel
 
 MAX_TURNS = 2000
 _TURNS_PER_DIALOGUE = 500
 
 
-def validate(
-    model: SavedModel, shards: list[Shard], search: SearchConfig, reranker: Reranker | None
-) -> list[dict[str, Any]]:
+def validate(model: SavedModel, shards: list[Shard], search: SearchConfig) -> list[dict[str, Any]]:
     """Give a record for each target turn, of as many dialogues as reach MAX_TURNS."""
     rows: list = []
     first = sorted((n for shard in shards for n in shard.targets), key=shuffle_key)[:MAX_TURNS]
@@ -33,7 +30,7 @@ def validate(
             rows += [row for n in numbers for row in model.rows(dialogue, [n])]
     answers = {
         (answered.row.dialogue.dialogue_id, answered.path[0]): answered
-        for answered in answer_rows(model, rows, search, reranker=reranker)
+        for answered in answer_rows(model, rows, search)
     }
     ids, records = {dialogue_id for dialogue_id, _ in answers}, []
     for shard in shards:
@@ -44,7 +41,7 @@ def validate(
             for name in ("turns", "links", "edges")
         )
         for (_, video, number), _, covers in answered_turns(
-            turns, links, edges, model.graph["semantics"]
+            turns, links, edges, graph_record(shard.tables)["semantics"]
         ):
             if not (answered := answers.get((video, number))):
                 continue

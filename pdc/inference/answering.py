@@ -1,29 +1,29 @@
-"""Answering each dialogue's last question, and the challenge's result file."""
+"""Answering the questions in a shard's tables, and the challenge's result file."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from dialogcore.replies import replies
 from dialogcore.runtime.batch_sizes import BATCH_TOKENS, batch_tokens
-from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.runtime.devices import choose_device
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
-from dialogcore.storage.tables import read_shards
 from pdc.config import SearchConfig
 from pdc.data.batching import collate, row_sizes
-from pdc.data.dialogues import Features, answering_tables, gather_dialogues
+from pdc.data.dialogues import Features, gather_dialogues
 from pdc.data.rows import Row
-from pdc.inference.reranking import Reranker, context_at, rerank
+from pdc.inference.reranking import RerankedModel
 from pdc.inference.search import SearchResult, decode
-from pdc.model.folder import SavedModel, load_model
+from pdc.model.folder import SavedModel
 
 _MAX_ROWS, _MAX_HYPOTHESES = 48, 600
+CUTS = ("turns_cut", "texts_cut", "tokens_cut")
+"""A result file's names for what the model left unread."""
 
 Entries = dict[int, dict[str, Any]]
 """The entries of a result file, by their dialogue's position in its input file."""
@@ -41,75 +41,65 @@ class RowAnswer:
     tokens_cut: int = 0
 
 
-@dataclass(frozen=True)
-class DialogueAnswer:
-    """The answer to one question of a dialogue."""
-
-    dialogue_id: str
-    position: int
-    """The dialogue's place in its input file."""
-    question: str
-    text: str
-    path: list[int]
-    cut: dict[str, int]
-    """What the model left unread, if anything, by the name that a result file gives it."""
-
-
-def answer_shard(
-    shard: str,
-    tables: Path,
-    model: Path,
+def answer_last_questions(
+    model: SavedModel,
     search: SearchConfig,
     videos: Mapping[str, Features],
-    oracle: Path | None,
-    reranker: Reranker | None,
-) -> Entries:
-    """Load a model and a shard, and give the shard's entries of the result file."""
-    saved = load_model(model)
-    given = {
-        name: read_shards(tables, name, [shard]) for name in answering_tables(saved.network.config)
-    }
-    if oracle:
-        given["oracle_paths"] = read_shards(oracle, "oracle_paths", [shard])
-    answer = partial(answer_tables, saved, search=search, videos=videos, reranker=reranker)
-    return result_entries(blaming_dialogue(answer, given))
-
-
-def answer_tables(
-    model: SavedModel,
     tables: Mapping[str, pa.Table],
-    search: SearchConfig,
-    videos: Mapping[str, Features] | None = None,
-    reranker: Reranker | None = None,
-) -> list[DialogueAnswer]:
+) -> Entries:
     """Answer each dialogue's last turn. The decoder follows `oracle_paths`, if that is a table."""
     rows = []
     for dialogue in gather_dialogues(tables, model.network.config.captions):
         dialogue.video = videos[dialogue.dialogue_id] if videos else {}
         dialogue.turns[-1].answer = None
         rows += model.rows(dialogue, [len(dialogue.turns)])
+    last_turns = {row["dialogue_id"]: row for row in tables["turns"].to_pylist()}
     positions = {row["dialogue_id"]: row["position"] for row in tables["dialogues"].to_pylist()}
-    questions = {
-        (row["dialogue_id"], row["turn"]): row["question"]
-        for row in tables["turns"].select(["dialogue_id", "turn", "question"]).to_pylist()
+    entries = {}
+    for answered in answer_rows(model, rows, search, "oracle_paths" in tables):
+        row, name = answered.row, answered.row.dialogue.dialogue_id
+        turn = {key: last_turns[name][key] for key in ("turn", "question")}
+        turn |= {"answer": answered.text, "path": answered.path}
+        cut = zip(CUTS, (row.skipped_turns, row.texts_cut, answered.tokens_cut), strict=True)
+        turn |= {key: count for key, count in cut if count}
+        entries[positions[name]] = {"image_id": name, "dialog": [turn]}
+    return entries
+
+
+def answer_targets(
+    model: SavedModel,
+    search: SearchConfig,
+    videos: Mapping[str, Features],
+    targets: Mapping[str, Sequence[int]],
+    tables: Mapping[str, pa.Table],
+) -> Entries:
+    """Answer each target turn, whose reply is then its reference, and any open last turn."""
+    rows, turns = [], defaultdict(list)
+    for row, reply in zip(tables["turns"].to_pylist(), replies(tables["turns"]), strict=True):
+        turn = {"turn": row["turn"], "question": row["question"], "reference": reply}
+        turns[row["dialogue_id"]].append(turn)
+    for dialogue in gather_dialogues(tables, model.network.config.captions):
+        dialogue.video = videos[dialogue.dialogue_id]
+        last = turns[dialogue.dialogue_id][-1]
+        open_turn = [last["turn"]] if last["reference"] is None else []
+        for number in (*targets.get(dialogue.dialogue_id, ()), *open_turn):
+            rows += model.rows(dialogue, [number])
+    for answered in answer_rows(model, rows, search):
+        turn = turns[answered.row.dialogue.dialogue_id][answered.path[0] - 1]
+        turn.update(answer=answered.text, path=answered.path)
+    return {
+        row["position"]: {
+            "image_id": row["dialogue_id"],
+            "group": row["group"] or row["dialogue_id"],
+            "dialog": dialog,
+        }
+        for row in tables["dialogues"].to_pylist()
+        if (dialog := [turn for turn in turns[row["dialogue_id"]] if "answer" in turn])
     }
-    answers = []
-    for answered in answer_rows(model, rows, search, "oracle_paths" in tables, reranker):
-        row, name, path = answered.row, answered.row.dialogue.dialogue_id, answered.path
-        cut = Counter(
-            turns_cut=row.skipped_turns, texts_cut=row.texts_cut, tokens_cut=answered.tokens_cut
-        )
-        question = questions[name, path[0]]
-        answers.append(DialogueAnswer(name, positions[name], question, answered.text, path, +cut))
-    return answers
 
 
 def answer_rows(
-    model: SavedModel,
-    rows: Sequence[Row],
-    search: SearchConfig,
-    oracle: bool = False,
-    reranker: Reranker | None = None,
+    model: SavedModel, rows: Sequence[Row], search: SearchConfig, oracle: bool = False
 ) -> list[RowAnswer]:
     """Give the path and the answer of each row, which has one target turn. Long rows are first."""
     answers, device = list[RowAnswer](), choose_device()
@@ -118,9 +108,9 @@ def answer_rows(
         for group in search_batches(rows, search):
             results = decode(network, collate(group).to(device), search, oracle)
             answers += map(partial(_row_answer, model), group, results)
-    if reranker:
-        choices = [(context_at(a.row.dialogue, a.path[0]), a.beams) for a in answers]
-        chosen = rerank(choices, reranker, search.reranker_weight)
+    if isinstance(model, RerankedModel):
+        choices = [(a.row.dialogue.ranking_context(a.path[0]), a.beams) for a in answers]
+        chosen = model.choose(choices, search.reranker_weight)
         for answered, text in zip(answers, chosen, strict=True):
             answered.text = text
     return answers
@@ -155,16 +145,6 @@ def search_batches(rows: Sequence[Row], search: SearchConfig) -> Iterator[list[R
         yield batch
 
 
-def result_entries(answers: Iterable[DialogueAnswer]) -> Entries:
-    """Put answers in the challenge's JSON form, with the path beside each."""
-    entries = {}
-    for answer in answers:
-        turn = {"turn": answer.path[0], "question": answer.question, "answer": answer.text}
-        turn |= {"path": answer.path, **answer.cut}
-        entries[answer.position] = {"image_id": answer.dialogue_id, "dialog": [turn]}
-    return entries
-
-
 def result_file(
     model: SavedModel, search: SearchConfig, entries: Entries, **remarks: str
 ) -> dict[str, Any]:
@@ -176,8 +156,9 @@ def result_file(
             "captions": config.captions,
             "video": ", ".join(model.network.video_widths) or "none",
             "trained_on": model.training["trained_on"],
-            "resolver": model.graph["resolver"],
+            **({"resolver": model.graph["resolver"]} if model.graph else {}),
             **remarks,
+            **({"reranker": "stm"} if isinstance(model, RerankedModel) else {}),
         },
         "search": asdict(search),
         "dialogs": [entries[position] for position in sorted(entries)],

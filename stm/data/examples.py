@@ -16,6 +16,8 @@ from stm.data.speakers import profile_passages, speaker_roles
 
 EXAMPLE_TABLES = ("dialogues", "turns", "options")
 TRAINING_TABLES = (*EXAMPLE_TABLES, "candidates")
+Choice = tuple[Sequence[str], Sequence[str]]
+"""The texts of a context, the latest first, and those of its candidates."""
 
 
 @dataclass
@@ -76,6 +78,17 @@ class Corpus:
             [self.texts[number] for number in np.flatnonzero(used)],
             [replace(e, context=new[e.context], options=new[e.options]) for e in examples],
         )
+
+
+def choice_corpus(choices: Iterable[Choice]) -> Corpus:
+    """Build an unlabelled example from each context and its candidates."""
+    numbers: dict[str, int] = {}
+
+    def numbered(texts: Sequence[str]) -> np.ndarray:
+        return np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
+
+    examples = [RankingExample("", 0, numbered(said), numbered(own), None) for said, own in choices]
+    return Corpus(list(numbers), examples)
 
 
 def read_shard(tables: Path, name: str, graphs: Path | None = None) -> dict[str, pa.Table]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,7 @@ from dialogcore.runtime.devices import choose_device
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.storage.files import published_file
 from dialogcore.storage.schemas import NONE
-from stm.data.examples import Corpus, read_shard, to_corpus
+from stm.data.examples import Choice, Corpus, choice_corpus, read_shard, to_corpus
 from stm.inference.scores import score_examples
 from stm.model.folder import Model, load_models
 
@@ -109,6 +109,17 @@ def ensemble_scores(
     # NONE is last, and stays only if every member offers it.
     shared = ([row[: min(map(len, rows))] for row in rows] for rows in zip(*by_member, strict=True))
     return [np.array(rows, np.float64).mean(axis=0).tolist() for rows in shared], counts
+
+
+def load_scorer(model: Path) -> Callable[[Sequence[Choice]], list[list[float]]]:
+    """Load a model as a function from contexts with their candidates to the scores of those."""
+    members = load_models(model)
+
+    def score(choices: Sequence[Choice]) -> list[list[float]]:
+        scores, _ = ensemble_scores(members, choice_corpus(choices))
+        return [row[: len(offered)] for row, (_, offered) in zip(scores, choices, strict=True)]
+
+    return score
 
 
 def _rank(members: Sequence[Model], texts: pa.Array, shard: Mapping[str, pa.Table]) -> Ranked:

@@ -23,7 +23,7 @@ RUN_BY_DEFAULT = {
     *("read-avsd", "read-noesis", "read-features", "check-references", "check-answers", "turns"),
     *("tokens", "mentions", "subnodes", "links", "paths", "relevance", "statistics"),
     *("features", "train-pdc", "validate-pdc", "answer", "score-answers"),
-    *("candidates", "conversations", "train-stm", "rank", "score-ranking"),
+    *("candidates", "train-stm", "rank", "score-ranking"),
 }
 NOESIS = "data/sample/noesis"
 
@@ -45,7 +45,8 @@ def test_run_ends_with_scores_and_leaves_no_process(built, workspace):
     assert re.search(
         r"CIDEr \d.*\n(  .*\n)+  captions: caption\n  video: picture, sound", built.output
     )
-    assert not (built.folder / "tables/oracle").exists()
+    for unused in ("tables/oracle", "tables/conversations", "models/reranker"):
+        assert not (built.folder / unused).exists()
     assert built.left == []
     metrics = json.loads(run("dvc", "metrics", "show", "--json", cwd=workspace).stdout)[""]["data"]
     assert metrics["metrics/avsd/scores/dstc7.json"]["data"]["Bleu_1"] > 0.4

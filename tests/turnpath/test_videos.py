@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import turnpath
 from dialogcore.transcripts import Transcript
-from pdc.inference.answering import answer_tables
+from pdc.inference.answering import answer_last_questions
 from pdc.model.folder import SavedModel, load_model, save_model
 from pdc.video.description import Description
 from tests.explained import records
@@ -74,12 +74,12 @@ def test_a_model_computes_from_a_file_the_features_that_the_command_wrote(made, 
 def test_answerer_takes_files_in_each_form(made, described, monkeypatch):
     answerer, read = turnpath.load_answerer(made / "model"), {}
 
-    def spy(model, tables, search, videos, reranker):
+    def spy(model, search, videos, tables):
         for row in tables["dialogues"].to_pylist():
             read[row["dialogue_id"]] = len(videos[row["dialogue_id"]]["picture"]), row["caption"]
-        return answer_tables(model, tables, search, videos, reranker)
+        return answer_last_questions(model, search, videos, tables)
 
-    monkeypatch.setattr(answering, "answer_tables", spy)
+    monkeypatch.setattr(answering, "answer_last_questions", spy)
     asked = {name: [("wa wb", None)] for name in "ab"}
     answerer.answer(asked, videos=made / "clips", describe=False)
     assert read == {"a": (4, None), "b": (1, None)}

@@ -1,10 +1,11 @@
 """Answering with a PDC model: graphs built as they were for training, then last questions."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.dialogue_files import read_dialogue_file
@@ -18,15 +19,14 @@ from pdc.data.dialogues import Features
 from pdc.graph.declarations import UP_TO_EDGES
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
-from pdc.inference.answering import DialogueAnswer, answer_tables, result_entries, result_file
-from pdc.inference.reranking import Reranker
+from pdc.inference.answering import CUTS, Entries, answer_last_questions, result_file
+from pdc.inference.reranking import RerankedModel
 from pdc.model.folder import SavedModel, load_model
 from pdc.video.settings import DescriptionSettings
-from stm.inference.reranking import score_texts
-from stm.model.folder import load_models
+from stm.inference.ranking import load_scorer
 from turnpath.api.given import SPLIT, Dialogues, read_given
 from turnpath.api.out_path import check_out_file
-from turnpath.api.videos import IN_PYTHON, Videos, VideoSource, encode_videos
+from turnpath.api.videos import IN_PYTHON, VideoInputs, Videos, VideoSource, encode_videos
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,8 @@ class Answer:
 class Answerer:
     """Answers questions with a PDC model. `load_answerer` makes one."""
 
-    def __init__(
-        self, model: SavedModel, reranker: Reranker | None, describing: DescriptionSettings
-    ) -> None:
-        self._model, self._reranker, self._describing = model, reranker, describing
+    def __init__(self, model: SavedModel, describing: DescriptionSettings) -> None:
+        self._model, self._describing = model, describing
 
     def answer(
         self,
@@ -74,14 +72,8 @@ class Answerer:
         describing = self._describing if describe else None
         source = VideoSource() if no_video else VideoSource(root, videos, describing, IN_PYTHON)
         inputs = encode_videos(self._model, read_given(dialogues), source)
-        found = answer_dialogues(
-            self._model, inputs.dialogues, search or SearchConfig(), inputs.features, self._reranker
-        )
-        captions = {name: made.caption for name, made in inputs.descriptions.items()}
-        return {
-            a.dialogue_id: Answer(a.text, a.path, captions.get(a.dialogue_id), dict(a.cut))
-            for a in found
-        }
+        entries = _answer(self._model, inputs, search or SearchConfig())
+        return {entry["image_id"]: _as_answer(entry) for _, entry in sorted(entries.items())}
 
 
 def load_answerer(
@@ -96,7 +88,7 @@ def load_answerer(
     The other two models describe video files, and are loaded only when they first do.
     """
     describing = DescriptionSettings(str(vision_model), str(speech_model))
-    return Answerer(load_model(Path(folder)), _load_reranker(reranker), describing)
+    return Answerer(_load(folder, reranker), describing)
 
 
 @dataclass
@@ -115,7 +107,8 @@ class Chat:
         skipped = max(len(self.turns) + 1 - self.model.network.config.max_turns, 0)
         (dialogue,) = read_given({self.name: [*self.turns[skipped:], (question, None)]})
         dialogue = replace(dialogue, id=self.name, caption=self.caption)
-        (found,) = answer_dialogues(self.model, [dialogue], SearchConfig(), self.features)
+        inputs = VideoInputs([dialogue], self.features, {})
+        (found,) = map(_as_answer, _answer(self.model, inputs, SearchConfig()).values())
         self.turns.append((question, found.text))
         return found.text, [turn + skipped for turn in found.path]
 
@@ -132,46 +125,43 @@ def answer_file(
     """Answer a file's dialogues, write the result file, and give the counts."""
     check_out_file(out, file, folder, reranker)
     counts: Counter[str] = Counter()
-    dialogues, model = read_dialogue_file(file, counts, reading), load_model(folder)
-    scorer = _load_reranker(reranker)
+    dialogues, model = read_dialogue_file(file, counts, reading), _load(folder, reranker)
     inputs = encode_videos(model, dialogues, source)
-    answers = answer_dialogues(model, inputs.dialogues, search, inputs.features, scorer)
+    entries = _answer(model, inputs, search)
     blank = model.network.video_widths and not (source.features or source.files)
     remarks = {"video": "blank, though trained with video"} if blank else {}
-    remarks |= {"reranker": "stm"} if reranker else {}
-    entries = result_entries(answers)
-    for entry in entries.values():
-        if entry["image_id"] in inputs.descriptions:
-            entry["generated_caption"] = inputs.descriptions[entry["image_id"]].caption
     write_json(out, result_file(model, search, entries, **remarks))
-    partly_read = sum(bool(answer.cut) for answer in answers)
     return counts + Counter(
-        answers_out=len(answers),
+        answers_out=len(entries),
         captions_generated=len(inputs.descriptions),
-        dialogues_read_only_in_part=partly_read,
+        dialogues_read_only_in_part=sum(bool(_as_answer(one).cut) for one in entries.values()),
     )
 
 
-def answer_dialogues(
-    model: SavedModel,
-    dialogues: Sequence[Transcript],
-    search: SearchConfig,
-    features: Mapping[str, Features],
-    reranker: Reranker | None = None,
-) -> list[DialogueAnswer]:
-    """Build the dialogues' graphs, and answer their last questions in the order given."""
-    shards = list(to_shards(list(map(_up_to_last_question, dialogues)), SPLIT))
-    settings = GraphSettings.from_stored(model.graph)
-    steps = (*UP_TO_EDGES, "relevance") if model.network.config.reads_relevance else UP_TO_EDGES
-    answer = partial(answer_tables, model, search=search, videos=features, reranker=reranker)
-    answers = []
+def _load(folder: str | Path, reranker: str | Path | None) -> SavedModel:
+    model = load_model(Path(folder))
+    return RerankedModel(**vars(model), score=load_scorer(Path(reranker))) if reranker else model
+
+
+def _answer(model: SavedModel, inputs: VideoInputs, search: SearchConfig) -> Entries:
+    """Build the graphs that the model reads, if any, and answer each dialogue's last question."""
+    shards = list(to_shards(list(map(_up_to_last_question, inputs.dialogues)), SPLIT))
+    config, settings = model.network.config, GraphSettings.from_stored(model.graph)
+    steps = [*UP_TO_EDGES] if config.propagates else []
+    steps += ["relevance"] if config.reads_relevance else []
+    answer, entries = partial(answer_last_questions, model, search, inputs.features), Entries()
     for shard in with_progress(shards, len(shards), "answering"):
-        answers += blaming_dialogue(answer, build_in_memory(shard, settings, steps))
-    return sorted(answers, key=lambda answer: answer.position)
+        entries |= blaming_dialogue(answer, build_in_memory(shard, settings, steps))
+    for entry in entries.values():
+        if entry["image_id"] in inputs.descriptions:
+            entry["generated_caption"] = inputs.descriptions[entry["image_id"]].caption
+    return entries
 
 
-def _load_reranker(folder: str | Path | None) -> Reranker | None:
-    return partial(score_texts, load_models(Path(folder))) if folder else None
+def _as_answer(entry: Mapping[str, Any]) -> Answer:
+    (turn,) = entry["dialog"]
+    cut = {key: turn[key] for key in CUTS if key in turn}
+    return Answer(turn["answer"], turn["path"], entry.get("generated_caption"), cut)
 
 
 def _up_to_last_question(dialogue: Transcript) -> Transcript:

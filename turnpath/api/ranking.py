@@ -21,12 +21,11 @@ from dialogcore.runtime.progress import with_progress
 from dialogcore.storage.tables import list_shards, read_table, write_split
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.graph.settings import GraphSettings
-from stm.data.examples import Corpus, read_shard
+from stm.data.examples import Corpus, choice_corpus, read_shard
 from stm.data.linked_turns import conversations, edges_by_example
 from stm.data.speakers import speaker_roles
 from stm.inference.pool_ranking import SHORTLIST, PoolIndex, pool_scores, rank_in_pool
 from stm.inference.ranking import candidate_texts, ensemble_scores, rank_tables, write_submission
-from stm.inference.reranking import choice_corpus
 from stm.model.folder import Model, load_models, save_models
 from turnpath.api.given import SPLIT
 from turnpath.api.out_path import check_out_file

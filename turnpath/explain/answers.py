@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from dialogcore.readers.dialogue_files import stop_words_of
 from pdc.config import SearchConfig
 from pdc.explanation.predictions import MISTAKES, SORTS, add_mistakes, add_predictions
 from pdc.graph.settings import GraphSettings
@@ -20,9 +21,11 @@ def answers_page(request: Request, folder: Path, counts: Counter[str]) -> Page:
     features = None if request.no_video else request.features or request.source.parent
     videos = encode_videos(model, dialogues, VideoSource(features, advice=IN_EXPLAIN)).features
     # Stored graphs may have other settings than those that the model was trained with.
-    settings = GraphSettings.from_stored(model.graph)
+    # A model that reads no graph has none, and gets the file's defaults.
+    graph = model.graph or asdict(GraphSettings(stop_words=stop_words_of(request.source)))
+    settings = GraphSettings.from_stored(graph)
     tables = built_tables(selection, dialogues, settings)
-    page = page_of_tables(request, selection, tables, model.graph)
+    page = page_of_tables(request, selection, tables, graph)
     counts["turns_not_answered"] = add_predictions(page.records, tables, model, videos)
     add_mistakes(page.records, tables, settings)
     counts["dialogues_read_only_in_part"] = sum(

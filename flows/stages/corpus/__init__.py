@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from turnpath.flows.corpora.description import WithCandidates, WithReferences
+from turnpath.flows.corpora.description import WithCandidates
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.stages.declaration import ITEM, Files, identities, own_keys, stage, tables
 from turnpath.flows.workspace import layout
@@ -10,20 +10,18 @@ from turnpath.flows.workspace.params import Params
 
 
 def pools(params: Params) -> list[Any]:
-    """DVC has no optional dependency, so a fingerprint stands for a pool's file."""
+    """Give the identity of each corpus's pool, a file that a corpus need not have."""
     corpora = (c for c in params.sections.values() if isinstance(c, WithCandidates))
     return [[*identities(str(c.pool)), c.shortlist] for c in corpora if c.pool]
 
 
-@stage(splits="files", installed=pools)
+@stage(splits=["files"], installed=pools)
 def _read(job: Job) -> Files:
     return Files([ITEM], own_keys(job, *job.corpus.read_keys), [job.inputs / job.item])
 
 
-@stage(model="stm", splits="answers", installed=pools)
-def _check_answers(job: Job) -> Files | None:
-    if not isinstance(job.corpus, WithCandidates):
-        return None
+@stage(model="stm", splits=["answers"], installed=pools)
+def _check_answers(job: Job) -> Files:
     return Files([job.inputs / job.item, ITEM], metrics=[job.stm.checked_answers(job.item)])
 
 
@@ -37,9 +35,7 @@ def _turns(job: Job) -> Files:
     )
 
 
-@stage(model="pdc", splits="references")
-def _check_references(job: Job) -> Files | None:
-    if not isinstance(job.corpus, WithReferences):
-        return None
+@stage(model="pdc", splits=["references"])
+def _check_references(job: Job) -> Files:
     checked = job.pdc.checked_answers(job.item)
     return Files([job.inputs / job.item, "${item.file}"], metrics=[checked])

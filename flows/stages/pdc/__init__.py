@@ -11,6 +11,7 @@ from turnpath.flows.stages.declaration import (
     INFERENCE,
     ITEM,
     TRAINING,
+    Conditional,
     Files,
     identities,
     own_keys,
@@ -23,7 +24,8 @@ from turnpath.flows.stages.graphs import running_steps
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 
-RERANKER_MODULE = "stm.inference.reranking"
+RERANKER_MODULE = "stm.inference.ranking"
+_PROPAGATION = ("pdc.model.graph_propagation", "pdc.model.path_propagation")
 _SCORING = ("pycocoevalcap",)
 
 
@@ -39,21 +41,8 @@ def _java(params: Params) -> list[Any]:
     return ["java" if shutil.which("java") else "no java"]
 
 
-def _reranker(params: Params) -> list[str]:
-    return [RERANKER_MODULE] if params.corpora.reranker else []
-
-
-_ANSWERS_AND_SCORES = {"packages": (*INFERENCE, *_SCORING), "installed": _java, "loads": _reranker}
-
-
-def _answering(job: Job) -> list[Path]:
-    at = job.pdc
-    read = tables(at.tables, "dialogues turns edges relevance")
-    return [at.features, at.model, *([layout.RERANKERS] if at.is_main else []), *read]
-
-
-def _has_oracle(job: Job) -> bool:
-    return isinstance(job.corpus, WithReferences) and job.pdc.is_main
+_ANSWERS = {"loads": lambda params: [RERANKER_MODULE] if params.corpora.reranker else []}
+_ANSWERS_AND_SCORES = {"packages": (*INFERENCE, *_SCORING), "installed": _java, **_ANSWERS}
 
 
 @stage(model="pdc", packages=("av", *INFERENCE), installed=_video_encoders)
@@ -73,85 +62,80 @@ def _read_features(job: Job) -> Files:
 
 @stage(model="pdc", is_flow=False)
 def _digest_pdc_data(job: Job) -> Files:
-    """Training depends on this digest of its own splits, so a new test split retrains nothing."""
+    """PDC's stages depend on these digests, and so on just the tables and splits that they read."""
+    at, no_graph = job.pdc, dict.fromkeys(_PROPAGATION, "false")
     return Files(
-        deps=[job.inputs, job.pdc.features, *tables(job.tables, "edges paths relevance")],
-        params=[*own_keys(job, "train", "valid"), "pdc.model.paths", "pdc.model.path_propagation"],
-        outs=[job.pdc.data_digest],
+        deps=[job.inputs, at.features, *tables(job.tables, "dialogues turns")],
+        params=[*own_keys(job, "train", "valid", "tests"), "pdc.model.paths", *_PROPAGATION],
+        outs=[at.text_digest, at.training_digest, at.test_digest],
+        conditional_deps=[
+            Conditional(job.tables / "edges", no_graph, is_needed=False),
+            Conditional(job.tables / "paths", no_graph, is_needed=False),
+            Conditional(job.tables / "relevance", {"pdc.model.paths": "relevance"}, is_needed=True),
+        ],
     )
 
 
 @stage(model="pdc", packages=TRAINING, installed=_pdc_sources)
 def _train_pdc(job: Job) -> Files:
     at, keys = job.pdc, [*own_keys(job, "train", "valid"), "pdc.model", "pdc.training"]
-    return Files([at.data_digest], keys, **training_outputs(at.model, at.training_metrics))
-
-
-@stage(model="pdc", corpora="reranker", packages=("gensim", *TRAINING), installed=stm_sources)
-def _train_reranker(job: Job) -> Files | None:
-    if not job.pdc.is_main:
-        return None
-    of_pdc = ("pdc.model.captions", "pdc.training.held_out_share")
-    outputs = training_outputs(layout.RERANKERS / job.corpus_name, layout.METRICS / "reranker")
-    return Files(
-        [job.pdc.data_digest], [*own_keys(job, "train", "valid"), *of_pdc, "stm"], **outputs
-    )
-
-
-@stage(model="pdc", **_ANSWERS_AND_SCORES)
-def _validate_pdc(job: Job) -> Files:
-    return Files(
-        deps=[*_answering(job), *tables(job.tables, "links paths")],
-        params=[*own_keys(job, "train", "valid"), "pdc.search"],
-        outs=[job.pdc.validation_result],
-        metrics=[job.pdc.validation_scores],
-    )
-
-
-@stage(model="pdc", splits="tests", packages=INFERENCE, loads=_reranker)
-def _answer(job: Job) -> Files:
-    keys = [*own_keys(job, "train"), "pdc.search"]
-    return Files(_answering(job), keys, [job.pdc.result(job.item)])
-
-
-@stage(model="pdc", splits="references", packages=_SCORING, installed=_java)
-def _score_answers(job: Job) -> Files | None:
-    if not isinstance(job.corpus, WithReferences):
-        return None
-    return Files(
-        deps=[job.pdc.result(job.item), "${item.file}"],
-        params=own_keys(job, f"references.{job.item}.protocol"),
-        metrics=[job.pdc.scores(job.item)],
-    )
+    outputs = training_outputs(at.model, at.training_metrics)
+    return Files([at.text_digest, at.training_digest], keys, **outputs)
 
 
 @stage(
     model="pdc",
-    splits="tests",
-    dvc_name="score-answers",
-    packages=("gensim", *_SCORING),
-    installed=_java,
+    corpora="reranker",
+    is_main_only=True,
+    packages=("gensim", *TRAINING),
+    installed=stm_sources,
 )
-def _score_held_out_answers(job: Job) -> Files | None:
+def _train_reranker(job: Job) -> Files:
+    """Its digest lands in `inference_inputs`, so answering waits for it only if it exists."""
+    keys = [*own_keys(job, "train", "valid"), "pdc.model.captions", "pdc.training.held_out_share"]
+    model, metrics, digest = job.pdc.reranker
+    return Files([job.pdc.text_digest], [*keys, "stm"], **training_outputs(model, metrics, digest))
+
+
+def _answering(job: Job) -> list[Path]:
+    return [job.pdc.features, job.pdc.model, job.pdc.inference_inputs]
+
+
+@stage(model="pdc", **_ANSWERS_AND_SCORES)
+def _validate_pdc(job: Job) -> Files:
+    """Any model's paths are scored against the graph's true ones."""
+    at, graph = job.pdc, tables(job.tables, "links edges paths")
+    return Files(
+        deps=[*_answering(job), at.text_digest, at.training_digest, *graph],
+        params=[*own_keys(job, "train", "valid"), "pdc.search"],
+        outs=[at.validation_result],
+        metrics=[at.validation_scores],
+    )
+
+
+@stage(model="pdc", splits=["tests"], packages=INFERENCE, **_ANSWERS)
+def _answer(job: Job) -> Files:
+    return Files(_answering(job), ["pdc.search"], [job.pdc.result(job.item)])
+
+
+@stage(model="pdc", splits=["references", "tests"], packages=("gensim", *_SCORING), installed=_java)
+def _score_answers(job: Job) -> Files:
+    at, split = job.pdc, job.item
     if isinstance(job.corpus, WithReferences):
-        return None
-    deps = [job.pdc.result(job.item), job.pdc.data_digest, *tables(job.tables, "dialogues turns")]
-    return Files(deps, metrics=[job.pdc.scores(job.item)])
+        keys = own_keys(job, f"references.{split}.protocol")
+        return Files([at.result(split), "${item.file}"], keys, metrics=[at.scores(split)])
+    return Files([at.result(split), at.text_digest, at.test_digest], metrics=[at.scores(split)])
 
 
 # These two read test answers. No other stage reads what they write.
-@stage(model="pdc", splits="oracle", **running_steps(UP_TO_PATHS))
-def _oracle_paths(job: Job) -> Files | None:
-    if not _has_oracle(job):
-        return None
+@stage(model="pdc", splits=["oracle"], is_main_only=True, **running_steps(UP_TO_PATHS))
+def _oracle_paths(job: Job) -> Files:
     deps: list[Path | str] = [layout.stop_words(job.corpus_name), job.tables / "turns", ITEM]
     return Files(deps, ["graph"], [layout.ORACLE_TABLES / job.item])
 
 
-@stage(model="pdc", splits="oracle", **_ANSWERS_AND_SCORES)
-def _answer_oracle(job: Job) -> Files | None:
-    if not _has_oracle(job):
-        return None
+@stage(model="pdc", splits=["oracle"], is_main_only=True, **_ANSWERS_AND_SCORES)
+def _answer_oracle(job: Job) -> Files:
     return Files(
         deps=[*_answering(job), layout.ORACLE_TABLES / job.item, ITEM],
         params=["pdc.search", *own_keys(job, f"references.{job.item}.protocol")],

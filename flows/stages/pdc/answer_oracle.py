@@ -2,8 +2,7 @@
 
 from dialogcore.errors import TurnpathError
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.stages.pdc.answer import answer_split
-from turnpath.flows.stages.pdc.score_answers import score_split
+from turnpath.flows.stages.pdc import answer, score_answers
 from turnpath.flows.workspace import layout
 
 
@@ -13,5 +12,5 @@ def run(job: Job) -> None:
             f"params.yaml: {job.corpus_name}.oracle needs a model that follows paths. Empty it, or "
             "switch pdc.model.path_propagation on."
         )
-    answer_split(job, job.pdc.result(job.item, oracle=True), layout.ORACLE_TABLES / job.item)
-    score_split(job, oracle=True)
+    answer.run(job, layout.ORACLE_TABLES / job.item)
+    score_answers.run(job, oracle=True)

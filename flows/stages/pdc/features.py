@@ -18,8 +18,8 @@ from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.runtime.shards import run_named_shards
-from turnpath.flows.stages.pdc.feature_listings import video_ids
 from turnpath.flows.stages.pdc.features_shard import encode_shard
+from turnpath.flows.stages.pdc.inputs import video_ids
 from turnpath.flows.workspace import layout
 
 _SHARD_VIDEOS, _LEAST_SHARDS = 50, 8
@@ -28,7 +28,7 @@ _SMALL_BYTES = 1_000_000
 
 
 def run(job: Job) -> None:
-    """DVC empties a stage's output, so each file's features are also kept under its checksum."""
+    """Encode new videos. DVC empties a stage's output, so features are also kept by checksum."""
     root = job.corpus_as(WithFeatures).videos
     if not root or not root.is_dir():
         raise TurnpathError(
@@ -57,7 +57,7 @@ def run(job: Job) -> None:
 
 
 def _store_name(job: Job) -> str:
-    """Only the video code and its libraries count: other changes shouldn't cost hours."""
+    """Digest just the video code, libraries and settings, as other edits shouldn't cost hours."""
     used = json.loads(layout.fingerprint(job.stage).read_bytes())
     used["code"] = [own for name, own in used["code"].items() if name.startswith("pdc.video")]
     return hashlib.sha256(json.dumps([used, job.params.video.stored()]).encode()).hexdigest()[:16]

@@ -10,7 +10,7 @@ from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.runtime.shards import run_shards
-from turnpath.flows.stages.shared.references import checked_references
+from turnpath.flows.stages.corpus.check_references import checked_references
 from turnpath.flows.workspace import layout
 
 

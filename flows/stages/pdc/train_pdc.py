@@ -6,14 +6,18 @@ from dataclasses import asdict
 from dialogcore.reports.counts import counts_in_line
 from dialogcore.storage.files import write_json
 from dialogcore.storage.tables import graph_record, list_shards, read_settings, shard_path
-from pdc.data.dialogues import answering_tables
-from pdc.data.splits import pdc_targets, training_data
+from pdc.data.dialogues import training_tables
 from pdc.model.folder import save_model
 from pdc.training import train
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_figures, report_steps, tell
 from turnpath.flows.runtime.resume import work_folder
-from turnpath.flows.stages.pdc.feature_listings import feature_settings, split_videos
+from turnpath.flows.stages.pdc.inputs import (
+    feature_settings,
+    split_videos,
+    stored_targets,
+    training_shards,
+)
 from turnpath.flows.stages.shared.curves import epoch_logger
 
 _FILE_NAMES = {"train": "the training file", "valid": "the validation file"}
@@ -23,19 +27,8 @@ _PRINTED = {"train_loss": "training loss", "valid_loss": "validation loss"}
 def run(job: Job) -> None:
     data, paths, tables = job.corpus, job.pdc, job.tables
     model, config = job.params.pdc.model, job.params.pdc.training
-    # The test splits too, so that a fault in their features doesn't wait for training to end.
-    videos = split_videos(job, [*data.training_splits, *data.tests])
-    features = feature_settings(job)
-    training, validation = training_data(
-        tables,
-        data.train,
-        data.valid,
-        config.held_out_share,
-        model.captions,
-        videos,
-        model.reads_relevance,
-        data.about_videos,
-    )
+    videos, names = split_videos(job, data.training_splits), training_tables(model)
+    training, validation = training_shards(job, model.captions, videos, names)
     train_count, valid_count = (sum(map(len, shards)) for shards in (training, validation))
     own_file = list(data.files.values()).count(data.files[data.train]) == 1
     source = (own_file and _FILE_NAMES.get(data.train)) or f"split {data.train}"
@@ -45,14 +38,12 @@ def run(job: Job) -> None:
     report_figures(
         "counts", {"training_dialogues": train_count, "validation_dialogues": valid_count}
     )
-    for split, own in pdc_targets(
-        tables, data.train, data.training_splits, data.about_videos
-    ).items():
+    for split, own in stored_targets(paths.text_digest).items():
         if own.left_out:
             tell(f"Not targets in split {split}: {counts_in_line(own.left_out)}.")
 
-    settings = (data.train, data.valid, data.about_videos, model, config)
-    inputs = [paths.features, *(tables / table for table in ("paths", *answering_tables(model)))]
+    settings = (data.train, data.valid, model, config)
+    inputs = [paths.text_digest, paths.training_digest]
     with (
         work_folder(job, settings, inputs, timed_as=[paths.model_config]) as work,
         epoch_logger(paths.training_metrics, _PRINTED) as on_epoch,
@@ -65,13 +56,13 @@ def run(job: Job) -> None:
             tell(f"{trained.turns_cut:,} turns had a longer history than the model reads.")
         if trained.texts_cut:
             tell(f"{trained.texts_cut:,} texts were cut to pdc.model.max_words.")
-        graph = graph_record(tables)
+        graph = graph_record(tables) if model.propagates else {}
         if model.reads_relevance:
             shard = list_shards(tables, "relevance")[0]
             graph |= read_settings(shard_path(tables, "relevance", shard))
         record = asdict(config) | {"trained_on": trained_on, "best": trained.best}
         saved = trained.as_saved(graph, record)
-        saved.feature_settings = features
+        saved.feature_settings = feature_settings(job)
         save_model(saved, paths.model)
         write_json(paths.training_metrics / "metrics.json", trained.best)
         report_figures("best epoch", trained.best)

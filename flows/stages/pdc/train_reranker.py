@@ -1,29 +1,45 @@
 """A corpus's turns -> an STM model that chooses among PDC's answers."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
-from pdc.data.dialogues import TRAINING_TABLES
-from pdc.data.splits import training_data
-from pdc.inference.reranking import replies
-from stm.inference.reranking import reply_corpus, with_wrong_replies
+import numpy as np
+
+from dialogcore.runtime.sources import source_identity
+from dialogcore.storage.files import write_json
+from pdc.data.dialogues import TEXT_TABLES, Dialogue
+from stm.data.examples import Corpus, choice_corpus
+from stm.data.negatives import with_fixed_negatives
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.stages.shared.stm_training import TrainingData, train_and_save
-from turnpath.flows.workspace import layout
+from turnpath.flows.stages.pdc.inputs import training_shards
+from turnpath.flows.stages.shared.stm_training import train_and_save
+
+_VALIDATION_NEGATIVES = 9
 
 
 def run(job: Job) -> None:
-    params, tables, train, valid = job.params, job.tables, job.corpus.train, job.corpus.valid
-    share, captions = params.pdc.training.held_out_share, params.pdc.model.captions
-    # PDC's own parts, so that neither model learns the dialogues on which the weight is chosen.
-    parts = training_data(
-        tables, train, valid, share, captions, {}, about_videos=job.corpus.about_videos
-    )
-    training, validation = (reply_corpus(replies(chain.from_iterable(part))) for part in parts)
-    folders = [tables / table for table in TRAINING_TABLES]
-    record = {"captions": captions}
-    data = TrainingData(training, with_wrong_replies(validation), train, valid, folders, record)
+    captions, (out, metrics, digest) = job.params.pdc.model.captions, job.pdc.reranker
+    # PDC's own parts, so that neither model is trained on the dialogues that choose the weight.
+    parts = training_shards(job, captions, {}, TEXT_TABLES)
+    training, validation = (reply_corpus(chain.from_iterable(part)) for part in parts)
+    corpora = training, with_fixed_negatives(validation, _VALIDATION_NEGATIVES)
     # These contexts have no graph of their own, and PDC's score is already a language model's.
-    model = replace(params.stm.model, linked_turns=0, language_model=None)
-    out, metrics = layout.RERANKERS / job.corpus_name, layout.METRICS / "reranker"
-    train_and_save(job, data, model, replace(params.stm.training, start_from=None), out, metrics)
+    model = replace(job.params.stm.model, linked_turns=0, language_model=None)
+    config, record = replace(job.params.stm.training, start_from=None), {"captions": captions}
+    train_and_save(job, corpora, job.pdc.text_digest, record, model, config, out, metrics)
+    write_json(digest, source_identity(str(out)))
+
+
+def reply_corpus(dialogues: Iterable[Dialogue]) -> Corpus:
+    """Build an example from each target turn, with its answer as the only candidate."""
+    choices, sources = [], []
+    for index, dialogue in enumerate(dialogues):
+        for number in dialogue.target_turns():
+            answer = " ".join(dialogue.turns[number - 1].answer or [])
+            choices.append((dialogue.ranking_context(number), [answer]))
+            sources.append((dialogue.dialogue_id, index))
+    corpus = choice_corpus(choices)
+    for example, (name, index) in zip(corpus.examples, sources, strict=True):
+        example.id, example.conversation, example.right = name, index, np.array([True])
+    return corpus

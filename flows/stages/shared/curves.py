@@ -15,7 +15,7 @@ from turnpath.flows.runtime.reporting import report_table, tell
 
 @contextmanager
 def epoch_logger(folder: Path, printed: dict[str, str]) -> Iterator[Callable[[Epoch], None]]:
-    """Every figure is plotted. `printed` gives the words for those that are also printed."""
+    """Yield a callback that plots every figure, and prints those that `printed` has labels for."""
     quiet_lightning()
     logging.getLogger("dvclive").setLevel(logging.ERROR)
     try:

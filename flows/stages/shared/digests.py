@@ -1,13 +1,14 @@
 """Digests of the shards of some splits, which stand for those splits in dvc.yaml."""
 
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from dialogcore.storage.tables import list_shards, shard_path
+from dialogcore.runtime.sources import file_digest
+from dialogcore.storage.tables import list_shards, shard_path, shard_split
 
 
-def shard_digests(folder: Path, tables: Iterable[str], split: str) -> dict[str, str]:
-    """Give a digest for each of a split's shards in some tables, by its path."""
-    paths = (shard_path(folder, t, s) for t in tables for s in list_shards(folder, t, split))
-    return {path.as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in paths}
+def shard_digests(folder: Path, tables: Iterable[str], splits: Collection[str]) -> dict[str, str]:
+    """Give a digest for each shard of these tables and splits, by its path."""
+    shards = ((t, s) for t in tables for s in list_shards(folder, t) if shard_split(s) in splits)
+    paths = (shard_path(folder, table, shard) for table, shard in shards)
+    return {path.as_posix(): file_digest(path)[:16] for path in paths}

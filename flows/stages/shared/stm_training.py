@@ -1,8 +1,7 @@
 """Training an STM model in a stage, with its figures as DVC metrics and plots."""
 
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,27 +20,21 @@ from turnpath.flows.stages.shared.curves import epoch_logger
 _PRINTED = {"train_loss": "training loss", "valid_R@1": "validation R@1", "valid_MRR": "MRR"}
 
 
-@dataclass
-class TrainingData:
-    training: Corpus
-    validation: Corpus
-    train: str
-    valid: str | None
-    """The splits that those are from."""
-    folders: Sequence[Path]
-    record: dict[str, Any] = field(default_factory=dict)
-    """Settings that shaped the examples. The model keeps them."""
-
-
 def train_and_save(
     job: Job,
-    data: TrainingData,
+    corpora: tuple[Corpus, Corpus],
+    digest: Path,
+    record: Mapping[str, Any],
     model: ModelConfig,
     config: TrainingConfig,
     out: Path,
     metrics: Path,
 ) -> None:
-    train_count, valid_count = len(data.training.examples), len(data.validation.examples)
+    """Train on the first corpus, and validate on the second. The file `digest` stands for both.
+
+    `record` has settings that shaped the examples, for the model to keep.
+    """
+    data, (train_count, valid_count) = job.corpus, (len(part.examples) for part in corpora)
     trained_on = f"{train_count:,} examples of split {data.train}"
     chosen_on = f"of split {data.valid}" if data.valid else "held out from it"
     tell(
@@ -49,15 +42,15 @@ def train_and_save(
         f"{chosen_on}."
     )
     report_figures("counts", {"training_examples": train_count, "validation_examples": valid_count})
-    record = {"trained_on": trained_on, "vectors": job.params.stm.vectors, **data.record}
+    record = {"trained_on": trained_on, "vectors": job.params.stm.vectors, **record}
     vectors = partial(find_vectors, job.params.stm.vectors, "stm.vectors")
     with (
-        work_folder(job, (record, data.valid, model, config), data.folders) as work,
+        work_folder(job, (record, data.valid, model, config), [digest]) as work,
         epoch_logger(metrics, _PRINTED) as on_epoch,
     ):
         if any(work.rglob("*.ckpt")):
             tell("Resuming from the last checkpoint.")
-        corpora, in_terminal = (data.training, data.validation), sys.stdout.isatty()
+        in_terminal = sys.stdout.isatty()
         trained = train(*corpora, model, config, vectors, work, on_epoch, in_terminal, report_steps)
         trained.training |= record
         save_models([trained], out)

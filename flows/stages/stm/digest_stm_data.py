@@ -1,17 +1,17 @@
-"""A digest of all that STM is trained and validated on, and of nothing else."""
+"""Digests of just what STM reads, to train and to rank."""
 
 from dialogcore.storage.files import write_json
 from dialogcore.storage.schemas import CANDIDATE_TABLES
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.stages.shared.digests import shard_digests
-from turnpath.flows.workspace import layout
 
 
 def run(job: Job) -> None:
-    digests: dict[str, str] = {}
-    for split in job.corpus.training_splits:
-        digests |= shard_digests(job.stm.tables, ("dialogues", "turns", *CANDIDATE_TABLES), split)
-        if job.params.stm.model.linked_turns:
+    at, corpus = job.stm, job.corpus
+    parts = {at.training_digest: corpus.training_splits, at.test_digest: corpus.tests}
+    for out, splits in parts.items():
+        digests = shard_digests(at.tables, ("dialogues", "turns", *CANDIDATE_TABLES), splits)
+        if graphs := job.params.linked_graphs:
             # The model records the graph settings that `paths` holds.
-            digests |= shard_digests(layout.CONVERSATIONS, ("edges", "paths"), split)
-    write_json(job.stm.data_digest, digests)
+            digests |= shard_digests(graphs, ("edges", "paths"), splits)
+        write_json(out, digests)

@@ -7,7 +7,7 @@ from turnpath.flows.workspace import layout
 
 
 def run(job: Job) -> None:
-    """The job's item is TABLE/ROW, and then +MEMBER for each row that it joins."""
+    """Join and rank. The job's item is TABLE/ROW, and then +MEMBER for each row that it joins."""
     name, *members = job.item.split("+")
     model = layout.MODELS / name
     save_models([own for member in members for own in load_models(model.with_name(member))], model)

@@ -1,12 +1,11 @@
 """Tables of examples -> a trained STM or comparison model."""
 
 from dialogcore.storage.tables import graph_record
-from stm.data.examples import TRAINING_TABLES, Corpus, training_data
+from stm.data.examples import Corpus, training_data
 from stm.data.negatives import with_fixed_negatives
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import tell
-from turnpath.flows.stages.shared.stm_training import TrainingData, train_and_save
-from turnpath.flows.workspace import layout
+from turnpath.flows.stages.shared.stm_training import train_and_save
 
 _VALIDATION_NEGATIVES = 99
 
@@ -14,7 +13,7 @@ _VALIDATION_NEGATIVES = 99
 def run(job: Job) -> None:
     model, config = job.params.stm.model, job.params.stm.training
     tables, train, valid = job.stm.tables, job.corpus.train, job.corpus.valid
-    graphs = layout.CONVERSATIONS if model.linked_turns else None
+    graphs = job.params.linked_graphs
     training, validation = training_data(tables, train, valid, config.held_out_share, graphs)
     if not _has_negatives(validation):
         tell(
@@ -22,21 +21,15 @@ def run(job: Job) -> None:
             f"{_VALIDATION_NEGATIVES} right answers of other conversations."
         )
         validation = with_fixed_negatives(validation, _VALIDATION_NEGATIVES)
-    data = TrainingData(
-        training,
-        validation,
-        train,
-        valid,
-        folders=[*(tables / table for table in TRAINING_TABLES), *filter(None, [graphs])],
-        record={"graph": graph_record(graphs)} if graphs else {},
-    )
     if config.negatives and _has_negatives(training) and not job.stm.is_mined:
         tell(
             f"The training file's own wrong candidates are not used: each epoch draws "
             f"{config.negatives} from other conversations. Set stm.training.negatives to null to "
             "use them."
         )
-    train_and_save(job, data, model, config, job.stm.model, job.stm.training_metrics)
+    record = {"graph": graph_record(graphs)} if graphs else {}
+    corpora, outputs = (training, validation), (job.stm.model, job.stm.training_metrics)
+    train_and_save(job, corpora, job.stm.training_digest, record, model, config, *outputs)
 
 
 def _has_negatives(corpus: Corpus) -> bool:

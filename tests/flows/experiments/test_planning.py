@@ -67,7 +67,6 @@ def test_a_second_corpus_has_its_own_stages_and_folder(table, measure):
         ("pdc4", {}, [], "Did you mean 'pdc-4'"),
         ("pdc-4", {"corpus": "avds"}, [], "Did you mean 'avsd'"),
         ("pdc-4", {"corpus": "noesis"}, [], "can't feed PDC.* Choose from: avsd"),
-        ("stm-turns", {}, ["linked_4"], "row linked_4: .*corpora.graphs needs conversations"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_runs(table, flags, rows, message):
@@ -75,6 +74,16 @@ def test_a_mistake_is_refused_before_anything_runs(table, flags, rows, message):
     with pytest.raises(TurnpathError, match=message):
         request = make_request(table, **flags)
         plan_runs(request, shown_rows(request, rows))
+
+
+def test_a_row_of_linked_turns_asks_for_the_graphs_that_the_pipeline_can_build():
+    Path("own.yaml").write_text(
+        "rows: {own: {stm.model.linked_turns: 2, corpora.graphs: [conversations, avsd]}}"
+    )
+    for table, row in (("stm-turns", "linked_4"), ("own.yaml", "own")):
+        (run,) = plan_runs(make_request(table), [row])
+        assert run.changes["corpora.graphs"] == ["avsd", "conversations"]
+    assert "corpora.graphs" not in plan_runs(make_request("stm-turns"), ["last_4"])[0].changes
 
 
 # A workspace's sizes, sources and training budget, which the papers' rows keep.
@@ -117,7 +126,7 @@ def test_every_row_is_valid_and_the_papers_rows_keep_their_method(preset):
         differing = (key for key in plain if plain[key] != tuned[key] and not KEPT.fullmatch(key))
         others = ("stm.",) if table.startswith("pdc") else ("pdc.", "graph.", "corpora.")
         assert [key for key in differing if not key.startswith(others)] == []
-    for table in TABLES.keys() - {"stm-turns"}:
+    for table in TABLES:
         for row in TABLES[table].rows:
             row_params(changes, table, row)
 

@@ -16,8 +16,8 @@ from turnpath.flows.workspace.params_file import load_params, read_yaml
 PARAMS = load_params(ROOT / "params.yaml")
 TRAINING = {"train-pdc", "train-stm", "train-reranker"}
 OF_STM = {
-    *("check-answers", "mine-examples", "conversations", "train-stm", "train-reranker", "rank"),
-    *("score-ranking", "score-mined-ranking", "rank-ensemble"),
+    *("check-answers", "candidates", "conversations", "train-stm", "train-reranker", "rank"),
+    *("score-ranking", "rank-ensemble"),
 }
 
 

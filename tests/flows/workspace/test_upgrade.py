@@ -205,6 +205,8 @@ def test_a_new_corpus_needs_an_upgrade_which_leaves_the_others_stages_be(tmp_pat
     upgrade_workspace()
     require_current_pipeline(load_params())
     old, new = (YAML(typ="safe").load(at / "dvc.yaml")["stages"] for at in (ROOT, tmp_path))
-    assert all(new[name].get("do") == stage.get("do") for name, stage in old.items())
+    for name in old.keys() - {"fingerprints"}:
+        before, after = (stages[name].get("do", stages[name]) for stages in (old, new))
+        assert before | {"matrix": None} == after | {"matrix": None}
     assert new["train-pdc-faq"]["do"]["outs"] == ["models/faq/pdc"]
     assert (new["train-pdc-faq"]["foreach"], new["train-stm-faq"]["foreach"]) == (["faq"], [])

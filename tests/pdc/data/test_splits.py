@@ -11,7 +11,6 @@ from dialogcore.storage.tables import from_rows, write_split
 from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.data.batching import collate, training_rows
 from pdc.data.splits import training_data
-from pdc.inference.reranking import context_at
 from tests.pdc.support import VOCABULARY, random_network
 
 
@@ -58,7 +57,7 @@ def test_the_next_message_is_the_answer_and_the_history_holds_it_once(tmp_path, 
     (dialogue,), _ = parts_of([plain("a", "wa", "wb wc", "wd"), plain("b", "wa")], tmp_path, "all")
     assert [turn.answer for turn in dialogue.turns] == [["wb", "wc"], ["wd"], None]
     assert [word for text in dialogue.texts() for word in text] == ["wa", "wb", "wc", "wd"]
-    assert context_at(dialogue, 3) == ["wd", "wb wc", "wa"]
+    assert dialogue.ranking_context(3) == ["wd", "wb wc", "wa"]
 
     network = random_network(streams={}, gpt2=gpt2)
     unanswered = replace(dialogue, turns=[replace(turn, answer=None) for turn in dialogue.turns])

@@ -172,8 +172,10 @@ def test_a_workspaces_stages_check_rank_and_score_against_its_pool(tmp_path, mon
     )
     monkeypatch.setattr(rank, "work_folder", lambda *_: nullcontext(tmp_path))
     monkeypatch.setattr(rank, "run_shards", lambda work, *_: [work("part-test-00000")])
+    for name in ("report_figures", "tell"):
+        monkeypatch.setattr(f"turnpath.flows.runtime.reporting.{name}", lambda *_: None)
     for stage in (check_answers, rank, score_ranking):
-        for name in vars(stage).keys() & {"report_counts", "report_figures", "tell"}:
+        for name in vars(stage).keys() & {"report_counts"}:
             monkeypatch.setattr(stage, name, lambda *_: None)
         stage.run(job)
     assert json.loads((tmp_path / "scores.json").read_text())["R@2"] == 0.5

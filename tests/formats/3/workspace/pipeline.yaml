@@ -1,4 +1,5 @@
 # Written by `turnpath init` and `turnpath upgrade`. Settings belong in params.yaml.
+# A `matrix` here is a condition: where DVC fills in a key to equal an earlier one, the later wins.
 stages:
   fingerprints:
     cmd: turnpath stage fingerprints
@@ -14,7 +15,6 @@ stages:
         - avsd
     outs:
       - fingerprints
-      - models/reranker/_keys.json
   read-avsd:
     foreach: ${avsd.files}
     do:
@@ -224,29 +224,43 @@ stages:
       outs:
         - inputs/features
   digest-pdc-data:
-    foreach: ${corpora.pdc}
-    do:
-      cmd: turnpath stage digest-pdc-data avsd
-      deps:
-        - fingerprints/digest-pdc-data.json
-        - inputs/avsd
-        - inputs/features
-        - tables/avsd/edges
-        - tables/avsd/paths
-        - tables/avsd/relevance
-      params:
-        - avsd.train
-        - avsd.valid
-        - pdc.model.paths
-        - pdc.model.path_propagation
-      outs:
-        - inputs/_training/avsd-pdc.json
+    matrix:
+      corpus: ${corpora.pdc}
+      reads:
+        - edges-false-false: tables/avsd/edges
+          edges-${pdc.model.graph_propagation}-${pdc.model.path_propagation}: fingerprints/digest-pdc-data.json
+          paths-false-false: tables/avsd/paths
+          paths-${pdc.model.graph_propagation}-${pdc.model.path_propagation}: fingerprints/digest-pdc-data.json
+          relevance-relevance: fingerprints/digest-pdc-data.json
+          relevance-${pdc.model.paths}: tables/avsd/relevance
+    cmd: turnpath stage digest-pdc-data avsd
+    deps:
+      - fingerprints/digest-pdc-data.json
+      - inputs/avsd
+      - inputs/features
+      - tables/avsd/dialogues
+      - tables/avsd/turns
+      - ${item.reads.edges-false-false}
+      - ${item.reads.paths-false-false}
+      - ${item.reads.relevance-relevance}
+    params:
+      - avsd.train
+      - avsd.valid
+      - avsd.tests
+      - pdc.model.paths
+      - pdc.model.graph_propagation
+      - pdc.model.path_propagation
+    outs:
+      - inputs/_training/avsd-pdc.text.json
+      - inputs/_training/avsd-pdc.json
+      - inputs/_inference/avsd-pdc/tests.json
   train-pdc:
     foreach: ${corpora.pdc}
     do:
       cmd: turnpath stage train-pdc avsd
       deps:
         - fingerprints/train-pdc.json
+        - inputs/_training/avsd-pdc.text.json
         - inputs/_training/avsd-pdc.json
       params:
         - avsd.train
@@ -267,7 +281,7 @@ stages:
       cmd: turnpath stage train-reranker avsd
       deps:
         - fingerprints/train-reranker.json
-        - inputs/_training/avsd-pdc.json
+        - inputs/_training/avsd-pdc.text.json
       params:
         - avsd.train
         - avsd.valid
@@ -276,6 +290,7 @@ stages:
         - stm
       outs:
         - models/reranker/avsd
+        - inputs/_inference/avsd-pdc/reranker.json
       metrics:
         - metrics/reranker/metrics.json
       plots:
@@ -290,12 +305,11 @@ stages:
         - fingerprints/validate-pdc.json
         - inputs/features
         - models/pdc
-        - models/reranker
-        - tables/avsd/dialogues
-        - tables/avsd/turns
-        - tables/avsd/edges
-        - tables/avsd/relevance
+        - inputs/_inference/avsd-pdc
+        - inputs/_training/avsd-pdc.text.json
+        - inputs/_training/avsd-pdc.json
         - tables/avsd/links
+        - tables/avsd/edges
         - tables/avsd/paths
       params:
         - avsd.train
@@ -313,13 +327,8 @@ stages:
         - fingerprints/answer.json
         - inputs/features
         - models/pdc
-        - models/reranker
-        - tables/avsd/dialogues
-        - tables/avsd/turns
-        - tables/avsd/edges
-        - tables/avsd/relevance
+        - inputs/_inference/avsd-pdc
       params:
-        - avsd.train
         - pdc.search
       outs:
         - results/avsd/${item}.json
@@ -356,11 +365,7 @@ stages:
         - fingerprints/answer-oracle.json
         - inputs/features
         - models/pdc
-        - models/reranker
-        - tables/avsd/dialogues
-        - tables/avsd/turns
-        - tables/avsd/edges
-        - tables/avsd/relevance
+        - inputs/_inference/avsd-pdc
         - tables/oracle/${key}
         - ${item}
       params:
@@ -388,35 +393,44 @@ stages:
       metrics:
         - metrics/noesis/candidates.json
   conversations:
-    foreach: ${corpora.stm}
-    do:
-      cmd: turnpath stage conversations noesis
-      deps:
-        - fingerprints/conversations.json
-        - tables/noesis/dialogues
-        - tables/noesis/turns
-      outs:
-        - tables/conversations/dialogues
-        - tables/conversations/turns
-      metrics:
-        - metrics/noesis/conversations.json
+    matrix:
+      graphs ['avsd', 'conversations']: []
+      graphs ${corpora.graphs}: ${corpora.stm}
+    cmd: turnpath stage conversations noesis
+    deps:
+      - fingerprints/conversations.json
+      - tables/noesis/dialogues
+      - tables/noesis/turns
+    outs:
+      - tables/conversations/dialogues
+      - tables/conversations/turns
+    metrics:
+      - metrics/noesis/conversations.json
   digest-stm-data:
-    foreach: ${corpora.stm}
-    do:
-      cmd: turnpath stage digest-stm-data noesis
-      deps:
-        - fingerprints/digest-stm-data.json
-        - tables/noesis/dialogues
-        - tables/noesis/turns
-        - tables/noesis/candidates
-        - tables/noesis/options
-        - tables/conversations
-      params:
-        - noesis.train
-        - noesis.valid
-        - stm.model.linked_turns
-      outs:
-        - inputs/_training/noesis-stm.json
+    matrix:
+      corpus: ${corpora.stm}
+      reads:
+        - edges-0: tables/conversations/edges
+          edges-${stm.model.linked_turns}: fingerprints/digest-stm-data.json
+          paths-0: tables/conversations/paths
+          paths-${stm.model.linked_turns}: fingerprints/digest-stm-data.json
+    cmd: turnpath stage digest-stm-data noesis
+    deps:
+      - fingerprints/digest-stm-data.json
+      - tables/noesis/dialogues
+      - tables/noesis/turns
+      - tables/noesis/candidates
+      - tables/noesis/options
+      - ${item.reads.edges-0}
+      - ${item.reads.paths-0}
+    params:
+      - noesis.train
+      - noesis.valid
+      - noesis.tests
+      - stm.model.linked_turns
+    outs:
+      - inputs/_training/noesis-stm.json
+      - inputs/_inference/noesis-stm/tests.json
   train-stm:
     foreach: ${corpora.stm}
     do:
@@ -443,11 +457,7 @@ stages:
       deps:
         - fingerprints/rank.json
         - models/stm
-        - tables/noesis/dialogues
-        - tables/noesis/turns
-        - tables/noesis/candidates
-        - tables/noesis/options
-        - tables/conversations
+        - inputs/_inference/noesis-stm/tests.json
       params:
         - noesis.text_ids
       outs:

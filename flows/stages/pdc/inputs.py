@@ -1,12 +1,15 @@
-"""A corpus's feature folders, as the `read-features` stage has listed them."""
+"""What earlier stages have found for PDC: its target turns, and its feature files."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from dialogcore.storage.tables import read_table
+from dialogcore.targets import Targets
+from pdc.config import Captions
 from pdc.data.features import (
     FeatureFile,
     Listing,
@@ -16,7 +19,25 @@ from pdc.data.features import (
     require_settings,
     stream_of,
 )
+from pdc.data.splits import Shard, training_data
 from turnpath.flows.runtime.job import Job
+
+
+def stored_targets(digest: Path) -> dict[str, Targets]:
+    """Give the targets of each split that a digest covers."""
+    stored = json.loads(digest.read_bytes())["targets"]
+    return {split: Targets(own["turns"], Counter(own["left_out"])) for split, own in stored.items()}
+
+
+def training_shards(
+    job: Job, captions: Captions, videos: Mapping[str, Video], table_names: Sequence[str]
+) -> tuple[list[Shard], list[Shard]]:
+    """Give the shards to train on, and those to validate on."""
+    corpus, share = job.corpus, job.params.pdc.training.held_out_share
+    targets = stored_targets(job.pdc.text_digest)
+    return training_data(
+        job.tables, corpus.train, corpus.valid, share, captions, videos, table_names, targets
+    )
 
 
 def read_listings(job: Job) -> dict[str, Listing]:
