@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -47,7 +47,7 @@ from pdc.graph.steps import build_shard
 from turnpath.api.out_path import lock_out_folder
 
 _WORK_PREFIX = ".unfinished-"
-_PACKAGES = ("coreferee", "coreferee-model-en", "gensim", "spacy", "thinc", "transformers")
+_PACKAGES = sorted({"thinc", "transformers"}.union(*(step.packages for step in STEPS.values())))
 
 
 def write_graphs(
@@ -68,8 +68,10 @@ def write_graphs(
             )
         splits[split] = file
     _refuse_to_replace_other_files(out, files)
-    with _scratch_in(out) as scratch:
-        draft = scratch / "tables"
+    with lock_out_folder(out), ExitStack() as stack:
+        finish_publishing(out)
+        remove_drafts(out)
+        draft = stack.enter_context(scratch_folder(out)) / "tables"
         counts: Counter[str] = Counter()
         for split, file in splits.items():
             shards = to_shards(stream_dialogue_file(file, counts, reading), split)
@@ -114,12 +116,8 @@ def _work_folder(draft: Path, out: Path, by_split: Mapping[str, GraphSettings]) 
 
 def _fingerprint(turns: Path, by_split: Mapping[str, GraphSettings]) -> str:
     """Digest the turns as they were read, each split's settings, the models and the code."""
-    models = [
-        source_identity(name)
-        for one in by_split.values()
-        for name in (one.spacy_model, one.vectors, one.encoder, one.relevance_encoder)
-        if name
-    ]
+    used = (step.models(one) for step in STEPS.values() for one in by_split.values())
+    models = {source_identity(name) for names in used for name in names if name}
     rules = plugin_digests(EDGE_RULES, {one.edge_rule for one in by_split.values()})
     settings = sorted(by_split.items()), sorted(models), rules, [*map(package_version, _PACKAGES)]
     return work_fingerprint(settings, [turns, *map(Path, (*dialogcore.__path__, *pdc.__path__))])
@@ -162,15 +160,6 @@ def _build_all_steps(
         # Arrow would keep the step's buffers, which the next one's other libraries can't reuse.
         pa.default_memory_pool().release_unused()
     return counts
-
-
-@contextmanager
-def _scratch_in(out: Path) -> Iterator[Path]:
-    with lock_out_folder(out):
-        finish_publishing(out)
-        remove_drafts(out)
-        with scratch_folder(out) as scratch:
-            yield scratch
 
 
 def _refuse_to_replace_other_files(out: Path, files: Sequence[Path]) -> None:

@@ -9,7 +9,7 @@ import typer
 
 from dialogcore.errors import TurnpathError
 from dialogcore.plugins import blaming_plugins
-from turnpath.cli import answers, explain, graphs, rankings, videos, workspace
+from turnpath.cli import graphs, models, workspace
 
 app = typer.Typer(
     help="Dialogues to semantic graphs and reasoning paths in Parquet, and models trained on them.",
@@ -17,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (workspace, graphs, videos, answers, rankings, explain):
+for commands in (workspace, graphs, models):
     app.add_typer(commands.app)
 
 

@@ -18,6 +18,7 @@ from turnpath.cli.options import (
 )
 
 app = typer.Typer()
+Split = Literal["test", "dev"]
 
 
 @app.command()
@@ -41,9 +42,7 @@ def graphs(
 @app.command()
 def evaluate_graphs(
     folder: Annotated[Path, Argument(help="It holds VisPro, LoCoMo, Molweni and CAsT 2020.")],
-    split: Annotated[
-        Literal["test", "dev"], Option(help="The models are fitted to `dev`.")
-    ] = "test",
+    split: Annotated[Split, Option(help="The models are fitted to `dev`.")] = "test",
     encoder: Annotated[str, Option(help="The sentence encoder to compare.")] = (
         "sentence-transformers/all-MiniLM-L6-v2"
     ),

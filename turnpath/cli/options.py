@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import wraps
 from itertools import pairwise
-from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from typer import Option
@@ -18,10 +17,6 @@ from dialogcore.reports.counts import describe_counts
 
 Workers = Annotated[int | None, Option(min=1, help="Worker processes. Default: one for each core.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Features = Annotated[
-    Path | None, Option(help="The folder of the feature folders. Default: that of the dialogues.")
-]
-NoVideo = Annotated[bool, Option("--no-video", help="Answer from the text alone.")]
 Reading = Annotated[ReadOptions, "Reading dialogue files"]
 Plugins = Annotated[
     list[str] | None,
