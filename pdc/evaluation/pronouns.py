@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -45,9 +46,9 @@ class Label:
         return noun is None if self.antecedents is None else noun in self.antecedents
 
 
-@dataclass
-class LabelledDialogue:
+class LabelledDialogue(NamedTuple):
     utterances: list[Utterance]
+    words: dict[_Place, Word]
     labels: list[Label]
 
 
@@ -62,11 +63,8 @@ def read_vispro(path: Path, settings: GraphSettings) -> list[LabelledDialogue]:
             f"{path}: not a VisPro file ({error!r}). Give one of the `.jsonlines` files of "
             "HKUST-KnowComp/Visual_PCR."
         ) from None
-    dialogues = []
-    parsed = _parse([turns for turns, _ in spoken], settings)
-    for utterances, (_, places), pronouns in zip(parsed, spoken, infos, strict=True):
-        words = _by_place(utterances)
-        labels = []
+    dialogues = _parse([turns for turns, _ in spoken], settings)
+    for (_, words, labels), (_, places), pronouns in zip(dialogues, spoken, infos, strict=True):
         for info in pronouns:
             spans = [(places[first], places[last]) for first, last in info["correct_NPs"]]
             inside = {
@@ -79,7 +77,6 @@ def read_vispro(path: Path, settings: GraphSettings) -> list[LabelledDialogue]:
             pronoun = words.get(places[info["current_pronoun"][0]])
             scored = (named and not info["not_discussed"]) or info["reference_type"] == 2
             labels.append(Label(pronoun, inside if named else None, scored))
-        dialogues.append(LabelledDialogue(utterances, labels))
     return dialogues
 
 
@@ -91,17 +88,15 @@ def read_avsd_labels(path: Path, source: Path, settings: GraphSettings) -> list[
         rows.setdefault(row["dialogue_id"], []).append(row)
     spoken = {d["image_id"]: d["dialog"] for d in json.loads(source.read_bytes())["dialogs"]}
     turns = [[Turn(t["question"], t["answer"]) for t in spoken[video]] for video in rows]
-    dialogues = []
-    for utterances, pronouns in zip(_parse(turns, settings), rows.values(), strict=True):
-        words = _by_place(utterances)
-        labels = [
+    dialogues = _parse(turns, settings)
+    for (_, words, labels), pronouns in zip(dialogues, rows.values(), strict=True):
+        labels += [
             Label(
                 words.get((row["turn"], row["role"], row["start"])),
                 {w for w in words.values() if w.text in row["heads"]} if row["heads"] else None,
             )
             for row in pronouns
         ]
-        dialogues.append(LabelledDialogue(utterances, labels))
     return dialogues
 
 
@@ -110,11 +105,9 @@ def read_marked(path: Path, settings: GraphSettings) -> list[LabelledDialogue]:
     lines = [line for line in path.read_text("utf-8").splitlines() if not line.startswith("#")]
     marked = [line.split(" | ") for line in lines if line]
     turns = [[Turn(_MARK.sub(r"\1", message)) for message in messages] for messages in marked]
-    dialogues = []
-    for utterances, messages in zip(_parse(turns, settings), marked, strict=True):
-        words = _by_place(utterances)
+    dialogues = _parse(turns, settings)
+    for (_, words, labels), messages in zip(dialogues, marked, strict=True):
         chains: dict[str, set[Word]] = {}
-        labels = []
         for turn, message in enumerate(messages, start=1):
             for earlier, mark in enumerate(_MARK.finditer(message)):
                 word = words[turn, "question", mark.start() - len("/1") * earlier]
@@ -123,7 +116,6 @@ def read_marked(path: Path, settings: GraphSettings) -> list[LabelledDialogue]:
                     labels.append(Label(word, None if mark[2] == "0" else set(chain)))
                 else:
                     chain.add(word)
-        dialogues.append(LabelledDialogue(utterances, labels))
     return dialogues
 
 
@@ -146,18 +138,18 @@ def _join_vispro(sentences: list[list[str]]) -> tuple[list[Turn], list[_Place]]:
     return turns, places
 
 
-def _parse(dialogues: Sequence[list[Turn]], settings: GraphSettings) -> list[list[Utterance]]:
+def _parse(dialogues: Sequence[list[Turn]], settings: GraphSettings) -> list[LabelledDialogue]:
+    """Parse the dialogues, and give them with no labels yet."""
     transcripts = [Transcript(str(number), turns) for number, turns in enumerate(dialogues)]
     parsed: dict[str, list[Utterance]] = {}
     for shard in to_shards(transcripts, "labelled"):
         tokens = parse_turns(pl.DataFrame(shard["turns"]), settings).tables["tokens"]
         trees = dialogue_trees(pl.DataFrame(conform("tokens", tokens)))
         parsed |= {key[1]: utterances for key, utterances in trees}
-    return [parsed.get(transcript.id, []) for transcript in transcripts]
-
-
-def _by_place(utterances: list[Utterance]) -> dict[_Place, Word]:
-    return {(word.turn, word.role, word.start): word for words in utterances for word in words}
+    return [
+        LabelledDialogue(own, {(w.turn, w.role, w.start): w for words in own for w in words}, [])
+        for own in (parsed.get(transcript.id, []) for transcript in transcripts)
+    ]
 
 
 def evaluate_vispro(path: Path, settings: GraphSettings) -> dict:

@@ -17,14 +17,10 @@ VERSION = 1
 StreamSettings = dict[str, Any]
 _MODEL_SUFFIXES = (".json", ".safetensors", ".bin")
 _FIELDS = {
-    PICTURE: {
-        "encoder": "picture_encoder",
-        "rate": "picture_rate",
-        "frame_size": "frame_size",
-        "grid": "grid",
-    },
-    SOUND: {"encoder": "sound_encoder", "rate": "sound_rate"},
+    PICTURE: ("picture_encoder", "picture_rate", "frame_size", "grid"),
+    SOUND: ("sound_encoder", "sound_rate"),
 }
+"""A stream's record holds these fields, without the stream's name in front."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,7 @@ class FeatureSettings:
         """Give each stream's record. An encoder in a folder is known by its files' checksum."""
         streams = {}
         for stream, fields in _FIELDS.items():
-            record = {key: getattr(self, field) for key, field in fields.items()}
+            record = {name.removeprefix(f"{stream}_"): getattr(self, name) for name in fields}
             if (folder := Path(record["encoder"])).is_dir():
                 record |= {"encoder": str(folder.resolve()), "checksum": _checksum(folder)}
             streams[stream] = record | {"version": VERSION}
@@ -64,7 +60,7 @@ class FeatureSettings:
         values: dict[str, Any] = {}
         for stream, record in streams.items():
             require_known_format("The model", "feature", record["version"], VERSION)
-            values |= {field: record[key] for key, field in _FIELDS[stream].items()}
+            values |= {name: record[name.removeprefix(f"{stream}_")] for name in _FIELDS[stream]}
             folder = Path(record["encoder"])
             if "checksum" in record and _checksum(folder) != record["checksum"]:
                 raise TurnpathError(
