@@ -1,63 +1,48 @@
 """The built-in comparison tables."""
 
+from functools import partial
 from typing import Any
 
 from turnpath.flows.experiments.description import CORPUS, Row, Table
 
+
+def _keys(section: str, **values: Any) -> dict[str, Any]:
+    return {f"{section}.{key}": value for key, value in values.items()}
+
+
+_pdc, _pdc_training = partial(_keys, "pdc.model"), partial(_keys, "pdc.training")
+_stm, _stm_training = partial(_keys, "stm.model"), partial(_keys, "stm.training")
+
 # PDC as its paper has it: paths and graphs, the decoder, and the choice of an answer.
-_STRUCTURE: dict[str, Any] = {
+_STRUCTURE = {
+    **_keys("graph", semantics="compositional", encoder=None),
+    **_pdc(edges="two_way", graph_propagation=True, path_propagation=True, paths="learned"),
+    **_pdc(decoder="mtn", history="all"),
+    **_keys("pdc.search", path_beam_size=1, wrong_paths=False),
     "corpora.reranker": [],
-    "graph.semantics": "compositional",
-    "graph.encoder": None,
-    "pdc.model.decoder": "mtn",
-    "pdc.model.history": "all",
-    "pdc.model.edges": "two_way",
-    "pdc.model.graph_propagation": True,
-    "pdc.model.path_propagation": True,
-    "pdc.model.paths": "learned",
-    "pdc.search.path_beam_size": 1,
-    "pdc.search.wrong_paths": False,
 }
 _PDC = _STRUCTURE | {
-    "pdc.model.copy_history": False,
-    "pdc.model.turn_vectors": "with_positions",
-    "pdc.training.generate_with_dropout": True,
-    "pdc.training.ema_decay": 0,
-    "pdc.training.frozen_layers": 0,
-    "pdc.training.freeze_embeddings": False,
+    **_pdc(copy_history=False, turn_vectors="with_positions"),
+    **_pdc_training(generate_with_dropout=True, ema_decay=0),
+    **_pdc_training(frozen_layers=0, freeze_embeddings=False),
 }
-_STM = {
-    "stm.model.name": "stm",
-    "stm.model.encoder": "gru",
-    "stm.model.max_turns": 9,
-    "stm.model.linked_turns": 0,
-    "stm.model.language_model": None,
-}
+_STM = _stm(name="stm", encoder="gru", max_turns=9, linked_turns=0, language_model=None)
 _HYBRID = _STM | {
-    "stm.model.name": "hybrid",
-    "stm.model.encoder": "pretrained",
-    "stm.model.shared_encoder": True,
-    "stm.model.max_turns": 30,
-    "stm.model.dropout": 0.1,
-    "stm.training.examples_per_batch": 96,
-    "stm.training.negatives": 64,
+    **_stm(name="hybrid", encoder="pretrained", shared_encoder=True, max_turns=30, dropout=0.1),
+    **_stm_training(examples_per_batch=96, negatives=64),
 }
-_NO_GRAPH = {"pdc.model.graph_propagation": False}
-_NO_PATH = {"pdc.model.path_propagation": False}
+_NO_GRAPH = _pdc(graph_propagation=False)
+_NO_PATH = _pdc(path_propagation=False)
 _TEMPORAL = {"pdc.model.edges": "temporal", **_NO_PATH}
 _GLOBAL, _FULL = ({"graph.semantics": semantics} for semantics in ("global", "full"))
-_RANDOM = Row("random", {"pdc.model.paths": "random"})
-_LATEST_LINK = Row("the latest turn that the question links to", {"pdc.model.paths": "latest_link"})
+_RANDOM = Row("random", _pdc(paths="random"))
+_LATEST_LINK = Row("the latest turn that the question links to", _pdc(paths="latest_link"))
 # The STM paper trains DAM on one wrong response for each right one.
-_ONE_TO_ONE = {"stm.training.negatives": 1}
+_ONE_TO_ONE = _stm_training(negatives=1)
 
 
 def _last(turns: int) -> Row:
-    return Row(f"last {turns}", {"pdc.model.paths": "last", "pdc.model.last_turns": turns})
-
-
-def _stm(**keys: Any) -> dict[str, Any]:
-    return {f"stm.model.{key}": value for key, value in keys.items()}
+    return Row(f"last {turns}", _pdc(paths="last", last_turns=turns))
 
 
 TABLES = {
@@ -88,7 +73,7 @@ TABLES = {
             "beam": Row("learned, beam search", {"pdc.search.path_beam_size": 5}),
             "oracle": Row(
                 "ORACLE, from the first reference",
-                {"pdc.training.decoder_path": "ground_truth"},
+                _pdc_training(decoder_path="ground_truth"),
                 oracle=True,
             ),
             "random": _RANDOM,
@@ -98,7 +83,7 @@ TABLES = {
     ),
     "pdc-paths": Table(
         "answers_by_history",
-        _STRUCTURE | {"pdc.model.captions": "none"},
+        _STRUCTURE | _pdc(captions="none"),
         against="pdc",
         rows={
             "pdc": Row("PDC, learned paths"),
@@ -107,12 +92,9 @@ TABLES = {
             "random": _RANDOM,
             "last_2": _last(2),
             "latest_link": _LATEST_LINK,
-            "relevance": Row(
-                "the 2 most relevant turns",
-                {"pdc.model.paths": "relevance", "pdc.model.last_turns": 2},
-            ),
+            "relevance": Row("the 2 most relevant turns", _pdc(paths="relevance", last_turns=2)),
             "path_only": Row(
-                "learned, and no other turn is read", {"pdc.model.history": "path"} | _NO_GRAPH
+                "learned, and no other turn is read", _pdc(history="path") | _NO_GRAPH
             ),
         },
     ),
@@ -132,18 +114,13 @@ TABLES = {
             "contextual": Row(
                 "contextual sub-nodes", {"graph.encoder": "sentence-transformers/all-MiniLM-L6-v2"}
             ),
-            "copy_history": Row(
-                "copying from history",
-                {"pdc.model.copy_words": True, "pdc.model.copy_history": True},
-            ),
-            "no_positions": Row(
-                "turn vectors without positions", {"pdc.model.turn_vectors": "words"}
-            ),
+            "copy_history": Row("copying from history", _pdc(copy_words=True, copy_history=True)),
+            "no_positions": Row("turn vectors without positions", _pdc(turn_vectors="words")),
             "no_dropout": Row(
-                "training paths without dropout", {"pdc.training.generate_with_dropout": False}
+                "training paths without dropout", _pdc_training(generate_with_dropout=False)
             ),
-            "averaged": Row("averaged weights", {"pdc.training.ema_decay": 0.99}),
-            "pretrained": Row("pretrained decoder", {"pdc.model.decoder": "pretrained"}),
+            "averaged": Row("averaged weights", _pdc_training(ema_decay=0.99)),
+            "pretrained": Row("pretrained decoder", _pdc(decoder="pretrained")),
         },
     ),
     "stm-1": Table(
@@ -171,9 +148,9 @@ TABLES = {
         against="hybrid",
         rows={
             "hybrid": Row("hybrid"),
-            "frozen": Row("frozen encoder", {"stm.training.encoder_learning_rate": 0}),
+            "frozen": Row("frozen encoder", _stm_training(encoder_learning_rate=0)),
             "last_9": Row("last 9 turns", _stm(max_turns=9)),
-            "few_negatives": Row("7 negatives", {"stm.training.negatives": 7}),
+            "few_negatives": Row("7 negatives", _stm_training(negatives=7)),
             "rescored": Row(
                 "rescored by a language model",
                 _stm(language_model="HuggingFaceTB/SmolLM2-135M-Instruct"),
@@ -181,7 +158,7 @@ TABLES = {
             "stm_pretrained": Row(
                 "STM(pretrained)",
                 _stm(name="stm", max_turns=9, dropout=0.2)
-                | {"stm.training.examples_per_batch": 32, "stm.training.negatives": 7},
+                | _stm_training(examples_per_batch=32, negatives=7),
             ),
         },
     ),

@@ -13,10 +13,10 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, Pending, State
 
 from dialogcore.plugins import blaming_plugins
-from turnpath.flows.runtime.crashes import watched
+from turnpath.flows.runtime.history import watched
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.lifetime import LAUNCHER_VARIABLE, noting_interrupts
-from turnpath.flows.runtime.reporting import finish_progress, start_progress
+from turnpath.flows.runtime.reporting import finish_progress, stage_progress
 
 _PARENT_VARIABLE = "TURNPATH_PARENT_FLOW_RUN"
 
@@ -53,7 +53,7 @@ def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
     @flow(name=name.partition("@")[0], flow_run_name=name, persist_result=False)
     def named() -> None:
         with watched(flow_run.id), blaming_plugins():
-            start_progress()
+            stage_progress()
             run(job)
             finish_progress()
 

@@ -21,6 +21,9 @@ from prefect.runtime import flow_run
 from dialogcore.reports.counts import count_title
 from dialogcore.storage.files import write_json
 
+# In seconds. A run's page asks for news every five, and shows the first 50 lines of its log.
+_INTERVALS = {"bar": 5, "log": 60}
+
 
 def tell(message: str) -> None:
     print(message, flush=True)
@@ -59,36 +62,32 @@ def _artifact_key(title: str) -> str:
     return re.sub("[^a-z0-9]+", "-", f"{flow_run.name} {title}".lower())
 
 
-class Pace:
-    def __init__(self) -> None:
-        self._start: tuple[int, float] | None = None
+@dataclass
+class Progress:
+    """How far a job is, and when that was last reported in each way."""
+
+    start: tuple[int, float] | None = None
+    reported: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def describe(self, done: int, total: int, units: str, now: float) -> list[str]:
         """Give how much is done and, once that has grown, the time left. `now` is in seconds.
 
         What was done before the first call, as by an interrupted run, doesn't count for the pace.
         """
-        self._start = self._start or (done, now)
-        before, started = self._start
+        self.start = self.start or (done, now)
+        before, started = self.start
         phrases = [f"{done:,} of {total:,} {units} done"]
         if before < done < total:
             seconds = (now - started) / (done - before) * (total - done)
             phrases.append(f"about {_duration(seconds)} left")
         return phrases
 
-
-@dataclass
-class Throttle:
-    """Lets a report through after `seconds`, or sooner if another tenth of the job is done."""
-
-    seconds: float
-    _share: float = 0
-    _time: float = -math.inf
-
-    def is_due(self, share: float, now: float) -> bool:
-        if now - self._time < self.seconds and share - self._share < 0.1:
+    def is_due(self, way: str, share: float, now: float) -> bool:
+        """Let a report through after its interval, or sooner if another tenth is done."""
+        last_share, last_time = self.reported.get(way, (0, -math.inf))
+        if now - last_time < _INTERVALS[way] and share - last_share < 0.1:
             return False
-        self._share, self._time = share, now
+        self.reported[way] = share, now
         return True
 
 
@@ -99,46 +98,29 @@ def _duration(seconds: float) -> str:
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
 
 
-@dataclass
-class _Progress:
-    bar: UUID
-    pace: Pace = field(default_factory=Pace)
-    # A run's page asks for news every five seconds, and shows the first 50 lines of its log.
-    updates: Throttle = field(default_factory=lambda: Throttle(seconds=5))
-    log_lines: Throttle = field(default_factory=lambda: Throttle(seconds=60))
-    has_tags: bool = False
-
-
 @cache
-def _progress() -> _Progress:
-    """Give the one bar of this process, which runs one stage."""
-    return _Progress(cast(UUID, create_progress_artifact(0, _artifact_key("progress"))))
+def stage_progress() -> tuple[Progress, UUID]:
+    """Give the progress and the bar of this process's one stage. The first call shows the bar."""
+    return Progress(), cast(UUID, create_progress_artifact(0, _artifact_key("progress")))
 
 
-def start_progress() -> None:
-    _progress()
-
-
-def report_progress(done: int, total: int, units: str) -> None:
+def report_progress(done: int, total: int, units: str = "steps") -> None:
     """Update the bar, tags and log if due. It is cheap enough for every training step."""
     if done >= total:
         return
-    progress, now, share = _progress(), time.monotonic(), done / total
-    phrases = progress.pace.describe(done, total, units, now)
-    if progress.updates.is_due(share, now):
-        update_progress_artifact(progress.bar, 100 * share, ", ".join(phrases))
+    (progress, bar), now, share = stage_progress(), time.monotonic(), done / total
+    phrases = progress.describe(done, total, units, now)
+    if progress.is_due("bar", share, now):
+        update_progress_artifact(bar, 100 * share, ", ".join(phrases))
         _set_tags(phrases)
-    if progress.log_lines.is_due(share, now):
+    if progress.is_due("log", share, now):
         get_run_logger().info("%s", ", ".join(phrases))
 
 
-def report_steps(done: int, total: int) -> None:
-    report_progress(done, total, "steps")
-
-
 def finish_progress() -> None:
-    update_progress_artifact(_progress().bar, 100, "Finished")
-    if _progress().has_tags:
+    progress, bar = stage_progress()
+    update_progress_artifact(bar, 100, "Finished")
+    if progress.reported:
         _set_tags([])
 
 
@@ -146,4 +128,3 @@ def _set_tags(tags: list[str]) -> None:
     """Set the run's tags, which unlike artifacts show in the list of runs and are refreshed."""
     with get_client(sync_client=True) as client:
         client.update_flow_run(UUID(flow_run.id), tags=tags)
-    _progress().has_tags = bool(tags)

@@ -20,9 +20,8 @@ import httpx
 from filelock import FileLock
 
 from dialogcore.errors import TurnpathError
-from turnpath.flows.runtime.crashes import RUNS_VARIABLE, try_lock
+from turnpath.flows.runtime.history import RUNS_VARIABLE, discard_damaged_database, try_lock
 from turnpath.flows.runtime.lifetime import dvc_process
-from turnpath.flows.runtime.prefect_database import discard_damaged_database
 from turnpath.flows.workspace import layout
 
 # The first start builds the database, which can take a minute on a busy machine.

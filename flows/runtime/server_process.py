@@ -14,9 +14,13 @@ from starlette.responses import RedirectResponse
 from starlette.routing import Route
 
 from dialogcore.runtime.start_up import loading_libraries
-from turnpath.flows.runtime.crashes import RUNS_VARIABLE, close_earlier_runs, monitor_runs
+from turnpath.flows.runtime.history import (
+    RUNS_VARIABLE,
+    close_earlier_runs,
+    create_database,
+    monitor_runs,
+)
 from turnpath.flows.runtime.lifetime import wait_for_an_exit
-from turnpath.flows.runtime.prefect_database import create_database
 
 _GRACE_SECONDS = 20
 # Of the UI that Prefect keeps. Its dashboard shows no run that starts after the page was loaded.

@@ -36,14 +36,9 @@ class DataFlags:
     def __post_init__(self) -> None:
         if self.noesis_task and not self.noesis:
             raise TurnpathError("--noesis-task picks files in a folder. Add --noesis FOLDER.")
-        if self.features and not (self.avsd or self.dialogues):
-            raise TurnpathError(
-                "--features are those of the dialogues' videos. Add --avsd FOLDER or --dialogues."
-            )
-        if self.videos and not (self.avsd or self.dialogues):
-            raise TurnpathError(
-                "--videos are those that dialogues are about. Add --avsd FOLDER or --dialogues."
-            )
+        if (self.features or self.videos) and not (self.avsd or self.dialogues):
+            flag = "--features" if self.features else "--videos"
+            raise TurnpathError(f"{flag} belong to dialogues. Add --avsd FOLDER or --dialogues.")
         if self.reading != ReadOptions() and not self.dialogues:
             raise TurnpathError("The flags that name fields and roles need --dialogues FILE.")
 
@@ -138,6 +133,6 @@ def plugins_as_written(plugins: Sequence[str], workspace: Path) -> list[str]:
 
 
 def _as_written(source: Path, workspace: Path) -> Path:
-    """Data inside the workspace is named from its root, so that the two can move together."""
+    """Give a path from the workspace's root if it lies inside, so that the two move together."""
     source, root = source.resolve(), workspace.resolve()
     return source.relative_to(root) if root in source.parents else source

@@ -97,7 +97,7 @@ def init_workspace(folder: Path, preset: str, flags: DataFlags) -> list[str]:
 
 
 def _has_commits(folder: Path) -> bool:
-    """DVC's experiments and DVCLive both need one."""
+    """Say whether the repository has a commit, which DVC's experiments and DVCLive need."""
     head = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], cwd=folder, capture_output=True)
     return head.returncode == 0
 

@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from dialogcore.readers.noesis import read_pool
 from dialogcore.runtime.batch_sizes import BATCH_TOKENS
 from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.runtime.devices import choose_device
@@ -26,7 +25,7 @@ from dialogcore.text.tfidf import TfIdfIndex
 from stm.data.batching import pad
 from stm.data.examples import Corpus, to_corpus
 from stm.data.words import words_of
-from stm.inference.ranking import Ranked, ensemble_scores, load_with_shard, to_rankings
+from stm.inference.ranking import Ranked, ensemble_scores, to_rankings
 from stm.model.folder import Model
 from stm.model.hybrid.network import HybridSTM
 
@@ -185,13 +184,3 @@ def rank_in_pool(
         return to_rankings(tables, named, counts)
 
     return blaming_dialogue(rank, shard)
-
-
-def load_and_rank_in_pool(
-    name: str, tables: Path, model: Path, graphs: Path, pool: Path, shortlist: int, cache: Path
-) -> Ranked:
-    """Do `rank_in_pool` on the shard `name` in a worker, which is sent only paths."""
-    members, shard = load_with_shard(model, tables, name, graphs)
-    candidates = read_pool(pool)
-    index = PoolIndex(members, list(candidates.values()), cache)
-    return rank_in_pool(members, index, list(candidates), shortlist, shard)

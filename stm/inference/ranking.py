@@ -17,7 +17,7 @@ from dialogcore.runtime.devices import choose_device
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.storage.files import published_file
 from dialogcore.storage.schemas import NONE
-from stm.data.examples import Choice, Corpus, choice_corpus, read_shard, to_corpus
+from stm.data.examples import Choice, Corpus, choice_corpus, to_corpus
 from stm.inference.scores import score_examples
 from stm.model.folder import Model, load_models
 
@@ -65,21 +65,6 @@ class Ranking(NamedTuple):
 
 Ranked = tuple[list[Ranking], Mapping[str, int]]
 """Rankings in file order, and counts of them and of what was left unread."""
-
-
-def load_and_rank(name: str, tables: Path, model: Path, graphs: Path, texts: Path) -> Ranked:
-    """Load a model and the shard `name`, and rank it. `texts` is a file from `write_texts`."""
-    members, shard = load_with_shard(model, tables, name, graphs)
-    return rank_tables(members, map_texts(texts), shard)
-
-
-def load_with_shard(
-    model: Path, tables: Path, name: str, graphs: Path
-) -> tuple[list[Model], dict[str, pa.Table]]:
-    """Give a model's members and the shard `name`, which has `edges` if they read linked turns."""
-    members = load_models(model)
-    linked = any(member.network.config.linked_turns for member in members)
-    return members, read_shard(tables, name, graphs if linked else None)
 
 
 def rank_tables(members: Sequence[Model], texts: pa.Array, shard: Mapping[str, pa.Table]) -> Ranked:

@@ -167,6 +167,19 @@ def test_threshold_reruns_nothing_before_links(workspace):
     wait_until(lambda: not processes_in(workspace))
 
 
+def test_a_model_with_no_graph_or_path_trains_and_answers_whatever_the_threshold(workspace):
+    edit(workspace / "params.yaml", "_propagation: true", "_propagation: false")
+    edit(workspace / "params.yaml", r"\bepochs: 5", "epochs: 1")
+    for threshold, stages in ((0.5, {"train-pdc", "answer"}), (0.6, set())):
+        edit(workspace / "params.yaml", r" threshold: .*", f" threshold: {threshold}")
+        assert stages_run(run("dvc", "repro", "answer", cwd=workspace).stdout) == stages
+    validated = run("dvc", "repro", "validate-pdc", cwd=workspace).stdout
+    assert stages_run(validated) == {"links", "paths", "validate-pdc"}
+    features = ("--features", "inputs/_video_features/avsd")
+    run("turnpath", "answer", "models/pdc", TEST_FILE, "--out", "r.json", *features, cwd=workspace)
+    assert (workspace / "r.json").read_text() == (workspace / "results/avsd/dstc7.json").read_text()
+
+
 def test_a_fresh_clone_pulls_tables_and_models(workspace, tmp_path):
     run("dvc", "remote", "add", "--default", "store", tmp_path / "a store", cwd=workspace)
     run("dvc", "push", cwd=workspace)

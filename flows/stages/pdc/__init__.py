@@ -62,7 +62,7 @@ def _read_features(job: Job) -> Files:
 
 @stage(model="pdc", is_flow=False)
 def _digest_pdc_data(job: Job) -> Files:
-    """PDC's stages depend on these digests, and so on just the tables and splits that they read."""
+    # PDC's stages depend on these digests, and so on just the tables and splits that they read.
     at, no_graph = job.pdc, dict.fromkeys(_PROPAGATION, "false")
     return Files(
         deps=[job.inputs, at.features, *tables(job.tables, "dialogues turns")],
@@ -91,7 +91,7 @@ def _train_pdc(job: Job) -> Files:
     installed=stm_sources,
 )
 def _train_reranker(job: Job) -> Files:
-    """Its digest lands in `inference_inputs`, so answering waits for it only if it exists."""
+    # Its digest lands in `inference_inputs`, so answering waits for it only if it exists.
     keys = [*own_keys(job, "train", "valid"), "pdc.model.captions", "pdc.training.held_out_share"]
     model, metrics, digest = job.pdc.reranker
     return Files([job.pdc.text_digest], [*keys, "stm"], **training_outputs(model, metrics, digest))
@@ -103,7 +103,7 @@ def _answering(job: Job) -> list[Path]:
 
 @stage(model="pdc", **_ANSWERS_AND_SCORES)
 def _validate_pdc(job: Job) -> Files:
-    """Any model's paths are scored against the graph's true ones."""
+    # Any model's paths are scored against the graph's true ones.
     at, graph = job.pdc, tables(job.tables, "links edges paths")
     return Files(
         deps=[*_answering(job), at.text_digest, at.training_digest, *graph],

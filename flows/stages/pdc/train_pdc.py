@@ -10,7 +10,7 @@ from pdc.data.dialogues import training_tables
 from pdc.model.folder import save_model
 from pdc.training import train
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.reporting import report_figures, report_steps, tell
+from turnpath.flows.runtime.reporting import report_figures, report_progress, tell
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.stages.pdc.inputs import (
     feature_settings,
@@ -51,7 +51,7 @@ def run(job: Job) -> None:
         if any(work.iterdir()):
             tell("Resuming from the last checkpoint.")
         bar = sys.stdout.isatty()
-        trained = train(training, validation, model, config, work, on_epoch, bar, report_steps)
+        trained = train(training, validation, model, config, work, on_epoch, bar, report_progress)
         if trained.turns_cut:
             tell(f"{trained.turns_cut:,} turns had a longer history than the model reads.")
         if trained.texts_cut:

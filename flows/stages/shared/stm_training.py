@@ -13,7 +13,7 @@ from stm.data.examples import Corpus
 from stm.model.folder import save_models
 from stm.training import train
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.reporting import report_figures, report_steps, tell
+from turnpath.flows.runtime.reporting import report_figures, report_progress, tell
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.stages.shared.curves import epoch_logger
 
@@ -51,7 +51,9 @@ def train_and_save(
         if any(work.rglob("*.ckpt")):
             tell("Resuming from the last checkpoint.")
         in_terminal = sys.stdout.isatty()
-        trained = train(*corpora, model, config, vectors, work, on_epoch, in_terminal, report_steps)
+        trained = train(
+            *corpora, model, config, vectors, work, on_epoch, in_terminal, report_progress
+        )
         trained.training |= record
         save_models([trained], out)
         write_json(metrics / "metrics.json", trained.training["best"])

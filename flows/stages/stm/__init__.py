@@ -32,7 +32,7 @@ def _candidates(job: Job) -> Files:
 
 @stage(model="stm", is_main_only=True)
 def _conversations(job: Job) -> Files:
-    """It exists only if `corpora.graphs` lists its output."""
+    # In dvc.yaml, it exists only if `corpora.graphs` lists its output.
     outs = tables(layout.CONVERSATIONS, _TURNS)
     return Files(tables(job.stm.tables, _TURNS), outs=outs, metrics=[job.metrics()])
 

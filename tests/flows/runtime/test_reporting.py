@@ -1,8 +1,8 @@
-from turnpath.flows.runtime.reporting import Pace, Throttle
+from turnpath.flows.runtime.reporting import Progress
 
 
 def test_the_time_left_follows_the_pace_since_resuming():
-    pace = Pace()
+    pace = Progress()
     assert pace.describe(1000, 3000, "steps", now=50) == ["1,000 of 3,000 steps done"]
     assert pace.describe(1010, 3000, "steps", now=80)[1] == "about 1 h 40 min left"
     assert pace.describe(2000, 3000, "steps", now=650)[1] == "about 10 min left"
@@ -10,6 +10,6 @@ def test_the_time_left_follows_the_pace_since_resuming():
 
 
 def test_reports_come_by_time_and_by_share():
-    throttle = Throttle(seconds=5)
+    progress = Progress()
     reports = [(0, 0), (0.01, 1), (0.02, 5), (0.03, 6), (0.2, 7), (0.21, 11)]
-    assert [throttle.is_due(*report) for report in reports] == [1, 0, 1, 0, 1, 0]
+    assert [progress.is_due("bar", *report) for report in reports] == [1, 0, 1, 0, 1, 0]
