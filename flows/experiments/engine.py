@@ -141,9 +141,6 @@ def plan_runs(request: Request, rows: Sequence[str]) -> list[Run]:
             params = changed_params(content, changes, Path(f"params.yaml with row {row}"))
             # Even a default, once written into params.yaml, would make DVC run a stage again.
             differing = {k: x for k, x in dotted_values(params).items() if x != before[k]}
-            if layout.CONVERSATIONS.name in differing.get("corpora.graphs", ()):
-                # dvc.yaml has the stage of that name for just this list.
-                differing["corpora.graphs"] = request.params.graphs_with_conversations()
             _require_paths(row, params, differing)
             suffix = "" if seed in (None, before[table.seed_key]) else f".seed{seed}"
             runs.append(Run(row, suffix, params, differing | paths_from_anywhere(params)))

@@ -7,8 +7,11 @@ from typing import Any
 
 from ruamel.yaml.comments import CommentedMap
 
+from turnpath.flows.workspace.layout import CONVERSATIONS
 from turnpath.flows.workspace.params import Params
 from turnpath.flows.workspace.params_file import parse_params
+
+_GRAPHS = "corpora.graphs"
 
 
 def dotted_values(params: Params) -> dict[str, Any]:
@@ -30,8 +33,10 @@ def _leaves(node: Any, prefix: str) -> Iterator[tuple[str, Any]]:
 def changed_params(content: Any, changes: Mapping[str, Any], file: Path) -> Params:
     """Parse the `content` of params.yaml with changes by dotted key. A fault names `file`."""
     changed = deepcopy(content)
-    if changes.get("stm.model.linked_turns"):
-        changes = {"corpora.graphs": parse_params(content).graphs_with_conversations(), **changes}
+    is_listed = isinstance(listed := changes.get(_GRAPHS), list) and CONVERSATIONS.name in listed
+    if is_listed or changes.get("stm.model.linked_turns"):
+        # dvc.yaml can build the graphs of linked turns only with this very list.
+        changes = {**changes, _GRAPHS: parse_params(content).graphs_with_conversations()}
     for key, value in changes.items():
         section, name = _place(changed, key)
         section[name] = _unlocated(value)

@@ -59,6 +59,8 @@ class Stage:
     """If set, it runs for each split under the first of these keys that a corpus's section has."""
     is_main_only: bool = False
     """Whether only the first corpus of its model has it."""
+    graphs: Callable[[Params], list[str]] | None = None
+    """If set, it exists only while `corpora.graphs` is the list that this gave for dvc.yaml."""
     packages: Sequence[str] = ()
     """Libraries whose version can change its output."""
     installed: Callable[[Params], list[Any]] = lambda params: []

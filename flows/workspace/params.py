@@ -142,7 +142,8 @@ class Params(Section):
 
     def graphs_with_conversations(self) -> list[str]:
         """Give `corpora.graphs` as it is, or would be, with the graphs of STM's contexts."""
-        return list(dict.fromkeys([*self.corpora.graphs, CONVERSATIONS.name]))
+        listed, name = self.corpora.graphs, CONVERSATIONS.name
+        return listed if name in listed else [*listed, name]
 
     def start_models(self) -> dict[str, Path]:
         """Give the folders of the models to fine-tune, by their dotted keys."""

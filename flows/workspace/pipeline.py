@@ -48,9 +48,9 @@ def _entries(stage: Stage, params: Params) -> Iterator[tuple[str, dict[str, Any]
             lookup = _lookup(files.conditional_deps, stand_in=own)
             body["deps"] += [f"${{item.reads.{key}}}" for key in lookup if "$" not in key]
             yield name, {"matrix": {"corpus": foreach, "reads": [lookup]}, **body}
-        elif name == layout.CONVERSATIONS.name:
+        elif stage.graphs:
             # Unless the second key replaces the first, the empty list leaves no stage.
-            wanted = f"graphs {params.graphs_with_conversations()}"
+            wanted = f"graphs {stage.graphs(params)}"
             yield name, {"matrix": {wanted: [], "graphs ${corpora.graphs}": foreach}, **body}
         else:
             yield name, {"foreach": foreach, "do": body}
@@ -126,9 +126,11 @@ def _structure(params: Params) -> dict[str, Any]:
 def require_current_pipeline(params: Params) -> None:
     """Refuse to go on if the corpora have changed since dvc.yaml was written."""
     stages = YAML(typ="safe").load(layout.PIPELINE.read_bytes())["stages"]
-    name, graphs = layout.CONVERSATIONS.name, params.corpora.graphs
-    lacks_stage = name in graphs and f"graphs {graphs}" not in stages.get(name, {}).get(
-        "matrix", ()
+    graphs = params.corpora.graphs
+    lacks_stage = any(
+        f"graphs {graphs}" not in stages.get(name, {}).get("matrix", ())
+        for name, stage in STAGES.items()
+        if stage.graphs and stage.graphs(params) == graphs
     )
     if lacks_stage or stages["fingerprints"].get("meta") != _structure(params):
         raise TurnpathError(

@@ -15,6 +15,7 @@ from turnpath.flows.stages.declaration import (
     training_outputs,
 )
 from turnpath.flows.workspace import layout
+from turnpath.flows.workspace.params import Params
 
 _TURNS = "dialogues turns"
 _EXAMPLES = f"{_TURNS} candidates options"
@@ -30,9 +31,8 @@ def _candidates(job: Job) -> Files:
     return Files([job.inputs, *turns], own_keys(job, "files"), outs, metrics)
 
 
-@stage(model="stm", is_main_only=True)
+@stage(model="stm", is_main_only=True, graphs=Params.graphs_with_conversations)
 def _conversations(job: Job) -> Files:
-    # In dvc.yaml, it exists only if `corpora.graphs` lists its output.
     outs = tables(layout.CONVERSATIONS, _TURNS)
     return Files(tables(job.stm.tables, _TURNS), outs=outs, metrics=[job.metrics()])
 

@@ -16,7 +16,6 @@ from turnpath.flows.runtime.reporting import report_counts
 from turnpath.flows.runtime.resume import work_folder
 from turnpath.flows.runtime.shards import run_shards
 from turnpath.flows.stages.stm.rank_shard import TEXTS, rank_shard
-from turnpath.flows.workspace import layout
 
 
 def run(job: Job) -> None:
@@ -26,7 +25,8 @@ def run(job: Job) -> None:
 def rank_split(job: Job, model: Path, split: str, out: Path) -> None:
     tables, corpus = job.stm.tables, job.corpus if isinstance(job.corpus, WithCandidates) else None
     pool = (corpus.pool, corpus.shortlist) if corpus and corpus.pool else None
-    inputs = [model, layout.CONVERSATIONS, *(tables / table for table in TRAINING_TABLES)]
+    inputs = [model, *(tables / table for table in TRAINING_TABLES)]
+    inputs += filter(None, [job.params.linked_graphs])
     # The stage's fingerprint covers the pool.
     with work_folder(job, split, inputs) as work:
         if pool:

@@ -170,6 +170,7 @@ def test_a_workspaces_stages_check_rank_and_score_against_its_pool(tmp_path, mon
     job = SimpleNamespace(
         item="test", corpus=corpus, corpus_as=lambda kind: corpus, stm=paths, inputs=tmp_path
     )
+    job.params = SimpleNamespace(linked_graphs=None)
     monkeypatch.setattr(rank, "work_folder", lambda *_: nullcontext(tmp_path))
     monkeypatch.setattr(rank, "run_shards", lambda work, *_: [work("part-test-00000")])
     for name in ("report_figures", "tell"):
