@@ -21,6 +21,7 @@ _LEFT_OUT = {
     *(f"dialogcore.runtime.{name}" for name in ("blame", "progress", "start_up", "workers")),
     "dialogcore.errors",
     "dialogcore.plugins",
+    "dialogcore.runtime.code_digest",
     "dialogcore.runtime.resume",
 }
 
