@@ -52,15 +52,14 @@ def has_preloaded_workers() -> bool:
 
 
 @contextmanager
-def worker_pool(count: int, own_gpus: bool = False) -> Iterator[ProcessPoolExecutor]:
+def worker_pool(count: int, gpus: int = 0) -> Iterator[ProcessPoolExecutor]:
     """After a failure, the jobs that have begun are finished and the others are dropped.
 
-    With `own_gpus`, each worker sees only one GPU, so there must be at least `count` of them.
+    With a number of `gpus`, the workers are spread over them, and each sees only its own.
     """
     context = multiprocessing.get_context("forkserver" if has_preloaded_workers() else "spawn")
-    gpus_taken = context.Value("i", 0) if own_gpus else None
     with _worker_environment():
-        pool = ProcessPoolExecutor(count, context, _start_worker, (gpus_taken,))
+        pool = ProcessPoolExecutor(count, context, _start_worker, (context.Value("i", 0), gpus))
         try:
             yield pool
         except BrokenProcessPool:
@@ -87,17 +86,17 @@ def _worker_environment() -> Iterator[None]:
         os.environ.update(before)
 
 
-def _take_a_gpu(taken: "Synchronized[int]") -> None:
+def _take_a_gpu(started: "Synchronized[int]", gpus: int) -> None:
     """CUDA reads this variable when it is first used. The user's own list of GPUs is kept to."""
-    with taken.get_lock():
-        number, taken.value = taken.value, taken.value + 1
+    with started.get_lock():
+        number, started.value = started.value % gpus, started.value + 1
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[number] if visible else str(number)
 
 
-def _start_worker(gpus_taken: "Synchronized[int] | None") -> None:
-    if gpus_taken is not None:
-        _take_a_gpu(gpus_taken)
+def _start_worker(started: "Synchronized[int]", gpus: int) -> None:
+    if gpus:
+        _take_a_gpu(started, gpus)
     collect_rarely()
     # On import Polars takes over Ctrl-C, and a worker would then go on to the end of its job.
     import polars  # noqa: F401

@@ -57,6 +57,7 @@ def run_named_shards(
     work: Path,
     is_small: bool,
     gpus: int | None = None,
+    workers_per_gpu: int = 1,
 ) -> Iterator[Any]:
     """Do as `run_shards` for shards of any kind. A job that `is_small` starts no workers."""
     waiting = unfinished_shards(work, shards)
@@ -64,7 +65,8 @@ def run_named_shards(
         tell(f"Resuming with {finished:,} of {len(shards):,} shards finished.")
     report_progress(finished, len(shards), "shards")
     marked = partial(run_and_mark, job, work)
-    with _runner(marked, len(waiting), is_small or len(waiting) <= 1, gpus) as submit:
+    most_workers = min(len(waiting), gpus * workers_per_gpu) if gpus else len(waiting)
+    with _runner(marked, most_workers, is_small or len(waiting) <= 1, gpus) as submit:
         waits = [submit(shard) for shard in waiting]
         for wait in with_progress(waits, len(waits), str(flow_run.name)):
             wait()
@@ -74,7 +76,7 @@ def run_named_shards(
 
 
 @contextmanager
-def _runner(job: _Job, shards: int, is_small: bool, gpus: int | None) -> Iterator[_Submit]:
+def _runner(job: _Job, most_workers: int, is_small: bool, gpus: int | None) -> Iterator[_Submit]:
     if address := os.environ.get("TURNPATH_RAY_ADDRESS"):
         with ray_runner(address, uses_gpu=gpus is not None) as cluster:
             yield lambda shard: cluster.submit(_task(_in_this_workspace(job), shard), {}).result
@@ -84,9 +86,9 @@ def _runner(job: _Job, shards: int, is_small: bool, gpus: int | None) -> Iterato
         yield partial(_task, job)
         return
     # Prefect's own process pool would import Prefect again in every worker of every stage.
-    count = worker_count(min(shards, gpus or shards))
+    count = worker_count(most_workers)
     with (
-        worker_pool(count, bool(gpus)) as pool,
+        worker_pool(count, gpus or 0) as pool,
         ThreadPoolTaskRunner[Any](count) as threads,
     ):
 

@@ -73,7 +73,9 @@ def _encode(job: Job, store: FeatureFolder, videos: Mapping[str, Path]) -> Count
     is_small = sum(path.stat().st_size for path in videos.values()) < _SMALL_BYTES
     encode = partial(encode_shard, shards=shards, store=store)
     with work_folder(job, (store, keys), []) as work:
-        for own, bad in run_named_shards(encode, list(shards), work, is_small, gpu_count()):
+        # Decoding takes a core, so one worker would leave its GPU mostly idle.
+        done = run_named_shards(encode, [*shards], work, is_small, gpu_count(), workers_per_gpu=4)
+        for own, bad in done:
             counts.update(own)
             faults += bad
     require_no_faults(faults, "The other videos' features are kept for the next `dvc repro`.")

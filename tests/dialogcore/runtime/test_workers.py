@@ -22,10 +22,13 @@ def visible_gpus(folder):
     return os.environ["CUDA_VISIBLE_DEVICES"]
 
 
-@pytest.mark.parametrize(("visible", "taken"), [("", {"0", "1"}), ("5,GPU-ab,7", {"5", "GPU-ab"})])
-def test_each_worker_sees_a_gpu_of_its_own(visible, taken, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("visible", "gpus", "taken"),
+    [("", 2, {"0", "1"}), ("5,GPU-ab,7", 3, {"5", "GPU-ab"}), ("5", 1, {"5"})],
+)
+def test_workers_are_spread_over_the_gpus(visible, gpus, taken, tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    with worker_pool(2, own_gpus=True) as pool:
+    with worker_pool(2, gpus) as pool:
         assert set(pool.map(visible_gpus, [tmp_path] * 2, timeout=120)) == taken
 
 
