@@ -4,24 +4,42 @@ They need only the models' own libraries, so this file has its own fixtures.
 """
 
 import copy
+import random
+import threading
 from contextlib import contextmanager
+from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 import torch
 
+import stm.training
 from dialogcore.runtime import devices
+from dialogcore.runtime.batch_sizes import batch_tokens
+from dialogcore.training.batches import Batches
 from pdc.config import SearchConfig, TrainingConfig
 from pdc.data.batching import collate, training_rows
+from pdc.data.row_stream import SHARDS_HELD, RowStream
+from pdc.inference.answering import search_batches
 from pdc.inference.search import decode
 from pdc.training import joint_loss, loss_sums
 from stm.data import batching
+from stm.losses import hybrid_loss
 from stm.model.baselines.dual_encoders import DME
 from stm.model.cubes import bucket, bucketed_conv2d
 from stm.model.encoders import run_recurrent
 from stm.rescoring.rescorer import Rescorer, token_log_likelihoods
 from stm.training import ranking_loss
-from tests.pdc.support import random_dialogue, random_network, write_gpt2
-from tests.stm.support import NETWORKS, planted, scores_of, small_config, untrained, write_encoder
+from tests.pdc.support import random_dialogue, random_network, word_rows, write_gpt2
+from tests.stm.support import (
+    EVERY_NETWORK,
+    HYBRID,
+    planted,
+    scores_of,
+    small_config,
+    untrained,
+    write_encoder,
+)
 
 CUDA = torch.device("cuda")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -32,7 +50,14 @@ PDC_STEPS = {
     "random": ({"paths": "random"}, "generated"),
     "last": ({"paths": "last"}, "generated"),
     "gpt2": ({}, "generated"),
+    "path": ({"history": "path"}, "generated"),
+    "gpt2_path": ({"history": "path"}, "generated"),
 }
+STEPS = [*PDC_STEPS, *(name for name in EVERY_NETWORK if name != "tfidf")]
+# In the others, what the network chooses decides the size of what it computes next.
+never_waiting = pytest.mark.parametrize(
+    "step", [name for name in STEPS if name not in ("path", "gpt2_path", "hybrid")], indirect=True
+)
 
 
 @pytest.fixture(scope="module")
@@ -45,12 +70,12 @@ def encoder_folder(tmp_path_factory):
     return write_encoder(tmp_path_factory.mktemp("encoder"))
 
 
-@pytest.fixture(params=[*PDC_STEPS, *(name for name in NETWORKS if name != "tfidf")])
+@pytest.fixture(params=STEPS)
 def step(request, tiny_gpt2, encoder_folder, tmp_path):
     """A network, and a function from a copy of it and a device to a training loss."""
     if request.param in PDC_STEPS:
         changes, decoder_path = PDC_STEPS[request.param]
-        network = random_network(gpt2=tiny_gpt2 if request.param == "gpt2" else None, **changes)
+        network = random_network(gpt2=tiny_gpt2 if "gpt2" in request.param else None, **changes)
         batch = collate(training_rows(map(random_dialogue, range(3)), network.rows))
 
         def loss(network, device):
@@ -59,11 +84,22 @@ def step(request, tiny_gpt2, encoder_folder, tmp_path):
 
         return network, loss
     corpus = planted(4, 0, none_share=0.5)
-    model = untrained(small_config(encoder_folder, **NETWORKS[request.param]), offers_none=True)
-    batch = batching.collate(corpus.examples, model.read(corpus.texts, tmp_path / "features"))
+    config = small_config(encoder_folder, **EVERY_NETWORK[request.param])
+    model = untrained(config, offers_none=True)
+    texts = model.read(corpus.texts, tmp_path / "features")
+    if request.param == "hybrid":
+        (shared,) = batching.collate_shared(corpus.examples, texts)
+
+        def all_negatives(network, device):
+            with stm.training.mixed_precision(device):
+                return hybrid_loss(network, shared.to(device), hard_negatives=5).mean()
+
+        return model.network, all_negatives
+    batch = batching.collate(corpus.examples, texts)
     return model.network, lambda network, device: ranking_loss(network, batch.to(device)).mean()
 
 
+@never_waiting
 def test_a_training_step_never_reads_from_its_device(step):
     """Meta tensors hold no values, so whatever would make the host wait for a GPU fails."""
     network, loss = step
@@ -85,7 +121,7 @@ def test_mixed_precision_stays_near_float32(step, monkeypatch):
     # DME is an LSTM and sums, and autocast applies to neither.
     assert (mixed == exact) == isinstance(network, DME)
     torch.testing.assert_close(mixed, exact, rtol=0.05, atol=0.02)
-    assert all(weight.grad.isfinite().all() for weight in network.parameters())
+    assert all(w.grad.isfinite().all() for w in network.parameters() if w.requires_grad)
 
 
 def test_tuning_a_rescorer_never_reads_from_its_device(tiny_gpt2):
@@ -121,6 +157,57 @@ def test_bucketed_convolution_has_few_shapes_and_the_same_values():
     torch.testing.assert_close(bucketed_conv2d(sheet, filters, bias, padding=1), expected)
 
 
+def test_pretrained_models_fetch_no_kernels_when_their_mode_changes(encoder_folder):
+    network = untrained(small_config(encoder_folder, **HYBRID)).network
+    assert network.transformer.use_kernels is False
+
+
+def test_for_a_gpu_batches_are_collated_ahead_and_resume_at_the_next_one(monkeypatch):
+    monkeypatch.setattr("dialogcore.training.batches.on_gpu", lambda: True)
+    collated = [threading.Event() for _ in range(20)]
+
+    def batches():
+        return Batches(lambda: ([n] for n in range(20)), 12, lambda g: collated[g[0]].set() or g[0])
+
+    first, second = batches(), batches()
+    given = list(islice(first, 3))
+    assert collated[4].wait(60) and not collated[11].is_set()
+    second.load_state_dict(first.state_dict())
+    assert [*given, *second] == [(n, 1) for n in range(12)] == list(second)
+
+
+@pytest.mark.parametrize(("room", "fewest", "most"), [(10**6, 0, 0), (500, 1, 2 * SHARDS_HELD - 1)])
+def test_for_a_gpu_rows_are_kept_as_far_as_they_fit(room, fewest, most, monkeypatch):
+    shards, made = [[random_dialogue(seed)] for seed in range(2 * SHARDS_HELD)], []
+
+    def epoch(stream):
+        made.clear()
+        return [[row.dialogue.dialogue_id for row in g] for g in stream.groups(3, random.Random(0))]
+
+    expected = epoch(RowStream(shards, word_rows))
+    monkeypatch.setattr("pdc.data.row_stream.on_gpu", lambda: True)
+    monkeypatch.setattr("pdc.data.row_stream._WORDS_KEPT_FOR_A_GPU", room)
+    assert epoch(RowStream(shards, lambda *own: made.append(own) or word_rows(*own))) == expected
+    assert fewest <= len(made) <= most
+
+
+@pytest.mark.parametrize(("gibibytes", "scale"), [(4, 1), (24, 2), (79, 8), (140, 8)])
+def test_batches_of_answers_grow_with_a_gpus_memory(gibibytes, scale, monkeypatch):
+    card = SimpleNamespace(total_memory=gibibytes * 2**30)
+    monkeypatch.setattr("dialogcore.runtime.batch_sizes.on_gpu", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda: card)
+    rows = word_rows(random_dialogue(0), [1]) * 500
+    assert len(next(search_batches(rows, SearchConfig()))) == 48 * scale
+    assert batch_tokens() == 16_000 * scale
+
+
+def test_mps_is_used_only_if_it_is_asked_for(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert devices.choose_device().type != "mps"
+    monkeypatch.setenv("TURNPATH_DEVICE", "mps")
+    assert devices.choose_device().type == "mps"
+
+
 @contextmanager
 def no_host_sync():
     torch.cuda.set_sync_debug_mode("error")
@@ -131,14 +218,23 @@ def no_host_sync():
 
 
 @needs_gpu
-def test_gpu_trains_as_the_cpu_does_and_is_not_waited_for(step):
+def test_gpu_trains_as_the_cpu_does_after_validating(step):
     network, loss = step
     on_gpu = copy.deepcopy(network).cuda()
     torch.testing.assert_close(
         loss(on_gpu, CUDA).cpu(), loss(network, torch.device("cpu")), rtol=0.05, atol=0.02
     )
+    loss(on_gpu.train(), CUDA).backward()
+    assert all(w.grad.isfinite().all() for w in on_gpu.parameters() if w.requires_grad)
+
+
+@needs_gpu
+@never_waiting
+def test_gpu_is_not_waited_for(step):
+    network, loss = step
+    loss(network.cuda().train(), CUDA)
     with no_host_sync():
-        loss(on_gpu.train(), CUDA).backward()
+        loss(network, CUDA).backward()
 
 
 @needs_gpu
@@ -153,9 +249,9 @@ def test_gpu_decodes_as_the_cpu_does(decoder, tiny_gpt2, monkeypatch):
 
 
 @needs_gpu
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", EVERY_NETWORK)
 def test_gpu_ranks_as_the_cpu_does(name, encoder_folder, tmp_path):
-    model, corpus = untrained(small_config(encoder_folder, **NETWORKS[name])), planted(4, 0)
+    model, corpus = untrained(small_config(encoder_folder, **EVERY_NETWORK[name])), planted(4, 0)
     expected = scores_of(model, corpus, tmp_path)
     model.network.cuda()
     torch.testing.assert_close(scores_of(model, corpus, tmp_path), expected, rtol=0.01, atol=0.01)

@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
+import torch
 
 from dialogcore.errors import TurnpathError
+from dialogcore.runtime.devices import on_gpu
 
 Item = TypeVar("Item")
 
@@ -14,11 +16,18 @@ BATCH_TOKENS = "TURNPATH_BATCH_TOKENS"
 _DEFAULT_TOKENS = 16_000
 # One more pass through a network costs about as much as this many tokens.
 _TOKENS_PER_PASS = 1_000
+_GPU_BYTES_PER_BATCH, _MOST_BATCHES = 9 * 2**30, 8
+
+
+def batch_scale() -> int:
+    """Give how many of a CPU's batches make one in answering and ranking, by the GPU's memory."""
+    memory = torch.cuda.get_device_properties().total_memory if on_gpu() else 0
+    return min(max(memory // _GPU_BYTES_PER_BATCH, 1), _MOST_BATCHES)
 
 
 def batch_tokens() -> int:
     """Give the size of a batch in answering and ranking. It bounds memory, and is no param."""
-    asked = os.environ.get(BATCH_TOKENS) or str(_DEFAULT_TOKENS)
+    asked = os.environ.get(BATCH_TOKENS) or str(_DEFAULT_TOKENS * batch_scale())
     if not asked.isdecimal() or int(asked) < 1:
         raise TurnpathError(f"{BATCH_TOKENS} is '{asked}'. Set it to a whole number above 0.")
     return int(asked)

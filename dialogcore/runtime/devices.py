@@ -17,11 +17,18 @@ def choose_device() -> torch.device:
     """Give a CUDA GPU if there is one, unless TURNPATH_DEVICE says otherwise."""
     asked = os.environ.get("TURNPATH_DEVICE", "").lower()
     available = ["cuda", "cpu"] if torch.cuda.is_available() else ["cpu"]
+    # Last, since it has never been tried: it is used only if it is asked for.
+    available += ["mps"] if torch.backends.mps.is_available() else []
     if asked and asked not in available:
         raise TurnpathError(
             f"TURNPATH_DEVICE is '{asked}', but this machine offers {' or '.join(available)}."
         )
     return torch.device(asked or available[0])
+
+
+def on_gpu() -> bool:
+    """Tell whether networks run on a CUDA GPU, which the host must keep supplied with work."""
+    return choose_device().type == "cuda"
 
 
 def gpu_count() -> int:
@@ -33,9 +40,9 @@ def gpu_count() -> int:
 def replica_count(device: torch.device) -> int:
     """Give the number of processes that train together, which TURNPATH_REPLICAS sets."""
     asked = os.environ.get("TURNPATH_REPLICAS") or "1"
-    most = torch.cuda.device_count() if device.type == "cuda" else os.cpu_count() or 1
+    most = {"cuda": torch.cuda.device_count(), "cpu": os.cpu_count()}.get(device.type) or 1
     if not asked.isdecimal() or not 1 <= int(asked) <= most:
-        units = "GPUs" if device.type == "cuda" else "cores"
+        units = "cores" if device.type == "cpu" else "GPUs"
         raise TurnpathError(
             f"TURNPATH_REPLICAS is '{asked}'. Set it to a whole number from 1 to {most}, the "
             f"count of this machine's {units}."
@@ -47,6 +54,8 @@ def send(tensor: Tensor, device: torch.device) -> Tensor:
     """Do `tensor.to(device)` through pinned memory, so that the host need not wait for a GPU."""
     if device.type == "cuda" and tensor.is_cpu:
         return tensor.contiguous().pin_memory().to(device, non_blocking=True)
+    if device.type == "mps" and tensor.dtype == torch.float64:
+        tensor = tensor.float()
     return tensor.to(device)
 
 

@@ -19,7 +19,7 @@ from dialogcore.storage.files import published_file
 _log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = "TURNPATH_CHECKPOINT_SECONDS"
-_DEFAULT_SECONDS = 300
+_DEFAULT_SECONDS, _STEPS_PER_BROADCAST = 300, 50
 
 
 class TimedCheckpoint(Checkpoint):
@@ -38,6 +38,9 @@ class TimedCheckpoint(Checkpoint):
         self.saved_at = time.monotonic()
 
     def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
+        # Agreeing on the time makes replicas wait for their GPUs.
+        if module.on_gpu and trainer.world_size > 1 and trainer.global_step % _STEPS_PER_BROADCAST:
+            return
         is_due = trainer.strategy.broadcast(time.monotonic() - self.saved_at >= self.seconds)
         if is_due and not trainer.is_last_batch:
             trainer.save_checkpoint(self.path)

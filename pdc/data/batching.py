@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from dialogcore.runtime.batch_sizes import micro_batches
+from dialogcore.runtime.devices import on_gpu
 from pdc.data.dialogues import Dialogue
 from pdc.data.rows import Row
 from pdc.model.inputs import Batch, Text
@@ -124,12 +124,22 @@ def _seeds(row: Row) -> np.ndarray:
 
 
 def _pad(arrays: Sequence[np.ndarray]) -> Tensor:
-    return pad_sequence([torch.tensor(array) for array in arrays], batch_first=True)
+    """Stack arrays [..., L] as [..., B, longest L], with zeros as the padding."""
+    lengths = np.array([array.shape[-1] for array in arrays])
+    joined, real = np.concatenate(arrays, -1), np.arange(lengths.max()) < lengths[:, None]
+    padded = np.zeros((*joined.shape[:-1], *real.shape), joined.dtype)
+    padded[..., real] = joined
+    return torch.from_numpy(padded)
 
 
 def _text(texts: Sequence[np.ndarray]) -> Text:
-    return Text.of(*(_pad([text[part] for text in texts]) for part in range(3)))
+    return Text.of(*_pad(texts))
 
 
 def _video(features: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
-    return _pad(features).float(), _pad([np.ones(len(frames), dtype=bool) for frames in features])
+    """Features are most of a batch's bytes, so they are copied once, to where a GPU reads them."""
+    real = _pad([np.ones(len(frames), dtype=bool) for frames in features])
+    padded = torch.empty(*real.shape, features[0].shape[1], pin_memory=on_gpu())
+    for row, frames in zip(padded.numpy(), features, strict=True):
+        row[: len(frames)], row[len(frames) :] = frames, 0
+    return padded, real

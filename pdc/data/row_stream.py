@@ -3,7 +3,9 @@
 import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
+from dialogcore.runtime.devices import on_gpu
 from pdc.data.batching import MakeRows, group_rows, training_rows
 from pdc.data.dialogues import Dialogue, shuffle_key
 from pdc.data.rows import Row
@@ -12,18 +14,23 @@ Shards = Sequence[Iterable[Dialogue]]
 """Each shard gives its dialogues anew whenever it is iterated."""
 
 SHARDS_HELD = 8
+# Reading rows again takes longer than a GPU trains on them. AVSD's have 2.3 million words.
+_WORDS_KEPT_FOR_A_GPU = 4_000_000
 
 
 class RowStream:
     def __init__(self, shards: Shards, make_rows: MakeRows) -> None:
         self._shards, self._make_rows = shards, make_rows
-        self._all_rows = self._rows_of(shards) if len(shards) <= SHARDS_HELD else None
-        turns_cut = [
-            len(row.targets) if row.tokens_cut or row.skipped_turns else 0
-            for rows in self._chunks(None)
-            for row in rows
-        ]
-        self.row_count, self.turns_cut = len(turns_cut), sum(turns_cut)
+        self._kept: dict[int, list[Row]] = {}
+        self.row_count = self.turns_cut = 0
+        room = _WORDS_KEPT_FOR_A_GPU if on_gpu() else 0
+        for number, shard in enumerate(shards):
+            rows = training_rows(shard, make_rows)
+            self.row_count += len(rows)
+            self.turns_cut += sum(len(r.targets) for r in rows if r.tokens_cut or r.skipped_turns)
+            room -= sum(row.history.shape[1] + len(row.next_words) for row in rows)
+            if room > 0 or len(shards) <= SHARDS_HELD:
+                self._kept[number] = rows
 
     def batch_count(self, size: int) -> int:
         return math.ceil(self.row_count / size)
@@ -41,14 +48,12 @@ class RowStream:
             del waiting[:ready], rows
 
     def _chunks(self, rng: random.Random | None) -> Iterator[list[Row]]:
-        if self._all_rows is not None:
-            yield self._all_rows
-            return
-        shards = rng.sample(self._shards, len(self._shards)) if rng else self._shards
-        for start in range(0, len(shards), SHARDS_HELD):
-            yield self._rows_of(shards[start : start + SHARDS_HELD])
+        numbers = list(range(len(self._shards)))
+        if rng and len(numbers) > SHARDS_HELD:
+            numbers = rng.sample(numbers, len(numbers))
+        for start in range(0, len(numbers), SHARDS_HELD):
+            rows = chain.from_iterable(map(self._rows_of, numbers[start : start + SHARDS_HELD]))
+            yield sorted(rows, key=lambda row: shuffle_key(row.dialogue.dialogue_id))
 
-    def _rows_of(self, shards: Shards) -> list[Row]:
-        dialogues = [dialogue for shard in shards for dialogue in shard]
-        dialogues.sort(key=lambda dialogue: shuffle_key(dialogue.dialogue_id))
-        return training_rows(dialogues, self._make_rows)
+    def _rows_of(self, number: int) -> list[Row]:
+        return self._kept.get(number) or training_rows(self._shards[number], self._make_rows)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from dialogcore.replies import replies
-from dialogcore.runtime.batch_sizes import BATCH_TOKENS, batch_tokens
+from dialogcore.runtime.batch_sizes import BATCH_TOKENS, batch_scale, batch_tokens
 from dialogcore.runtime.devices import choose_device
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from pdc.config import SearchConfig
@@ -131,7 +131,7 @@ def search_batches(rows: Sequence[Row], search: SearchConfig) -> Iterator[list[R
 
     One very long row gets a batch of its own, so that no other row is padded to its length.
     """
-    max_rows = min(_MAX_ROWS, _MAX_HYPOTHESES // search.beam_size)
+    max_rows = min(_MAX_ROWS, _MAX_HYPOTHESES // search.beam_size) * batch_scale()
     batch: list[Row] = []
     padded, tokens = np.zeros(()), batch_tokens()
     for row in sorted(rows, key=lambda row: -sum(row_sizes(row))):
