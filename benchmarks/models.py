@@ -20,7 +20,7 @@ from torch import Tensor, nn
 from benchmarks.plain_pdc import beam_search
 from benchmarks.plain_stm import DenseSTM
 from benchmarks.timing import Race, print_races, race, require_equal
-from dialogcore.runtime.devices import choose_device
+from dialogcore.runtime.devices import choose_device, on_gpu
 from dialogcore.storage.tables import list_shards, shard_split
 from dialogcore.training.loop import quiet_lightning
 from pdc import config as pdc_config
@@ -125,7 +125,7 @@ def stm_races(tables: Path, changes: dict[tuple[str, str], dict[str, Any]]) -> I
         f"STM ranking of {len(ranked[0].options)} candidates for {len(ranked)} contexts",
         lambda: [score_examples(dense, [example], texts)[0] for example in ranked],
         lambda: score_examples(network, ranked, texts),
-        partial(torch.testing.assert_close, rtol=1e-2, atol=1e-2 if _on_gpu() else 1e-4),
+        partial(torch.testing.assert_close, rtol=1e-2, atol=1e-2 if on_gpu() else 1e-4),
     )
 
     groups = stm_batching.group_examples(corpus.examples, texts, config.examples_per_batch, rng)
@@ -144,7 +144,7 @@ def _training_race(job: str, loss: _Loss, *sides: tuple[nn.Module, Sequence[Any]
     """Steps are timed with dropout. Without it, both sides must give each batch the same loss."""
     with torch.no_grad():
         losses = [torch.stack([loss(net.eval(), g) for g in groups]) for net, groups in sides]
-    torch.testing.assert_close(*losses, rtol=0.05 if _on_gpu() else 1e-4, atol=0)
+    torch.testing.assert_close(*losses, rtol=0.05 if on_gpu() else 1e-4, atol=0)
 
     def steps(network: nn.Module, groups: Sequence[Any]) -> Callable[[], float]:
         network = copy.deepcopy(network).train()
@@ -164,10 +164,6 @@ def _training_race(job: str, loss: _Loss, *sides: tuple[nn.Module, Sequence[Any]
 
     plain, turnpath = (steps(*side) for side in sides)
     return race(job, plain, turnpath)
-
-
-def _on_gpu() -> bool:
-    return choose_device().type == "cuda"
 
 
 if __name__ == "__main__":
