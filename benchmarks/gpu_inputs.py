@@ -56,7 +56,7 @@ class Inputs:
         rng = np.random.default_rng(0)
         for streams in self._feature_files():
             # Charades' videos take 30 seconds on average.
-            seconds = rng.integers(1, 3) if self.is_small else rng.normal(30, 8).clip(5, 60)
+            seconds = rng.integers(1, 3) if self.is_small else np.clip(rng.normal(30, 8), 5, 60)
             for (stream, path), rate in zip(streams.items(), (6, 6, 1), strict=True):
                 width = 8 if self.is_small else 128 if stream == "vggish" else 2048
                 path.parent.mkdir(exist_ok=True)
@@ -97,7 +97,7 @@ class Inputs:
         return rng.choices(self.words, cum_weights=_ZIPF[: len(self.words)], k=count)
 
     def write_dialogues(self, tables: Path, split: str, count: int) -> None:
-        """Write tables like AVSD's. A question's first word decides how its answer starts."""
+        """Write tables like AVSD's. A question's first word decides its answer."""
         rng, size = random.Random(split), SHARD_TURNS // _TURNS
         ids = [f"{split}{number}" for number in range(count)]
         shards = (self._shard(split, ids[n : n + size], rng) for n in range(0, count, size))
@@ -109,8 +109,10 @@ class Inputs:
             about = (" ".join(self._text(rng, 23)) for _ in range(2))
             rows["dialogues"].append((split, name, position, *about))
             for turn in range(1, _TURNS + 1):
-                topic = self.words[100 + 4 * rng.randrange(_TOPICS) :][:4]
-                texts = [topic[0], *self._text(rng, 7)], [*topic[1:], *self._text(rng, 7)]
+                topic = rng.randrange(_TOPICS)
+                first, *answer = self.words[40 + 20 * topic : 60 + 20 * topic]
+                length = 3 if self.is_small else 4 + 2 * topic
+                texts = [first, *self._text(rng, 7)], answer[:length]
                 rows["turns"].append((split, name, turn, *map(" ".join, texts)))
                 linked = [earlier for earlier in range(1, turn) if rng.random() < 0.6]
                 rows["edges"] += [(split, name, turn, n, 1.0, 1.0, True) for n in linked]
