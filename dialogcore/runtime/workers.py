@@ -61,7 +61,8 @@ def worker_pool(count: int, gpus: int = 0) -> Iterator[ProcessPoolExecutor]:
     with _worker_environment():
         pool = ProcessPoolExecutor(count, context, _start_worker, (context.Value("i", 0), gpus))
         try:
-            yield pool
+            with killing_on_interrupt(pool):
+                yield pool
         except BrokenProcessPool:
             raise TurnpathError(
                 "A worker process was killed, perhaps for lack of memory. Run the command again, "
@@ -69,6 +70,18 @@ def worker_pool(count: int, gpus: int = 0) -> Iterator[ProcessPoolExecutor]:
             ) from None
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def killing_on_interrupt(pool: ProcessPoolExecutor) -> Iterator[None]:
+    """Kill the workers on Ctrl-C. One that was still starting has missed it, and would work on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        raise
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from dialogcore.runtime.start_up import collect_rarely
 from dialogcore.runtime.workers import (
     SINGLE_THREADED,
     has_preloaded_workers,
+    killing_on_interrupt,
     worker_count,
     worker_pool,
 )
@@ -90,6 +91,8 @@ def _runner(job: _Job, most_workers: int, is_small: bool, gpus: int | None) -> I
     with (
         worker_pool(count, gpus or 0) as pool,
         ThreadPoolTaskRunner[Any](count) as threads,
+        # Before the threads are waited for.
+        killing_on_interrupt(pool),
     ):
 
         def in_worker(shard: str) -> None:

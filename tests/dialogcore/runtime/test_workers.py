@@ -7,11 +7,18 @@ import pytest
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.workers import worker_pool
+from tests.support import wait_until
 
 
 def interrupt_after_importing(library):
     importlib.import_module(library)
     signal.raise_signal(signal.SIGINT)
+
+
+def work_on(folder):
+    (folder / "started").touch()
+    time.sleep(60)
+    (folder / "finished").touch()
 
 
 def visible_gpus(folder):
@@ -35,3 +42,12 @@ def test_workers_are_spread_over_the_gpus(visible, gpus, taken, tmp_path, monkey
 def test_ctrl_c_ends_a_worker_whose_job_loaded_polars():
     with pytest.raises(TurnpathError, match="was killed"), worker_pool(1) as pool:
         pool.submit(interrupt_after_importing, "polars").result()
+
+
+def test_ctrl_c_ends_a_worker_that_missed_it(tmp_path):
+    with pytest.raises(KeyboardInterrupt), worker_pool(1) as pool:
+        job = pool.submit(work_on, tmp_path)
+        wait_until((tmp_path / "started").exists)
+        raise KeyboardInterrupt
+    wait_until(job.done)
+    assert not (tmp_path / "finished").exists()
