@@ -12,6 +12,7 @@ from dialogcore.storage.schemas import ROLES
 from dialogcore.text.spacy_model import load_spacy
 from dialogcore.text.vectors import spacy_vectors
 from pdc.coreference.mentions import start_dialogue
+from pdc.graph.contrasts import contrasts
 from pdc.graph.parsing import token_rows
 from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings
 from pdc.graph.subnodes import phrases_of
@@ -82,6 +83,9 @@ class AlgorithmOne:
     def _similar(self, one: _Subnode, other: _Subnode) -> bool:
         if one.lemma == other.lemma:
             return True
+        kinds = zip(contrasts(one.lemma), contrasts(other.lemma), strict=True)
+        if any(own and theirs and own != theirs for own, theirs in kinds):
+            return False
         if one.direction is None or other.direction is None:
             return False
         return round(float(one.direction @ other.direction), SIMILARITY_DECIMALS) >= self.threshold

@@ -8,6 +8,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from dialogcore.storage.schemas import DIALOGUE_KEY
+from pdc.graph.contrasts import contrasts
 from pdc.graph.settings import SIMILARITY_DECIMALS
 
 _COSINES_PER_BLOCK = 4_000_000
@@ -35,12 +36,15 @@ def similar_pairs(
     After turn `max_links`, a sub-node keeps only that many, the latest.
     """
     turns = subnodes["turn"].to_numpy()
+    texts = subnodes["lemma"].gather(np.unique(lemmas, return_index=True)[1])
+    # For each lemma, a code for its numbers and one for its colours. 0 is for none.
+    codes = np.unique([("", ""), *map(contrasts, texts)], return_inverse=True)[1].reshape(-1, 2)[1:]
     found = [Pairs(np.empty(0, int), np.empty(0, int), np.empty(0), 0)]
     lengths = subnodes.group_by(DIALOGUE_KEY, maintain_order=True).len()["len"].to_numpy()
     for end, length in zip(lengths.cumsum().tolist(), lengths.tolist(), strict=True):
         first, rows = end - length, slice(end - length, end)
         blocks = _in_dialogue(
-            turns[rows], lemmas[rows], vector_rows[rows], directions, threshold, max_links
+            turns[rows], lemmas[rows], codes, vector_rows[rows], directions, threshold, max_links
         )
         found += [Pairs(b.sources + first, b.targets + first, *b[2:]) for b in blocks]
     sources, targets, similarities, cut = zip(*found, strict=True)
@@ -52,6 +56,7 @@ def similar_pairs(
 def _in_dialogue(
     turns: np.ndarray,
     lemmas: np.ndarray,
+    codes: np.ndarray,
     vector_rows: np.ndarray,
     directions: np.ndarray,
     threshold: float,
@@ -71,6 +76,9 @@ def _in_dialogue(
         sources = np.flatnonzero((phrases >= start) & (phrases < start + size))
         seen = np.searchsorted(firsts, sources[-1], side="right")
         cosines = vectors[block] @ vectors[:seen].T
+        for later, earlier in zip(codes[lemmas[block]].T, codes[lemmas[:seen]].T, strict=True):
+            if (having := np.flatnonzero(later)).size:
+                cosines[having] *= (earlier == 0) | (earlier == later[having, None])
         cosines[lemmas[block, None] == lemmas[:seen]] = 1.0
         # For each phrase of the block, the rows that are similar to it, in order.
         matches = _linking(cosines, threshold, len(firsts)) @ occurrences

@@ -43,6 +43,24 @@ def test_a_plain_messages_similarity_is_its_own_whatever_follows():
     assert rows_of([*PLAIN[:3], ("Why?", "No.")], "edges") == edges
 
 
+@pytest.mark.parametrize(
+    ("earlier", "later", "is_linked"),
+    [
+        ("Thirty.", "Forty.", False),
+        ("It is 7.", "It is 8.", False),
+        ("It is green.", "It is yellow.", False),
+        ("A red kayak.", "A blue kayak.", False),
+        ("A red kayak.", "A kayak.", True),
+        ("A grey sofa.", "A gray couch.", True),
+        ("Seven.", "Seven.", True),
+    ],
+)
+def test_different_numbers_and_colours_never_link(earlier, later, is_linked):
+    turns = [(earlier, None), (later, None)]
+    assert len(texts(turns)) == 2
+    assert bool(rows_of(turns, "links")) == is_linked
+
+
 def test_stop_words_are_a_setting():
     turns = [("Do the videos load?", "I sent a big video.")]
     assert texts(turns) == ["videos", "load", "sent", "big video"]
