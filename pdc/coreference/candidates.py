@@ -1,5 +1,6 @@
 """The earlier nouns that a pronoun may mean, and the entities that they name."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +17,19 @@ _COLLECTIVES = {
     "band", "class", "club", "committee", "community", "company", "couple", "crew", "crowd",
     "family", "flock", "government", "group", "herd", "pair", "staff", "team",
 }  # fmt: skip
+_ORGANISATIONS = {
+    "agency", "airline", "airlines", "airways", "association", "bank", "brand", "business",
+    "charity", "co", "college", "company", "conglomerate", "corp", "corporation", "council",
+    "department", "division", "firm", "foundation", "gmbh", "group", "holding", "holdings",
+    "hospital", "inc", "industries", "institute", "labs", "limited", "llc", "llp", "ltd",
+    "manufacturer", "ministry", "motors", "organisation", "organization", "partners", "plc",
+    "retailer", "services", "solutions", "startup", "subsidiary", "systems", "technologies", "unit",
+    "university",
+}  # fmt: skip
+_SEVERAL = re.compile(
+    r"\b(the[ym] (('re|'ve|are|were|have|had|will|do) )?(both|all|each)|each other|one another"
+    r"|(both|all|each|either|neither|none|one|two|three|some) of (them|their))\b"
+)
 _verdicts: dict[tuple[str, ...], int | None] = {}
 # A longer list is a topic, and no phrase that a pronoun could stand for.
 _LARGEST_GROUP = 12
@@ -131,6 +145,29 @@ def _agreement(nouns: list[Token], pronoun: Token) -> int | None:
         return None if is_plural(nouns) else 0
     mistyped = noun.lower_ in ("women", "men")
     return 0 if mistyped or (is_animate(noun) and not is_plural(nouns)) else None
+
+
+def is_ruled_out(nouns: list[Token], pronoun: Token) -> bool:
+    """Tell whether a company would be "he" or "she", or one person would be "they both"."""
+    if pronoun.gender in ("Masc", "Fem"):
+        return _is_organisation(nouns[0])
+    if pronoun.gender or is_plural(nouns) or nouns[0].lemma_.lower() in _COLLECTIVES:
+        return False
+    near = pronoun.doc[max(pronoun.i - 12, 0) : pronoun.i + 6]
+    return bool(_SEVERAL.search(" ".join(token.lower_ for token in near)))
+
+
+def _is_organisation(noun: Token) -> bool:
+    """Match a name that ends as a firm's does, or that is said to be a firm, a unit or the like."""
+    if noun.pos_ != "PROPN":
+        return False
+    # "Acme, a supplier", "the supplier Acme" and "Acme is a supplier"
+    described = [child for child in noun.children if child.dep_ == "appos"]
+    described += [noun.head] if noun.dep_ == "appos" else []
+    if noun.dep_ == "nsubj":
+        described += [child for child in noun.head.children if child.dep_ == "attr"]
+    words = [noun, *(word for word in described if word.pos_ == "NOUN")]
+    return any(word.lemma_.lower().rstrip(".") in _ORGANISATIONS for word in words)
 
 
 def is_animate(noun: Token) -> bool:

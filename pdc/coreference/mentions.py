@@ -1,6 +1,6 @@
 """tokens -> mentions: pronouns resolved to nouns, from left to right."""
 
-from collections import Counter
+from collections import Counter, deque
 
 import polars as pl
 
@@ -12,9 +12,10 @@ from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.salience import SalienceDiscourse
 from pdc.coreference.similarity import load_similarity
 from pdc.graph.settings import GraphSettings, StepResult
-from pdc.graph.trees import dialogue_trees
+from pdc.graph.trees import Utterance, dialogue_trees, opening
 
-__all__ = ["Discourse", "Resolution", "resolve_pronouns", "start_dialogue"]
+PERIOD, _WARM_UP = 128, 24
+"""After each period of turns, the resolver starts afresh from the latest few."""
 
 
 def start_dialogue(settings: GraphSettings) -> Discourse:
@@ -28,6 +29,52 @@ def start_dialogue(settings: GraphSettings) -> Discourse:
     return SalienceDiscourse()
 
 
+def first_remembered(turn: int) -> int:
+    """Give the first turn that can affect how a turn's pronouns are resolved."""
+    return max((turn - 1) // PERIOD * PERIOD - _WARM_UP, 0) + 1
+
+
+class Resolver:
+    """Resolves one dialogue's utterances, in spoken order, with a bounded memory.
+
+    Later utterances see only the `opening` of a long answer, whose many nouns would push out what
+    the talk is about. And a dialogue can be taken up again from `first_remembered`.
+    """
+
+    def __init__(self, settings: GraphSettings) -> None:
+        self._settings, self._first = settings, 1
+        self._discourse = start_dialogue(settings)
+        self._recent: deque[Utterance] = deque(maxlen=2 * _WARM_UP)
+
+    def add(self, utterance: Utterance, counts: Counter[str]) -> list[Resolution]:
+        """Resolve an utterance's pronouns, count those left unresolved, and remember it."""
+        turn, remembered = utterance[0].turn, opening(utterance)
+        discourse = self._discourse = self._discourse_at(turn)
+        self._first, discourse.counts = first_remembered(turn), Counter()
+        whole = discourse.copy() if len(remembered) < len(utterance) else discourse
+        found = whole.add(utterance)
+        counts.update(whole.counts)
+        if whole is not discourse:
+            rest = [one for one in found if one.pronoun.token >= len(remembered)]
+            found = (discourse.add(remembered) if remembered else []) + rest
+        if remembered:
+            self._recent.append(remembered)
+        return found
+
+    def peek(self, question: Utterance) -> list[Resolution]:
+        """Give what `add` would, and remember nothing."""
+        return self._discourse_at(question[0].turn).peek(question)
+
+    def _discourse_at(self, turn: int) -> Discourse:
+        if (first := first_remembered(turn)) == self._first:
+            return self._discourse
+        discourse = start_dialogue(self._settings)
+        for utterance in self._recent:
+            if utterance[0].turn >= first:
+                discourse.add(utterance)
+        return discourse
+
+
 def resolve_pronouns(tokens: pl.DataFrame, settings: GraphSettings) -> StepResult:
     resolver = settings.resolver
     counts: Counter[str] = Counter()
@@ -35,8 +82,8 @@ def resolve_pronouns(tokens: pl.DataFrame, settings: GraphSettings) -> StepResul
     pronouns = 0
     for key, utterances in dialogue_trees(tokens):
         pronouns += sum(is_third_person(word) for words in utterances for word in words)
-        discourse = start_dialogue(settings)
-        for found in discourse.resolve(utterances):
+        resolve = Resolver(settings).add
+        for found in (one for words in utterances for one in resolve(words, counts)):
             pronoun, head, phrase = found.pronoun, found.nouns[0], found.phrase
             rows.append((
                 *key,
@@ -44,7 +91,6 @@ def resolve_pronouns(tokens: pl.DataFrame, settings: GraphSettings) -> StepResul
                 *(head.turn, head.role, head.token, phrase.text, head.text, phrase.lemma),
                 *(resolver, found.confidence),
             ))  # fmt: skip
-        counts.update(discourse.counts)
     doubtful = counts["pronouns_below_min_confidence"]
     counts["pronouns_dummy_or_without_antecedent"] = pronouns - len(rows) - doubtful
     used: dict[str, object] = {

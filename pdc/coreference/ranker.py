@@ -19,6 +19,7 @@ from pdc.coreference.candidates import (
     Position,
     agreement,
     entity_key,
+    is_ruled_out,
     mentions_ending_at,
     pronoun_class,
 )
@@ -189,7 +190,9 @@ class RankerDiscourse(Discourse):
             for candidate in entity.candidates:
                 if kind not in candidate.agreement:
                     candidate.agreement[kind] = agreement(candidate.nouns, pronoun)
-                if candidate.agreement[kind] is not None:
+                if candidate.agreement[kind] is not None and not is_ruled_out(
+                    candidate.nouns, pronoun
+                ):
                     found.append((key, candidate))
         found.sort(key=lambda item: (-item[1].position.word, -len(item[1].nouns)))
         return [key for key, _ in found], [candidate for _, candidate in found]

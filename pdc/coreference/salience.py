@@ -16,7 +16,7 @@ from pdc.coreference.analysis import (
     gender_of,
     is_hypothetical,
 )
-from pdc.coreference.candidates import is_plural
+from pdc.coreference.candidates import is_plural, is_ruled_out
 from pdc.coreference.non_referring import is_dummy
 from pdc.coreference.resolution import Discourse, Resolution, Token, is_third_person
 from pdc.graph.trees import Utterance
@@ -113,7 +113,7 @@ def _fit(entity: _Entity, pronoun: Token) -> float:
     """Score how well a pronoun agrees with an entity, from 0 (ungrammatical) to 1."""
     rules, noun = analyzer(), entity.nouns[0]
     gender, lemma = pronoun.gender, noun.lemma_.lower()
-    if rules.is_bound(entity.latest, pronoun):
+    if rules.is_bound(entity.latest, pronoun) or is_ruled_out(entity.nouns, pronoun):
         return 0.0
     if gender and entity.is_person and entity.gender not in (None, gender):
         return 0.0

@@ -6,6 +6,8 @@ from itertools import groupby
 
 import polars as pl
 
+LONG_ANSWER, OPENING = 1_200, 200
+"""An answer with a token this far in is long, and its opening has so many characters."""
 _NOUN_MODIFIERS = {"compound", "amod", "nmod"}
 # Adjectives that pick out or count a thing without describing it.
 EMPTY_ADJECTIVES = frozenset({
@@ -76,3 +78,15 @@ def noun_phrase(noun: Word) -> list[Word]:
             and child.lemma.lower() not in EMPTY_ADJECTIVES
         )
     return words
+
+
+def opening(utterance: Utterance) -> Utterance:
+    """Give of a long answer the sentences that start within `OPENING`, and any other whole."""
+    if utterance[0].role == "question" or utterance[-1].start < LONG_ANSWER:
+        return utterance
+    end = 0
+    for word in utterance:
+        if word.start >= OPENING and word.token >= end:
+            break
+        end = max(end, 1 + max(word.token, word.head, *(child.token for child in word.children)))
+    return utterance[:end]

@@ -39,6 +39,30 @@ def test_a_chat():
     ]
 
 
+@pytest.mark.parametrize("resolver", ["ranker", "rules"])
+@pytest.mark.parametrize(
+    ("said", "asked", "antecedents"),
+    [
+        ("Halden Mills, a textile firm, promoted Ruth Okoye.", "She thanked us.", ["Ruth Okoye"]),
+        ("Verrin Ltd sued Peter Lund.", "Did he pay?", ["Peter Lund"]),
+        ("Mia called Jon.", "They both laughed.", []),
+        ("A nurse called a pilot.", "Do they know each other?", []),
+        ("Mia and Jon met a pilot.", "They both laughed.", ["Mia and Jon"]),
+    ],
+)
+def test_a_firm_is_no_person_and_one_person_is_not_two(resolver, said, asked, antecedents):
+    turns, chosen = [(said, None), (asked, None)], GraphSettings(resolver=resolver)
+    found = rows_of(turns, "mentions", settings=chosen, steps=STEPS)
+    assert [row["antecedent_text"] for row in found] == antecedents
+
+
+def test_a_long_answer_resolves_its_own_pronouns_and_leaves_the_subject_in_mind():
+    tips = "".join(f"- Buy tool{n} and part{n} from a shop.\n" for n in range(40))
+    answer = f"Here are some ideas.\n{tips}- Ask a woman next door if she has a ladder."
+    found = resolved(("My brother wants a shed.", answer), ("Can he do that alone?", None))
+    assert found == [("she", "woman"), ("he", "brother")]
+
+
 def test_a_newcomer_takes_the_pronoun_of_its_own_sentence():
     found = resolved(
         ("Who is on stage?", "A man is singing. He holds a guitar."),
