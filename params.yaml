@@ -78,9 +78,10 @@ graph:
   # A Hugging Face encoder, to compare sub-nodes in their context and not by word vectors.
   encoder: null
   encoder_threshold: 0.5
-  # How many earlier turns `relevance` ranks for each turn, and a sentence encoder to help it.
+  # How many earlier turns `relevance` ranks, and a sentence encoder and a cross-encoder to help.
   max_relevant: 10
   relevance_encoder: null
+  relevance_reranker: null
 
 video:
   # Encoders are names on Hugging Face, or folders. Rates are steps for each second of video.

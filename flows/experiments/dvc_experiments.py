@@ -17,6 +17,7 @@ from turnpath.flows.workspace.params import Params
 
 _NAMES_OR_PATHS = (
     *("graph.spacy_model", "graph.vectors", "graph.encoder", "graph.relevance_encoder"),
+    "graph.relevance_reranker",
     *("pdc.model.pretrained", "stm.model.pretrained", "stm.model.language_model", "stm.vectors"),
     *("video.picture_encoder", "video.sound_encoder"),
 )

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -12,9 +11,11 @@ from dialogcore.storage.schemas import PAPER_TABLES, SIGNALS
 from pdc.graph.declarations import STEPS
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
-from pdc.relevance.history import History
-from pdc.relevance.messages import read_exchanges
+from pdc.relevance.matching import Block
+from pdc.relevance.messages import read_exchanges, without_removed
 from pdc.relevance.reasons import reasons
+from pdc.relevance.search import search
+from pdc.relevance.table import index_dialogues
 
 Record = dict[str, Any]
 STORED_TIES = 2
@@ -200,14 +201,18 @@ def add_relevant_turns(
     ranked = by_dialogue(tables["relevance"])
     read = {name: pl.DataFrame(tables[name]) for name in STEPS["relevance"].reads}
     # The table holds each signal's part of a score, but not the words that raised it.
-    exchanges, history = iter(read_exchanges(**read)), History(settings)
-    for name in read["turns"]["dialogue_id"].unique(maintain_order=True):
+    names = without_removed(read["turns"])["dialogue_id"].to_list()
+    history, queries = index_dialogues(names, read_exchanges(**read), settings)
+    rows = {key: n for n, key in enumerate(zip(names, history.fact("turn").tolist(), strict=True))}
+    for name in dict.fromkeys(names):
         turns = records[name]["turns"]
-        history.start_dialogue()
-        queries = list(map(history.add, islice(exchanges, len(turns))))
         for row in ranked[name].filter(pl.col("rank") <= SHOWN_TURNS).iter_rows(named=True):
-            query, parts = queries[row["source"] - 1], {signal: row[signal] for signal in SIGNALS}
-            why = reasons(history, query, query.first + row["target"] - 1, parts)
+            query, target = queries[rows[name, row["source"]]], rows[name, row["target"]]
+            parts, updates = {signal: row[signal] for signal in SIGNALS}, -1
+            if parts["links"] > 0 and query.stands_alone:
+                ((updated, updating),) = search(Block(history, [query])).updates
+                updates = updated if target == updating else -1
+            why = reasons(history, query, target, parts, updates)
             turns[row["source"] - 1]["relevant"].append(
                 {"turn": row["target"], "score": round(row["score"], 2), "reasons": why}
             )

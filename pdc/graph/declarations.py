@@ -76,10 +76,10 @@ STEPS = {
         writes=("relevance",),
         settings=(
             *("spacy_model", "vectors", "threshold", "stop_words"),
-            *("max_relevant", "relevance_encoder"),
+            *("max_relevant", "relevance_encoder", "relevance_reranker"),
         ),
-        packages=("gensim",),
-        models=lambda s: [s.vectors or s.spacy_model, s.relevance_encoder],
+        packages=("anyascii", "gensim", "pystemmer"),
+        models=lambda s: [s.vectors or s.spacy_model, s.relevance_encoder, s.relevance_reranker],
     ),
 }
 UP_TO_EDGES = ("tokens", "mentions", "subnodes", "links")

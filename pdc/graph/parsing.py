@@ -2,7 +2,7 @@
 
 import runpy
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -25,6 +25,7 @@ from dialogcore.text.spacy_model import load_spacy
 from pdc.graph.limits import require_short_enough
 from pdc.graph.parse_repair import repair_parse
 from pdc.graph.settings import GraphSettings, StepResult
+from pdc.graph.trees import LONG_ANSWER, OPENING
 
 _TOKEN_COLUMNS = ["token", "text", "lemma", "pos", "dep", "head", "tag", "morph", "start", "end"]
 _BATCH_SIZE = 128
@@ -63,14 +64,6 @@ def _map_vectors(nlp: Language) -> None:
 
 
 def parse_turns(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
-    """Give the `tokens` of whole dialogues, and count those that are not in English."""
-    result = parse_utterances(turns, settings)
-    foreign = count_not_english(pl.DataFrame(result.tables["tokens"]))
-    result.counts["dialogues_not_in_english"] = foreign
-    return result
-
-
-def parse_utterances(turns: pl.DataFrame, settings: GraphSettings) -> StepResult:
     """Give the `tokens` of every question and answer, with offsets into the text as given."""
     # `links` would refuse it too, but only after minutes of parsing.
     require_short_enough(turns, settings.semantics)
@@ -98,16 +91,44 @@ def parse_utterances(turns: pl.DataFrame, settings: GraphSettings) -> StepResult
         .join(parsed, on="utterance", maintain_order="left_right")
         .drop("utterance")
     )
-    used = {"spacy_model": settings.spacy_model, "spacy_model_version": nlp.meta["version"]}
-    return StepResult({"tokens": tokens.to_arrow()}, counts, used)
+    counts["dialogues_not_in_english"] = count_not_english(tokens)
+    return StepResult({"tokens": tokens.to_arrow()}, counts, parser_record(settings))
 
 
-def token_rows(nlp: Language, utterances: Sequence[str], counts: Counter[str]) -> Iterator[tuple]:
+def parse_few(
+    turns: Sequence[tuple], settings: GraphSettings, counts: Counter[str]
+) -> pl.DataFrame:
+    """Give the `tokens` of a few rows of `turns` quickly, but of a long answer only its ends.
+
+    Its opening is all that pronouns and relevance read, and its last word shows that it is long.
+    """
+    said = [
+        ((*row[:3], role), text)
+        for row in turns
+        for role, text in zip(ROLES, row[3:5], strict=True)
+        if text
+    ]
+    # A global graph's one sub-node is the whole utterance.
+    skims = settings.semantics != "global"
+    skimmed = {n for n, (place, _) in enumerate(said) if skims and place[3] == "answer"}
+    rows = token_rows(_parser(settings.spacy_model), [text for _, text in said], counts, skimmed)
+    return pl.DataFrame([said[row[0]][0] + row[1:] for row in rows], _DECLARED, orient="row")
+
+
+def parser_record(settings: GraphSettings) -> dict[str, str]:
+    """Give the spaCy model's name and version, for the tables' metadata."""
+    version = _parser(settings.spacy_model).meta["version"]
+    return {"spacy_model": settings.spacy_model, "spacy_model_version": version}
+
+
+def token_rows(
+    nlp: Language, utterances: Sequence[str], counts: Counter[str], skimmed: Container[int] = ()
+) -> Iterator[tuple]:
     """Give each token's utterance, by its index, and then its columns of `tokens`."""
     passages = (
         (number, start, mend(text))
         for number, given in enumerate(utterances)
-        for start, text in prose_passages(given, counts)
+        for start, text in _passages(given, counts, number in skimmed)
     )
     texts = ((sentence_case(passage[2].text), passage) for passage in passages)
     lengths: Counter[int] = Counter()
@@ -123,6 +144,15 @@ def token_rows(nlp: Language, utterances: Sequence[str], counts: Counter[str]) -
                 *(token.dep_, first + token.head.i, token.tag_, str(token.morph)),
                 *(start + mended.offsets[begin], start + mended.offsets[end - 1] + 1),
             )
+
+
+def _passages(given: str, counts: Counter[str], skim: bool) -> list[tuple[int, str]]:
+    found = list(prose_passages(given, counts))
+    if not (skim and found and found[-1][0] >= LONG_ANSWER):
+        return found
+    start, last = found[-1]
+    word = last.split()[-1]
+    return [*(one for one in found if one[0] < OPENING), (start + last.rindex(word), word)]
 
 
 def _batches(texts: Iterable[tuple[str, Any]]) -> Iterator[list[tuple[str, Any]]]:

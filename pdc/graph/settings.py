@@ -45,6 +45,8 @@ class GraphSettings:
     """
     edge_rule: str = "similar"
     """The registered rule that chooses the edges."""
+    relevance_reranker: str | None = None
+    """A cross-encoder that reorders the 20 best turns of `relevance`."""
 
     def __post_init__(self) -> None:
         for name in ("threshold", "global_threshold", "encoder_threshold", "min_confidence"):

@@ -20,6 +20,14 @@ class GrowingArray:
     def extend(self, rows: Iterable[ArrayLike]) -> None:
         self._pending.extend(rows)
 
+    def replace_last(self, row: ArrayLike) -> None:
+        self.truncate(len(self) - 1)
+        self.append(row)
+
+    def truncate(self, length: int) -> None:
+        del self._pending[max(length - self._size, 0) :]
+        self._size = min(self._size, length)
+
     def __len__(self) -> int:
         return self._size + len(self._pending)
 

@@ -1,7 +1,7 @@
 """What the ranking reads of an utterance: its words, its sub-nodes, its pronouns and its form."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,23 +9,19 @@ import numpy as np
 import polars as pl
 
 from dialogcore.storage.schemas import DIALOGUE_KEY
+from pdc.graph.trees import LONG_ANSWER, OPENING
+from pdc.relevance.words import NAME_WORDS, content_words
 
 _UTTERANCE = [*DIALOGUE_KEY, "turn", "role"]
-_CONTENT_POS = ["ADJ", "ADV", "NOUN", "NUM", "PROPN", "VERB", "X"]
-# Function words that the tagger files under those, and words about the talking itself.
-_STOP_LEMMAS = """
-    about actually again all almost already also always another answer any anyway anywhere as back
-    be both bit come continue could detail do each either elaborate else enough even ever exactly
-    example explain far few first fifth former fourth further get give go have here how however
-    just keep kind last latter least less let lot make many may maybe mean might more most much
-    must never next no not now often oh ok okay once one only other own please put quite rather
-    really remind same say second see seem should so some still such sure take tell thank thanks
-    then there thing third this too type very well what when where which why will would yes yet
-""".split()  # noqa: SIM905
+REMOVED = "removed_from_conversation"
+"""A column of `turns`, which is not null for the blank rows that `Conversation.remove` leaves."""
+_IS_SHORT = pl.col("start").max().over(_UTTERANCE) < LONG_ANSWER
+_IS_READ = (pl.col("role") == "question") | _IS_SHORT | (pl.col("start") < OPENING)
 _TIMES = (
     "yesterday|ago|last|next|today|tonight|tomorrow|recently|since|(week|weekend|month|year|night"
     "|morning|summer|winter|(mon|tues|wednes|thurs|fri|satur|sun)day)s?|(19|20)[0-9]{2}"
 )
+THIRD_PERSON = "it|its|they|them|their|he|him|his|she|her"
 _WH = "what|why|how|when|where|which|who|whom|whose"
 _AUXILIARIES = "is|are|was|were|do|does|did|can|could|would|should|will|has|have|any|anyone"
 _REQUESTS = "tell|remind|explain|describe|list|name|show|give|compare|recall|summari[sz]e"
@@ -42,7 +38,7 @@ _PATTERNS = {
     "thanks": r" (thanks|thank|thx|ty) ",
     "first_person": r" (i|me|my|mine|myself|we|our) ",
     "second_person": r" (you|your|yours|yourself|u) ",
-    "third_person": r" (it|its|they|them|their|he|him|his|she|her) ",
+    "third_person": rf" ({THIRD_PERSON}) ",
     "demonstrative": r" (that|this|these|those|one|ones|there) ",
     "about": r" about ",
     "definite": r" the ",
@@ -55,6 +51,12 @@ _ASKS = rf"\?|^ ({_WH}|{_AUXILIARIES}|(please )?({_REQUESTS})) "
 FORMS = (*_PATTERNS, "opens_verb", "has_name", "length")
 """The names of `ParsedMessage.form`. All but `length` are 0 or 1."""
 FORM = {name: column for column, name in enumerate(FORMS)}
+_FORM_COLUMNS = [
+    pl.col("said").str.contains(_ASKS).alias("asks"),
+    *(pl.col("said").str.contains(found).alias(name) for name, found in _PATTERNS.items()),
+    *(pl.col("opens_verb"), pl.col("has_name")),
+    (pl.col("tokens").clip(upper_bound=40).log1p() - 2.5).alias("length"),
+]
 
 
 class Pronoun(NamedTuple):
@@ -69,9 +71,11 @@ class Pronoun(NamedTuple):
 class ParsedMessage:
     text: str = ""
     words: Sequence[str] = ()
-    """The distinct lemmas of its content words."""
-    nouns: Sequence[str] = ()
+    """Its content words, in order. The fields below describe only a long answer's opening."""
+    nouns: Set[str] = frozenset()
     """Those of `words` that stand as nouns, or as gerunds."""
+    names: Set[str] = frozenset()
+    """Those that stand as proper nouns."""
     form: Sequence[float] = (0.0,) * len(FORMS)
     asks: bool = False
     phrases: Sequence[str] = ()
@@ -97,27 +101,37 @@ class Exchange(NamedTuple):
     question: ParsedMessage
     answer: ParsedMessage | None
     speaker: str | None
+    turn: int
+
+
+def without_removed(turns: pl.DataFrame) -> pl.DataFrame:
+    return turns.filter(pl.col(REMOVED).is_null()) if REMOVED in turns else turns
 
 
 def read_exchanges(
     turns: pl.DataFrame, tokens: pl.DataFrame, mentions: pl.DataFrame, subnodes: pl.DataFrame
 ) -> list[Exchange]:
-    """Give an exchange for each row of `turns`, from the rows that the other tables have for it."""
+    """Give an exchange for each turn that is not removed, from the other tables' rows for it."""
+    turns = without_removed(turns)
     messages = read_messages(tokens)
+    read = tokens.filter(_IS_READ).group_by(_UTTERANCE).agg(last=pl.col("token").max())
+    subnodes = subnodes.join(read, on=_UTTERANCE, maintain_order="left")
+    subnodes = subnodes.filter(pl.col("token") <= pl.col("last"))
     for row in subnodes.group_by(_UTTERANCE).agg("lemma").iter_rows():
         messages[row[:4]].phrases = row[4]
     columns = [*_UTTERANCE, "text", "antecedent_text", "antecedent_turn", "confidence"]
-    for row in mentions.select(columns).iter_rows():
+    for row in mentions.filter(role="question").select(columns).iter_rows():
         messages[row[:4]].add_pronoun(*row[4:])
     rows = turns.select(*DIALOGUE_KEY, "turn", "question", "answer", "speaker").iter_rows()
     return [exchange_of(messages, *row) for row in rows]
 
 
 def read_messages(tokens: pl.DataFrame) -> ParsedMessages:
-    """Give each utterance's words and form. One without tokens gets an empty message."""
+    """Give each utterance's nouns and form. One without tokens gets an empty message."""
     messages: ParsedMessages = defaultdict(ParsedMessage)
-    for row in _words_and_forms(tokens).iter_rows():
-        messages[row[:4]] = ParsedMessage("", row[4], row[5], row[7:], asks=row[6])
+    for row in _forms(tokens).iter_rows():
+        nouns, names = (set(content_words(" ".join(texts))) for texts in row[4:6])
+        messages[row[:4]] = ParsedMessage("", (), nouns, names, row[7:], asks=row[6])
     return messages
 
 
@@ -125,23 +139,25 @@ def exchange_of(messages: ParsedMessages, *turn: Any) -> Exchange:
     """Give the exchange of a turn, which has the first six columns of `turns`."""
     *key, asked, answered, speaker = turn
     question, answer = messages[(*key, "question")], messages[(*key, "answer")]
-    question.text, answer.text = asked, answered or ""
-    return Exchange(question, None if answered is None else answer, speaker)
+    for message, text in ((question, asked), (answer, answered or "")):
+        message.text, message.words = text, content_words(text)
+        # The tagger takes the name in "What does Will eat?" for a verb.
+        if names := NAME_WORDS.intersection(message.words):
+            message.nouns, message.names = message.nouns | names, message.names | names
+    return Exchange(question, None if answered is None else answer, speaker, key[-1])
 
 
-def _words_and_forms(tokens: pl.DataFrame) -> pl.DataFrame:
-    lemma, is_name = pl.col("lemma").str.to_lowercase(), pl.col("pos") == "PROPN"
+def _forms(tokens: pl.DataFrame) -> pl.DataFrame:
+    is_name = pl.col("pos") == "PROPN"
     is_noun = pl.col("pos").is_in(["NOUN", "PROPN"]) | (pl.col("tag") == "VBG")
-    is_content = pl.col("pos").is_in(_CONTENT_POS) & ~lemma.is_in(_STOP_LEMMAS)
-    word = pl.when((is_name | is_content) & lemma.str.contains(r"\w")).then(lemma)
     utterances = (
         tokens.lazy()
-        .with_columns(word=word, said=pl.col("text").str.to_lowercase())
-        .with_columns(noun=pl.when(is_noun).then("word"))
+        .filter(_IS_READ)
+        .with_columns(said=pl.col("text").str.to_lowercase())
+        .with_columns(noun=pl.when(is_noun).then("text"), name=pl.when(is_name).then("text"))
         .group_by(_UTTERANCE)
         .agg(
-            pl.col("word").drop_nulls(),
-            pl.col("noun").drop_nulls(),
+            pl.col("noun", "name").drop_nulls(),
             "said",
             opens_verb=pl.col("tag").first() == "VB",
             has_name=is_name.any(),
@@ -149,13 +165,4 @@ def _words_and_forms(tokens: pl.DataFrame) -> pl.DataFrame:
         )
         .with_columns(said=" " + pl.col("said").list.join(" ") + " ")
     )
-    return utterances.select(
-        *_UTTERANCE,
-        pl.col("word").list.unique(maintain_order=True),
-        "noun",
-        pl.col("said").str.contains(_ASKS).alias("asks"),
-        *(pl.col("said").str.contains(found).alias(name) for name, found in _PATTERNS.items()),
-        "opens_verb",
-        "has_name",
-        length=pl.col("tokens").clip(upper_bound=40).log1p() - 2.5,
-    ).collect()
+    return utterances.select(*_UTTERANCE, "noun", "name", *_FORM_COLUMNS).collect()

@@ -5,9 +5,10 @@ Arrays are [queries, WINDOW], and start with the previous turn and run backwards
 
 import numpy as np
 
-from pdc.relevance.history import TURN_FACTS, WINDOW
+from pdc.relevance.history import WINDOW, TurnFacts
+from pdc.relevance.matching import Block
 from pdc.relevance.messages import FORM
-from pdc.relevance.search import LINKS_WEIGHT, Block
+from pdc.relevance.search import Search
 from pdc.relevance.speakers import NOBODY
 
 GROUPS = ("distance", "speaker", "words", "links", "pronouns")
@@ -24,22 +25,22 @@ _TURN_FORMS = (
 
 
 class Window:
-    """The latest turns of each query of a block, given the parts of the score from the search."""
+    """The latest turns of each query of a block, given what the search found."""
 
-    def __init__(self, block: Block, parts: dict[str, np.ndarray]) -> None:
+    def __init__(self, block: Block, matched: Search) -> None:
         rows = block.ends[:, None] - _BACK
         self.valid = rows >= block.firsts[:, None]
         self._is_first = rows == block.firsts[:, None]
         self._rows = rows.clip(block.first)
         self.columns = self._rows - block.first
         facts = np.moveaxis(block.history.facts.values[self._rows], -1, 0)
-        self._facts = dict(zip(TURN_FACTS, facts, strict=True))
+        self._facts = dict(zip(TurnFacts._fields, facts, strict=True))
         self._turn_forms = block.history.forms.values[self._rows]
         self._own_forms = np.array([query.message.form for query in block.queries], float)
         self._is_open = (self._facts["is_open"] > 0) & self.valid
         self._words, self._links = (
             np.take_along_axis(shares, self.columns, 1) * self.valid
-            for shares in (parts["words"], parts["links"] / LINKS_WEIGHT)
+            for shares in (matched.parts["words"], matched.links)
         )
         self._resolved = np.zeros(self.valid.shape)
         for confidences, query in zip(self._resolved, block.queries, strict=True):

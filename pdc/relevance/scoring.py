@@ -1,19 +1,21 @@
 """The score of each earlier turn: the search, and the reply model as far as it is trusted."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from dialogcore.storage.schemas import SIGNALS
-from pdc.relevance.history import History, Query
+from pdc.relevance.encoder import pair_logits
+from pdc.relevance.history import MANY_WORDS, History, Query
+from pdc.relevance.matching import Block
 from pdc.relevance.reply_features import Window
 from pdc.relevance.reply_model import ReplyModel, fitted_model
-from pdc.relevance.search import Block, Search, search
+from pdc.relevance.search import Search, search
 from pdc.relevance.speakers import NOBODY
 
 DECIMALS = 4
-TRUST = {"follow-up": 4.0, "question": 1.0, "lookup": 0.2}
+TRUST = {"follow-up": 4.0, "question": 1.0, "lookup": 0.1}
 """The weight of the reply model's probabilities. A full match of all the words scores 1."""
 POINTERS = {
     "pronoun": ("pronouns", 0.25),
@@ -24,11 +26,11 @@ POINTERS = {
 """For each kind of pointer, its signal, and the probability that it adds to its turn."""
 _PRONOUN_AFTER_ANSWER = 0.7
 """No reply is awaited then, so the turn that a pronoun refers to counts for more."""
+_SHORTLIST, _RERANKER = 20, 0.08
 _BLOCK_QUERIES, _BLOCK_CELLS = 64, 8_000_000
 
 
-@dataclass
-class Ranking:
+class Ranking(NamedTuple):
     """The best turns of some queries, best first within each query."""
 
     queries: np.ndarray
@@ -38,6 +40,8 @@ class Ranking:
     scores: np.ndarray
     parts: np.ndarray
     """[results, SIGNALS]"""
+    updates: np.ndarray
+    """For each result, the row of the turn that it may update, or -1."""
 
 
 def rank(
@@ -47,35 +51,49 @@ def rank(
     embeddings: np.ndarray | None = None,
     model: ReplyModel | None = None,
     without: Collection[str] = (),
+    among: np.ndarray | None = None,
 ) -> Ranking:
-    """Give the `k` best turns for each query. `without` names signals to leave out."""
+    """Give the `k` best turns for each query.
+
+    `without` names signals to leave out, and `among` is a mask of the rows that may be given.
+    """
     empty = np.empty(0, int)
-    found = [(empty, empty, empty, np.empty(0), np.empty((0, len(SIGNALS))))]
-    for chosen in _blocks(queries):
+    found = [Ranking(empty, empty, empty, np.empty(0), np.empty((0, len(SIGNALS))), empty)]
+    for chosen in blocks(history, queries):
         block = Block(history, [queries[index] for index in chosen])
         matched = search(block, None if embeddings is None else embeddings[chosen])
         parts = _with_replies(block, matched, model or fitted_model(), without)
         parts = {name: part for name, part in parts.items() if name not in without}
-        owners, ranks, columns, scores = _best(sum(parts.values(), np.zeros(1)), block.visible, k)
-        shares = np.zeros((len(owners), len(SIGNALS)))
-        for name, part in parts.items():
-            shares[:, SIGNALS.index(name)] = part[owners, columns]
-        found.append(
-            (chosen[owners], ranks, columns + block.first, scores, _rounded(shares, scores))
-        )
+        if reranker := history.settings.relevance_reranker:
+            parts["encoder"] = parts.get("encoder", 0) + _reranked(block, reranker, parts, among)
+        found.append(best_turns(block, chosen, matched._replace(parts=parts), k, among))
     return Ranking(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _blocks(queries: Sequence[Query]) -> Iterator[np.ndarray]:
+def best_turns(
+    block: Block, chosen: np.ndarray, matched: Search, k: int, among: np.ndarray | None = None
+) -> Ranking:
+    """Give the `k` turns of each query whose parts add up to most. `chosen` numbers the queries."""
+    owners, ranks, columns, scores = _best(block, matched.parts, k, among)
+    shares = np.zeros((len(owners), len(SIGNALS)))
+    for name, part in matched.parts.items():
+        shares[:, SIGNALS.index(name)] = part[owners, columns]
+    rows, (updated, updating) = columns + block.first, matched.updates[owners].T
+    updates = np.where(rows == updating, updated, -1)
+    return Ranking(chosen[owners], ranks, rows, scores, _rounded(shares, scores), updates)
+
+
+def blocks(history: History, queries: Sequence[Query]) -> Iterator[np.ndarray]:
     """Group the indexes of the queries that have an earlier turn, within a bound on memory."""
     chosen: list[int] = []
-    terms = 0
+    terms, passages = 0, np.r_[0, history.fact("passages_end")]
     for index, query in enumerate(queries):
         if query.end > query.first:
             chosen.append(index)
             terms += len(query.words)
-            cells = terms * (query.end - queries[chosen[0]].first)
-            if len(chosen) == _BLOCK_QUERIES or cells > _BLOCK_CELLS:
+            first = queries[chosen[0]].first
+            texts = query.end - first + passages[query.end] - passages[first]
+            if len(chosen) == _BLOCK_QUERIES or terms * texts > _BLOCK_CELLS:
                 yield np.array(chosen)
                 chosen, terms = [], 0
     if chosen:
@@ -88,7 +106,8 @@ def trust(query: Query, goes_back: bool) -> float:
         return TRUST["question" if goes_back and query.after_answer else "follow-up"]
     # In a group, what a member asks is mostly part of the exchange that is going on.
     in_group = query.people.listener != NOBODY and not query.after_answer
-    if query.people.named or (goes_back and not in_group):
+    about_own_past = query.after_answer and query.about and len(query.words) >= MANY_WORDS
+    if query.people.named or about_own_past or (goes_back and not in_group):
         return TRUST["lookup"]
     return TRUST["question"]
 
@@ -97,9 +116,10 @@ def _with_replies(
     block: Block, matched: Search, model: ReplyModel, without: Collection[str]
 ) -> dict[str, np.ndarray]:
     parts = matched.parts
-    window = Window(block, parts)
+    window = Window(block, matched)
     goes_back = matched.goes_back & ("words" not in without)
-    weights = np.array(list(map(trust, block.queries, goes_back)))
+    # The model for runs of questions weighs their shared words itself.
+    weights = np.array(list(map(trust, block.queries, goes_back & ~window.in_session)))
     for name in ("distance", "pronouns", "ellipsis"):
         parts[name] = np.zeros(block.visible.shape)
     cells = np.nonzero(window.valid)[0], window.columns[window.valid]
@@ -115,9 +135,34 @@ def _with_replies(
     return parts
 
 
-def _best(scores: np.ndarray, visible: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
+def _reranked(
+    block: Block, reranker: str, parts: dict[str, np.ndarray], among: np.ndarray | None
+) -> np.ndarray:
+    """Score a shortlist by the cross-encoder, for each question that names its own subject."""
+    history, part = block.history, np.zeros(block.visible.shape)
+    owners, _, columns, _ = _best(block, parts, _SHORTLIST, among)
+    for owner, query in enumerate(block.queries):
+        if query.stands_alone and len(own := columns[owners == owner]):
+            texts = [_as_passage(history, row) for row in own + block.first]
+            logits = pair_logits(reranker, query.message.text, texts)
+            part[owner, own] = _RERANKER * (logits - logits.min())
+    return part
+
+
+def _as_passage(history: History, row: int) -> str:
+    """Give a turn with its speaker, after the end of the question that it replies to."""
+    question, answer, speaker, _ = history.exchanges[row]
+    asked = history.exchanges[row - 1].question.text[-120:] if history.fact("replies")[row] else ""
+    said = (asked, speaker and f"{speaker}:", question.text, answer.text if answer else "")
+    return " ".join(filter(None, said))
+
+
+def _best(
+    block: Block, parts: dict[str, np.ndarray], k: int, among: np.ndarray | None
+) -> tuple[np.ndarray, ...]:
     """Give each result's query, rank, column and rounded score. The later turn wins a tie."""
-    width = scores.shape[1]
+    visible = block.visible if among is None else block.visible & among[block.first : block.end]
+    scores, width = sum(parts.values(), np.zeros(1)), visible.shape[1]
     # The nudge keeps round weights from landing halfway, where the last bit would decide.
     keys = np.rint(scores * 10**DECIMALS + 1e-3) * width + np.arange(width)
     keys[~visible] = -np.inf

@@ -4,7 +4,10 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from anyascii import anyascii
+
 from pdc.relevance.messages import ParsedMessage
+from pdc.relevance.words import content_words
 
 NOBODY = -1
 """The number of a speaker who is not given."""
@@ -43,6 +46,8 @@ class Speakers:
         """In the order in which they last spoke."""
         self._numbers: dict[str, int] = {}
         self._nicknames: dict[str, list[int]] = defaultdict(list)
+        self._full_names: dict[str, list[str]] = defaultdict(list)
+        """Those of several words, such as "Project Manager" or "PhD A", by their first."""
 
     def add(self, name: str | None, row: int) -> None:
         if not (key := _key(name)):
@@ -51,6 +56,8 @@ class Speakers:
             number = self._numbers[key] = len(self.names)
             self.names.append(str(name).strip())
             parts = key.split()
+            if len(parts) > 1:
+                self._full_names[parts[0]].append(key)
             starts = (parts[0][:length] for length in _NICKNAME_LENGTHS)
             for nickname in filter(str.isalpha, {*parts, *starts}):
                 self._nicknames[nickname].append(number)
@@ -65,9 +72,10 @@ class Speakers:
             return found
         others = (number for number in reversed(self.latest_row) if number != found.speaker)
         found.listener = next(others, NOBODY) if key else NOBODY
-        vocatives = ["".join(groups) for groups in _VOCATIVES.findall(message.text.lower())]
+        text = anyascii(message.text)
+        vocatives = ["".join(groups) for groups in _VOCATIVES.findall(text.lower())]
         for word in dict.fromkeys([*vocatives, *message.words]):
-            for number in self._called(word, message.text):
+            for number in () if word in found.names else self._called(word, text, found.names):
                 found.names.add(word)
                 if word not in vocatives:
                     found.named.setdefault(number, word)
@@ -75,7 +83,12 @@ class Speakers:
                     found.listener, found.addressed = number, True
         return found
 
-    def _called(self, word: str, text: str) -> list[int]:
+    def _called(self, word: str, text: str, names: set[str]) -> list[int]:
+        """Give the speakers whom a word names, and add the rest of a full name to `names`."""
+        keys = self._full_names.get(word, ())
+        if full := [key for key in keys if re.search(rf"(?i)\b{re.escape(key)}(?!\w)", text)]:
+            names.update(content_words(" ".join(full)))
+            return [self._numbers[key] for key in full]
         if word in self._numbers:
             return [self._numbers[word]]
         # Part of a name needs its capital: "Mel" may be Melanie, but "car" is not Caroline.
@@ -85,4 +98,4 @@ class Speakers:
 
 
 def _key(name: str | None) -> str:
-    return (name or "").strip().lower()
+    return anyascii(name or "").strip().lower() or (name or "").strip()

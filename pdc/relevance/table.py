@@ -1,16 +1,18 @@
 """turns, tokens, mentions, subnodes -> relevance: the earlier turns that each turn most needs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from dialogcore.storage.schemas import DIALOGUE_KEY, SIGNALS
 from pdc.graph.settings import GraphSettings, StepResult
-from pdc.relevance.encoder import embed
+from pdc.relevance.encoder import Embeddings
 from pdc.relevance.history import History, Query
-from pdc.relevance.messages import Exchange, read_exchanges
+from pdc.relevance.messages import Exchange, read_exchanges, without_removed
 from pdc.relevance.scoring import rank
 
-_USED = ("vectors", "threshold", "max_relevant", "relevance_encoder")
+_USED = ("vectors", "threshold", "max_relevant", "relevance_encoder", "relevance_reranker")
 
 
 def rank_turns(
@@ -19,15 +21,17 @@ def rank_turns(
     mentions: pl.DataFrame,
     subnodes: pl.DataFrame,
     settings: GraphSettings,
+    embeddings: Embeddings | None = None,
 ) -> StepResult:
+    turns = without_removed(turns)
     exchanges = read_exchanges(turns, tokens, mentions, subnodes)
-    history, queries = index_dialogues(turns["turn"].to_list(), exchanges, settings)
-    embeddings = None
+    history, queries = index_dialogues(turns.select(DIALOGUE_KEY).rows(), exchanges, settings)
+    asked = None
     if settings.relevance_encoder:
-        texts = [query.text for query in queries] + history.texts
-        embeddings, of_turns = np.split(embed(texts, settings.relevance_encoder), 2)
-        history.embeddings.extend(of_turns)
-    found = rank(history, queries, settings.max_relevant, embeddings)
+        embeddings = embeddings or Embeddings(settings.relevance_encoder)
+        history.embeddings.extend(embeddings.of(history.texts))
+        asked = embeddings.of([query.text for query in queries], as_queries=True)
+    found = rank(history, queries, settings.max_relevant, asked)
     table = turns.select(*DIALOGUE_KEY, source="turn")[found.queries].with_columns(
         target=turns["turn"].gather(found.rows),
         rank=found.ranks,
@@ -39,12 +43,12 @@ def rank_turns(
 
 
 def index_dialogues(
-    numbers: list[int], exchanges: list[Exchange], settings: GraphSettings
+    dialogues: Sequence[object], exchanges: list[Exchange], settings: GraphSettings
 ) -> tuple[History, list[Query]]:
-    """Index dialogues that follow one another, given each turn's number in its own dialogue."""
+    """Index dialogues that follow one another, given the key of each turn's dialogue."""
     history, queries = History(settings), []
-    for number, exchange in zip(numbers, exchanges, strict=True):
-        if number == 1:
+    for row, exchange in enumerate(exchanges):
+        if row and dialogues[row] != dialogues[row - 1]:
             history.start_dialogue()
         queries.append(history.add(exchange))
     return history, queries

@@ -1,13 +1,14 @@
-"""An index of the words, or of the sub-nodes, of each turn, and how well turns match a term."""
+"""An index of the words, or of the sub-nodes, of many texts, and how well each matches a term."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 from gensim.models import KeyedVectors
-from gensim.parsing.porter import PorterStemmer
 
+from pdc.graph.contrasts import contrasts
 from pdc.relevance.arrays import GrowingArray
+from pdc.relevance.words import stem
 
 FULL_MATCH = 100
 """Matches are whole percentages, which fit in a byte."""
@@ -15,11 +16,16 @@ FULL_MATCH = 100
 # cosine doesn't depend on the shape of the matrix product, which differs with what else is asked.
 _SCALE = 2048
 _LIKE_WORDS_FROM, _LIKE_WORDS_SHARE = 0.4, 0.5
-_stem = lru_cache(50_000)(PorterStemmer().stem)
+_SPECIFICITY_RANGE = 0.45, 1.35
 
 
-class TermIndex:
-    """With a `threshold`, terms are sub-nodes and match as they link. Without, they are words."""
+class Vocabulary:
+    """Numbers terms, and says how well they match.
+
+    With a `threshold`, terms are sub-nodes and match as they link. Without, they are words. Terms
+    are in lower case. One in upper case, which is a name, matches only its own stem, and so does a
+    number or a colour.
+    """
 
     def __init__(self, vectors: KeyedVectors, threshold: float | None = None) -> None:
         self.terms: list[str] = []
@@ -27,43 +33,20 @@ class TermIndex:
         self._ids: dict[str, int] = {}
         self._stems: dict[str, int] = {}
         self._stem_of, self._directions = GrowingArray(np.int32), GrowingArray(np.float32)
-        self._occurrences, self._starts = GrowingArray(np.int32), GrowingArray(np.int64)
-        self._starts.append(0)
+        self._specificity = GrowingArray(np.float64)
 
     def ids(self, terms: Iterable[str]) -> list[int]:
-        return [self._ids[term] if term in self._ids else self._new_id(term) for term in terms]
+        known = self._ids
+        return [known[term] if term in known else self._new_id(term) for term in terms]
 
-    def add_turn(self, ids: Iterable[int]) -> None:
-        self._occurrences.extend(ids)
-        self._starts.append(len(self._occurrences))
-
-    def of_turn(self, row: int) -> np.ndarray:
-        return self._occurrences.values[slice(*self._starts.values[row : row + 2])]
-
-    def matches(self, ids: np.ndarray, first: int, end: int) -> np.ndarray:
-        """Give each term's best match in each of the turns `first` to `end`, as [terms, turns]."""
-        starts = self._starts.values[first : end + 1]
-        held = self._occurrences.values[starts[0] : starts[-1]]
-        wanted, rows = np.unique(ids, return_inverse=True)
-        if not len(held) or not len(wanted):
-            return np.zeros((len(ids), end - first), np.uint8)
-        is_known = np.bincount(held) > 0
-        strengths = self.strengths(np.flatnonzero(is_known), wanted)
-        held = (np.cumsum(is_known) - 1)[held]
-        # Longest turns first, so that those with an n-th term are always the leading rows.
-        lengths = np.diff(starts)
-        order = np.argsort(-lengths)
-        offsets = starts[order] - starts[0]
-        best = np.zeros((end - first, len(wanted)), np.uint8)
-        for place, turns in enumerate(len(order) - np.cumsum(np.bincount(lengths))[:-1]):
-            nth = strengths.take(held[offsets[:turns] + place], axis=0)
-            np.maximum(best[:turns], nth, out=best[:turns])
-        return np.ascontiguousarray(best[np.argsort(order)].T)[rows]
+    def specificity(self, ids: np.ndarray) -> np.ndarray:
+        """Weigh terms by their vectors' squared norms, which are low for vague and common words."""
+        self._describe_new_terms()
+        return self._specificity.values[ids]
 
     def strengths(self, known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """Give the match of each pair of terms, as [known, wanted]."""
-        if len(self._stem_of) < len(self.terms):
-            self._describe_new_terms()
+        self._describe_new_terms()
         directions, stems = self._directions.values, self._stem_of.values
         if 2 * len(known) > len(directions):
             # Copying most of the rows out would take longer than multiplying them all.
@@ -82,12 +65,13 @@ class TermIndex:
         return strengths
 
     def _describe_new_terms(self) -> None:
-        new = self.terms[len(self._stem_of) :]
-        # A stem joins what a lemma keeps apart, such as "adoption" and "adopt".
-        stems = map(_stem, new) if self._threshold is None else new
-        self._stem_of.extend(self._stems.setdefault(stem, len(self._stems)) for stem in stems)
+        if not (new := self.terms[len(self._stem_of) :]):
+            return
+        lowered = [term.lower() for term in new]
+        stems = map(stem, lowered) if self._threshold is None else lowered
+        self._stem_of.extend(self._stems.setdefault(one, len(self._stems)) for one in stems)
         rows, owners = self._vectors.key_to_index, []
-        for number, term in enumerate(new):
+        for number, term in enumerate(lowered):
             words = term.split()
             # As in `links`, a phrase whose last word has no vector has none.
             if words and words[-1] in rows:
@@ -96,10 +80,63 @@ class TermIndex:
         firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
         totals = np.zeros((len(new), self._vectors.vector_size))
         totals[numbers[firsts]] = np.add.reduceat(self._vectors.vectors[held], firsts)
-        lengths = np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-12)
-        self._directions.extend(np.rint(totals * (_SCALE / lengths)))
+        norms = np.linalg.norm(totals, axis=1)
+        is_name = np.array([term.isupper() for term in new])
+        relative = np.where((norms > 0) & ~is_name, norms / _typical_norm(self._vectors), 1)
+        self._specificity.extend(relative.clip(*_SPECIFICITY_RANGE) ** 2)
+        totals[is_name | [any(contrasts(term.rpartition(" ")[2])) for term in lowered]] = 0
+        self._directions.extend(np.rint(totals * (_SCALE / norms.clip(1e-12))[:, None]))
 
     def _new_id(self, term: str) -> int:
         self._ids[term] = len(self.terms)
         self.terms.append(term)
         return self._ids[term]
+
+
+@cache
+def _typical_norm(vectors: KeyedVectors) -> float:
+    sample = vectors.vectors[:: len(vectors.vectors) // 500 + 1]
+    return float(np.median(np.linalg.norm(sample, axis=1))) or 1.0
+
+
+class TermIndex:
+    """The terms of texts, which are its rows."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self._occurrences, self._starts = GrowingArray(np.int32), GrowingArray(np.int64)
+        self._starts.append(0)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def add(self, terms: Sequence[str]) -> None:
+        self._starts.append(0)
+        self.extend_last(terms)
+
+    def extend_last(self, terms: Sequence[str]) -> None:
+        self._occurrences.extend(self.vocabulary.ids(dict.fromkeys(terms)))
+        self._starts.replace_last(len(self._occurrences))
+
+    def terms_of(self, row: int) -> np.ndarray:
+        return self._occurrences.values[slice(*self._starts.values[row : row + 2])]
+
+    def matches(self, ids: np.ndarray, first: int, end: int) -> np.ndarray:
+        """Give each term's best match in each of the rows `first` to `end`, as [terms, rows]."""
+        starts = self._starts.values[first : end + 1]
+        held = self._occurrences.values[starts[0] : starts[-1]]
+        wanted, rows = np.unique(ids, return_inverse=True)
+        if not len(held) or not len(wanted):
+            return np.zeros((len(ids), end - first), np.uint8)
+        is_known = np.bincount(held) > 0
+        strengths = self.vocabulary.strengths(np.flatnonzero(is_known), wanted)
+        held = (np.cumsum(is_known) - 1)[held]
+        # Longest rows first, so that those with an n-th term are always the leading ones.
+        lengths = np.diff(starts)
+        order = np.argsort(-lengths)
+        offsets = starts[order] - starts[0]
+        best = np.zeros((end - first, len(wanted)), np.uint8)
+        for place, count in enumerate(len(order) - np.cumsum(np.bincount(lengths))[:-1]):
+            nth = strengths.take(held[offsets[:count] + place], axis=0)
+            np.maximum(best[:count], nth, out=best[:count])
+        return np.ascontiguousarray(best[np.argsort(order)].T)[rows]

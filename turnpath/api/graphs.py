@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -68,10 +68,8 @@ def write_graphs(
             )
         splits[split] = file
     _refuse_to_replace_other_files(out, files)
-    with lock_out_folder(out), ExitStack() as stack:
-        finish_publishing(out)
-        remove_drafts(out)
-        draft = stack.enter_context(scratch_folder(out)) / "tables"
+    with scratch_in(out) as scratch:
+        draft = scratch / "tables"
         counts: Counter[str] = Counter()
         for split, file in splits.items():
             shards = to_shards(stream_dialogue_file(file, counts, reading), split)
@@ -80,11 +78,18 @@ def write_graphs(
         by_split = {split: _for_file(settings, file) for split, file in splits.items()}
         with _work_folder(draft, out, by_split) as work:
             counts.update(_build_shards(work, by_split, workers))
-            _refuse_to_replace_other_files(out, files)
-            write_card(work)
-            publish_together((work / name for name in (CARD, *GRAPH_TABLES)), out)
+            publish_tables(work, out, files)
     log_notices(counts)
     return counts
+
+
+def publish_tables(
+    finished: Path, out: Path, inputs: Sequence[Path] = (), others: Sequence[str] = ()
+) -> None:
+    """Put the tables, their card and the `others` in `out` at once. Call it in `scratch_in`."""
+    _refuse_to_replace_other_files(out, inputs)
+    write_card(finished)
+    publish_together((finished / name for name in (CARD, *GRAPH_TABLES, *others)), out)
 
 
 def _for_file(settings: GraphSettings, file: Path) -> GraphSettings:
@@ -162,9 +167,19 @@ def _build_all_steps(
     return counts
 
 
+@contextmanager
+def scratch_in(out: Path) -> Iterator[Path]:
+    """Lock `out`, finish what a killed run left there, and yield a hidden folder in it."""
+    with lock_out_folder(out):
+        finish_publishing(out)
+        remove_drafts(out)
+        with scratch_folder(out) as scratch:
+            yield scratch
+
+
 def _refuse_to_replace_other_files(out: Path, files: Sequence[Path]) -> None:
     def refusal(path: Path, cause: str) -> TurnpathError:
-        return TurnpathError(f"{path}: {cause}. Move it, or choose another folder for --out.")
+        return TurnpathError(f"{path}: {cause}. Move it, or write to another folder.")
 
     if (out / CARD).exists() and not is_own_card(out / CARD):
         raise refusal(out / CARD, "holds text that Turnpath didn't write, and would be replaced")

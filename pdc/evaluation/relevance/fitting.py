@@ -11,8 +11,9 @@ from pdc.evaluation.fitting import OptionBatch, train
 from pdc.evaluation.relevance.indexed import Indexed
 from pdc.graph.fitted_weights import Weights
 from pdc.relevance.history import WINDOW
+from pdc.relevance.matching import Block
 from pdc.relevance.reply_features import Window
-from pdc.relevance.search import Block, search
+from pdc.relevance.search import search
 
 train_reply_model = partial(train, schedule=CosineAnnealingLR, epochs=150, learning_rate=0.03)
 # The precision of a normal prior on the weights.
@@ -35,7 +36,7 @@ def reply_batch(
     for labelled, weight in weighted_sets:
         for start in range(0, len(labelled.queries), 64):
             block = Block(labelled.history, labelled.queries[start : start + 64])
-            window = Window(block, search(block).parts)
+            window = Window(block, search(block))
             needed = np.array([
                 [end - 1 - back in needs for back in range(WINDOW)]
                 for end, needs in zip(block.ends, labelled.needs[start:], strict=False)

@@ -21,8 +21,6 @@ class Indexed:
     """The labelled messages of a set, each with the rows of the history that it needs."""
 
     history: History
-    exchanges: list[Exchange]
-    """One for each row."""
     queries: list[Query]
     needs: list[set[int]]
     dialogues: np.ndarray
@@ -50,7 +48,7 @@ def index_labelled(
     places = [
         (number, turn) for number, one in enumerate(dialogues) for turn in range(len(one.turns))
     ]
-    history, queries = index_dialogues([turn + 1 for _, turn in places], exchanges, settings)
+    history, queries = index_dialogues([number for number, _ in places], exchanges, settings)
     labelled = [
         (query, {query.first + earlier for earlier in needs}, number)
         for query, (number, turn) in zip(queries, places, strict=True)
@@ -58,7 +56,6 @@ def index_labelled(
     ]
     return Indexed(
         history,
-        exchanges,
         [query for query, _, _ in labelled],
         [needs for _, needs, _ in labelled],
         np.array([number for _, _, number in labelled]),

@@ -1,4 +1,4 @@
-"""Molweni, TREC CAsT 2020 and LoCoMo, read from their published records."""
+"""Molweni, TREC CAsT 2020, LoCoMo, BEAM and QMSum, read from their published records."""
 
 import re
 from dataclasses import dataclass, field
@@ -11,6 +11,9 @@ from dialogcore.errors import TurnpathError
 from dialogcore.transcripts import Turn
 
 Record = TypeVar("Record")
+_LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+_MEETINGS = {"academic": r"B[a-z]{2}\d", "product": r"[EIT]S\d"}
+_GENERATOR_MARK = re.compile(r" ?->-> \S*\s*$")
 
 
 @dataclass
@@ -25,6 +28,9 @@ class Question:
     text: str
     answer: str
     evidence: set[int]
+    category: str
+    group: object
+    """Shared by the questions of a conversation that an interval resamples together."""
 
 
 @dataclass
@@ -32,8 +38,6 @@ class Memory:
     """A long conversation, and the questions that are asked after it."""
 
     turns: list[Turn]
-    sessions: list[int]
-    """For each turn, the number of its session."""
     questions: list[Question]
 
 
@@ -78,13 +82,44 @@ class _Locomo(BaseModel):
     qa: list[_LocomoQuestion]
 
 
+class _BeamMessage(BaseModel):
+    id: int
+    role: str
+    content: str
+
+
+class _BeamBatch(BaseModel):
+    turns: list[list[_BeamMessage]]
+
+
+class _BeamQuestion(BaseModel):
+    question: str
+    source_chat_ids: list[int | list[int]] | dict[str, int | list[int]] | None = None
+
+
+class _Utterance(BaseModel):
+    speaker: str
+    content: str
+
+
+class _QmsumQuery(BaseModel):
+    query: str
+    answer: str = ""
+    relevant_text_span: list[tuple[int, int]]
+
+
+class _Qmsum(BaseModel):
+    meeting_transcripts: list[_Utterance]
+    specific_query_list: list[_QmsumQuery]
+
+
 def read_molweni(path: Path) -> list[Labelled]:
     dialogues = [
         _labelled(
             [Turn(edu.text, speaker=edu.speaker) for edu in record.edus],
             [(relation.y, relation.x) for relation in record.relations],
         )
-        for record in _records(path, _Molweni, "Molweni")
+        for record in _read(path, list[_Molweni], "Molweni")
     ]
     return _at_least(1, [one for one in dialogues if one.needs], path)
 
@@ -99,7 +134,7 @@ def read_cast(path: Path) -> list[Labelled]:
                 for earlier in t.query_turn_dependence
             ],
         )
-        for record in _records(path, _Cast, "TREC CAsT 2020")
+        for record in _read(path, list[_Cast], "TREC CAsT 2020")
     ]
     # Cross-validation needs one topic to fit to and one to score.
     return _at_least(2, [one for one in topics if one.needs], path)
@@ -108,22 +143,73 @@ def read_cast(path: Path) -> list[Labelled]:
 def read_locomo(path: Path) -> list[Memory]:
     """Keep the questions of categories 1 to 4 that have some message as their evidence."""
     memories = []
-    for record in _records(path, _Locomo, "LoCoMo"):
+    for record in _read(path, list[_Locomo], "LoCoMo"):
         sessions = {
-            int(found[1]): messages
+            int(named[1]): messages
             for name, messages in record.conversation.items()
-            if (found := re.fullmatch(r"session_(\d+)", name)) and isinstance(messages, list)
+            if (named := re.fullmatch(r"session_(\d+)", name)) and isinstance(messages, list)
         }
         said = [(number, message) for number in sorted(sessions) for message in sessions[number]]
         rows = {message.dia_id: row for row, (_, message) in enumerate(said)}
         questions = [
-            Question(asked.question, str(asked.answer), evidence)
+            # Three conversations are too few to resample, so questions go together by session.
+            Question(asked.question, str(asked.answer), found, category, said[min(found)][0])
             for asked in record.qa
-            if asked.category <= 4 and (evidence := {rows[i] for i in asked.evidence if i in rows})
+            if (category := _LOCOMO_CATEGORIES.get(asked.category))
+            and (found := {rows[i] for i in asked.evidence if i in rows})
         ]
         turns = [Turn(message.text, speaker=message.speaker) for _, message in said]
-        memories.append(Memory(turns, [number for number, _ in said], questions))
+        memories.append(Memory(turns, questions))
     return _at_least(1, [one for one in memories if one.questions], path)
+
+
+def read_beam(folder: Path) -> list[Memory]:
+    """Read a folder of chats. A turn is a user's message with its answer."""
+    memories = []
+    for chat in sorted(folder.glob("*/chat.json")):
+        turns: list[Turn] = []
+        rows = {}
+        batches = _read(chat, list[_BeamBatch], "BEAM")
+        for message in (m for batch in batches for exchange in batch.turns for m in exchange):
+            text = _GENERATOR_MARK.sub("", message.content)
+            if message.role == "user" or not turns:
+                turns.append(Turn(text))
+            else:
+                turns[-1].answer = "\n".join(filter(None, (turns[-1].answer, text)))
+            rows[message.id] = len(turns) - 1
+        probing = chat.parent / "probing_questions/probing_questions.json"
+        questions = [
+            Question(one.question, "", found, category.replace("_", " "), min(found))
+            for category, asked in _read(probing, dict[str, list[_BeamQuestion]], "BEAM").items()
+            for one in asked
+            if (found := {rows[i] for i in _flattened(one.source_chat_ids) if i in rows})
+        ]
+        memories.append(Memory(turns, questions))
+    return _at_least(1, [one for one in memories if one.questions], folder)
+
+
+def _flattened(ids: Any) -> list[int]:
+    if isinstance(ids, int):
+        return [ids]
+    return [
+        i for one in (ids.values() if isinstance(ids, dict) else ids or ()) for i in _flattened(one)
+    ]
+
+
+def read_qmsum(folder: Path) -> list[Memory]:
+    """Read a folder of meetings, with their specific queries. A category is a kind of meeting."""
+    memories = []
+    for path in sorted(folder.glob("*.json")):
+        meeting = _read(path, _Qmsum, "QMSum")
+        kind = next((k for k, name in _MEETINGS.items() if re.match(name, path.stem)), "committee")
+        questions = [
+            Question(one.query, one.answer, found, kind, None)
+            for one in meeting.specific_query_list
+            if (found := {row for a, b in one.relevant_text_span for row in range(a, b + 1)})
+        ]
+        turns = [Turn(one.content, speaker=one.speaker) for one in meeting.meeting_transcripts]
+        memories.append(Memory(turns, questions))
+    return _at_least(1, [one for one in memories if one.questions and one.turns], folder)
 
 
 def _at_least(needed: int, labelled: list[Record], path: Path) -> list[Record]:
@@ -143,10 +229,9 @@ def _labelled(turns: list[Turn], pairs: list[tuple[int, int]]) -> Labelled:
     return dialogue
 
 
-def _records(path: Path, record: type[Record], name: str) -> list[Record]:
-    adapter: TypeAdapter[Any] = TypeAdapter(list[record])  # type: ignore[valid-type]
+def _read(path: Path, kind: type[Record], name: str) -> Record:
     try:
-        return adapter.validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        return TypeAdapter(kind).validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"[{step!r}]" for step in first["loc"])

@@ -1,18 +1,22 @@
 """The rankings that are compared: Turnpath whole, without each signal, and the simple rules."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
 
+import bm25s
 import numpy as np
+from Stemmer import Stemmer
 
 from pdc.evaluation.relevance.indexed import Indexed
-from pdc.relevance.encoder import embed
-from pdc.relevance.messages import ParsedMessage
+from pdc.relevance.encoder import Embeddings
 from pdc.relevance.reply_model import ReplyModel
-from pdc.relevance.scoring import rank
+from pdc.relevance.scoring import Ranking, rank
+from pdc.relevance.selection import path_of
 
-TURNPATH, WITH_ENCODER, BM25 = "Turnpath", "Turnpath with the encoder", "BM25"
+TURNPATH, BM25, BM25_ASKED = "Turnpath", "bm25s", "bm25s on the user's messages"
 PREVIOUS = "previous turn"
 LEFT_OUT = {
     # The neighbours pass on the matches of words, so they go with them.
@@ -24,55 +28,100 @@ LEFT_OUT = {
     "without links and pronouns": ("links", "pronouns"),
 }
 Rankings = dict[str, list[list[int]]]
-"""For each system and query, the rows of the history that it ranks best, best first."""
-_K1, _B = 1.5, 0.75
+"""For each system and query, the rows of the history that it chooses, best first."""
+
+
+class Models(NamedTuple):
+    """The pretrained models to compare, by name."""
+
+    encoder: str | None = None
+    reranker: str | None = None
 
 
 def all_rankings(
-    labelled: Indexed, k: int, encoder: str, model: ReplyModel | None = None
-) -> Rankings:
+    labelled: Indexed, k: int, models: Models, model: ReplyModel | None = None
+) -> tuple[Rankings, Rankings]:
+    """Give each system's `k` best turns, and the paths of Turnpath's systems."""
     history, queries = labelled.history, labelled.queries
-    turns = [exchange.question for exchange in labelled.exchanges]
-    if not len(history.embeddings):
-        history.embeddings.extend(embed(history.texts, encoder))
-    embeddings = embed([query.text for query in queries], encoder)
-
-    def ranked(given: np.ndarray | None = None, without: Sequence[str] = ()) -> list[list[int]]:
-        found = rank(history, queries, k, given, model, without)
-        return [found.rows[found.queries == index].tolist() for index in range(len(queries))]
-
-    def by_bm25(terms: Callable[[ParsedMessage], Sequence[str]]) -> list[list[int]]:
-        counts = [Counter(terms(turn)) for turn in turns]
-        return [
-            _best(bm25(terms(query.message), counts[query.first : query.end]), query.first, k)
-            for query in queries
-        ]
-
-    cosines = (
-        (history.embeddings.values[query.first : query.end] @ embedding, query.first)
-        for query, embedding in zip(queries, embeddings, strict=True)
-    )
     seen = [range(query.first, query.end) for query in queries]
-    return {
-        TURNPATH: ranked(),
-        WITH_ENCODER: ranked(embeddings),
+    found = {TURNPATH: rank(history, queries, k, model=model)}
+    rules = {
         PREVIOUS: [list(rows[::-1][:k]) for rows in seen],
         "first turn": [list(rows[:k]) for rows in seen],
-        BM25: by_bm25(lambda message: re.findall(r"\w+", message.text.lower())),
-        "BM25 on content lemmas": by_bm25(lambda message: message.words),
-        "the encoder alone": [_best(scores, first, k) for scores, first in cosines],
-        **{name: ranked(without=signals) for name, signals in LEFT_OUT.items()},
     }
+    asked = [f"{turn.speaker or ''} {turn.question.text}" for turn in history.exchanges]
+    answers = [turn.answer.text if turn.answer else "" for turn in history.exchanges]
+    rules[BM25] = _by_bm25(labelled, list(map(" ".join, zip(asked, answers, strict=True))), k)
+    if any(answers):
+        rules[BM25_ASKED] = _by_bm25(labelled, asked, k)
+    helped, embeddings = copy(history), None
+    if models.encoder:
+        encoder = Embeddings(models.encoder)
+        if not len(history.embeddings):
+            history.embeddings.extend(encoder.of(history.texts))
+        embeddings = encoder.of([query.text for query in queries], as_queries=True)
+        helped.settings = replace(helped.settings, relevance_encoder=models.encoder)
+        found["Turnpath with the encoder"] = rank(helped, queries, k, embeddings, model)
+        rules["the encoder alone"] = [
+            _best(history.embeddings.values[rows.start : rows.stop] @ embedding, rows.start, k)
+            for rows, embedding in zip(seen, embeddings, strict=True)
+        ]
+    if models.reranker:
+        helped.settings = replace(helped.settings, relevance_reranker=models.reranker)
+        name = f"Turnpath with {'both models' if models.encoder else 'the reranker'}"
+        found[name] = rank(helped, queries, k, embeddings, model)
+    paths = {
+        name: [
+            own.rows[path_of(q, own)].tolist()
+            for q, own in zip(queries, _apart(r, len(queries)), strict=True)
+        ]
+        for name, r in found.items()
+    }
+    ablated = {name: rank(history, queries, k, None, model, out) for name, out in LEFT_OUT.items()}
+
+    def rows_of(rankings: dict[str, Ranking]) -> Rankings:
+        apart = {name: _apart(ranking, len(queries)) for name, ranking in rankings.items()}
+        return {name: [own.rows.tolist() for own in each] for name, each in apart.items()}
+
+    return rows_of(found) | rules | rows_of(ablated), paths
 
 
-def bm25(query: Sequence[str], turns: list[Counter[str]]) -> np.ndarray:
-    """Give each turn's Okapi BM25 score, with Lucene's idf over these turns alone."""
-    lengths = np.array([turn.total() for turn in turns])
-    damping = _K1 * (1 - _B + _B * lengths / (lengths.mean() or 1))
-    counts = np.array([[turn[term] for turn in turns] for term in query]).reshape(-1, len(turns))
-    holding = (counts > 0).sum(1)
-    idf = np.log1p((len(turns) - holding + 0.5) / (holding + 0.5))
-    return idf @ (counts * (_K1 + 1) / (counts + damping))
+def _apart(ranking: Ranking, queries: int) -> list[Ranking]:
+    """Give each query's own ranking."""
+    ends = np.searchsorted(ranking.queries, np.arange(1, queries))
+    return list(map(Ranking, *(np.split(column, ends) for column in ranking)))
+
+
+class Bm25:
+    """The bm25s library's default ranking, with English stems and stop words."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._stemmer, self._count = Stemmer("english"), len(texts)
+        self._index = None
+        if any(tokens := self._tokens(texts)):
+            self._index = bm25s.BM25()
+            self._index.index(tokens, show_progress=False)
+
+    def scores(self, query: str) -> np.ndarray:
+        (tokens,) = self._tokens([query])
+        return self._index.get_scores(tokens) if self._index and tokens else np.zeros(self._count)
+
+    def _tokens(self, texts: Sequence[str]) -> list[list[str]]:
+        return bm25s.tokenize(
+            list(texts),
+            stopwords="en",
+            stemmer=self._stemmer,
+            return_ids=False,
+            show_progress=False,
+        )
+
+
+def _by_bm25(labelled: Indexed, texts: list[str], k: int) -> list[list[int]]:
+    """Rank by an index of the turns that each query sees, so that idf knows no later turn."""
+    index = lru_cache(1)(lambda first, end: Bm25(texts[first:end]))
+    return [
+        _best(index(q.first, q.end).scores(q.message.text), q.first, k) for q in labelled.queries
+    ]
 
 
 def _best(scores: np.ndarray, first: int, k: int) -> list[int]:

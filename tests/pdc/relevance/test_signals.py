@@ -9,7 +9,8 @@ from dialogcore.text.vectors import spacy_vectors
 from pdc.relevance.ellipsis import list_strength, picked_item
 from pdc.relevance.messages import ParsedMessage
 from pdc.relevance.speakers import Speakers
-from pdc.relevance.terms import TermIndex
+from pdc.relevance.terms import TermIndex, Vocabulary
+from pdc.relevance.words import content_words, stem
 
 PHRASES = st.lists(st.sampled_from(["sofa", "couch", "red couch", "dog", "puppy", "red zorblat"]))
 
@@ -24,10 +25,10 @@ def plain_link(one, other, vectors):
 @given(st.lists(PHRASES, min_size=2, max_size=5), PHRASES)
 def test_the_index_gives_each_turns_best_link(turns, wanted):
     vectors = spacy_vectors("en_core_web_lg")
-    index = TermIndex(vectors, threshold=0.75)
+    index = TermIndex(Vocabulary(vectors, threshold=0.75))
     for phrases in turns:
-        index.add_turn(index.ids(phrases))
-    found = index.matches(np.array(index.ids(wanted), int), 1, len(turns))
+        index.add(phrases)
+    found = index.matches(np.array(index.vocabulary.ids(wanted), int), 1, len(turns))
     expected = [
         max((100 * plain_link(one, other, vectors) for other in phrases), default=0)
         for one in wanted
@@ -37,11 +38,33 @@ def test_the_index_gives_each_turns_best_link(turns, wanted):
 
 
 def test_words_match_by_stem_fully_and_by_meaning_in_part():
-    index = TermIndex(spacy_vectors("en_core_web_lg"))
+    index = TermIndex(Vocabulary(spacy_vectors("en_core_web_lg")))
     for word in ("adopt", "foster", "kettle"):
-        index.add_turn(index.ids([word]))
-    same, like, unlike = index.matches(np.array(index.ids(["adoption"])), 0, 3)[0]
+        index.add([word])
+    same, like, unlike = index.matches(np.array(index.vocabulary.ids(["adoption"])), 0, 3)[0]
     assert same == 100 > 50 > like > unlike == 0
+
+
+@pytest.mark.parametrize(
+    ("asked", "said"),
+    [
+        ("retry_upload", "Call `retryUpload(file)` twice."),
+        ("retry upload", "```js\nfunction retryUpload() {}\n```"),
+        ("mossgate.test", "See https://docs.mossgate.test/a?b=1."),
+        ("Lukasz Bjorn Jose", "Łukasz, Bjørn and Jose\u0301"),
+        ("Is May in the US?", "May lives in the US."),
+        ("buy three mice", "I bought a mouse, no, 3."),
+        ("2.10.1 for 1200", "v2.10.1 costs $1,200."),
+    ],
+)
+def test_other_spellings_share_their_stems(asked, said):
+    wanted = set(map(stem, content_words(asked)))
+    assert len(wanted) >= 2
+    assert wanted <= set(map(stem, content_words(said)))
+
+
+def test_function_words_fillers_and_transcribers_marks_are_no_content():
+    assert content_words("Will you? Um {vocalsound} , it 's us , yeah , I DON'T , isn 't") == []
 
 
 @pytest.mark.parametrize(
@@ -90,5 +113,8 @@ def test_part_of_a_name_counts_only_with_its_capital():
     assert named("the car in the garden") == []
     assert named("ask carmen") == named("ask Carm") == [0]
     assert named("ask Gnome") == [1]
+    speakers.add("Intern A", 2)
+    speakers.add("Intern B", 3)
+    assert named("did intern b agree") == [3]
     said = ParsedMessage("Is Carm's car here, Gnome?", ["carm", "car", "gnome"])
     assert speakers.people(said, None).without_names(said.text) == "Is  car here?"

@@ -1,5 +1,6 @@
 """The `relevance` table: what its rows may depend on, and that `Conversation` agrees with it."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +10,10 @@ from hypothesis import strategies as st
 
 from dialogcore.storage.schemas import SIGNALS, TABLES
 from dialogcore.transcripts import Transcript, Turn, to_shards
+from pdc.coreference.mentions import PERIOD
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
+from pdc.relevance.encoder import Embeddings
 from tests.support import ENCODER
 from turnpath import Conversation
 
@@ -27,6 +30,7 @@ TEXTS = st.sampled_from([
     "What did I say about my adoption?",
     "Run `pip list`, and see https://example.org/a_page",
     "",
+    "The vet has a calm cat.\n\n" + "- Brush it, as Cy did.\n" * 60 + "Ask the groomer.",
 ])  # fmt: skip
 TURN = st.builds(Turn, TEXTS, st.none() | TEXTS, st.sampled_from([None, "Ana", "Ben", "Cy"]))
 TURNS = st.lists(TURN, max_size=5)
@@ -81,6 +85,43 @@ def test_a_dialogue_longer_than_a_block_agrees_too():
     chat = Conversation()
     chat.extend([{"role": turn.speaker, "content": turn.question} for turn in turns[:-1]])
     assert as_rows(chat.relevant(turns[-1].question, "B")) == rows_at(table_of(turns), 140)
+
+
+def test_a_dialogue_taken_up_at_the_resolvers_restart_agrees():
+    texts = ["A nurse met a pilot.", "She gave him a map.", "Did he keep it?", "Her van was red."]
+    turns = [Turn(texts[n * n % 7 % 4], speaker="AB"[n % 2]) for n in range(PERIOD + 2)]
+    table, chat = table_of(turns), Conversation()
+    chat.extend([{"role": turn.speaker, "content": turn.question} for turn in turns[: PERIOD - 1]])
+    for number, turn in enumerate(turns[PERIOD - 1 :], start=PERIOD):
+        chat = pickle.loads(pickle.dumps(chat))
+        found = chat.relevant(turn.question, turn.speaker)
+        assert as_rows(found) == rows_at(table, number)
+        assert any(one.parts["pronouns"] for one in found)
+        chat.add(turn.question, turn.speaker)
+
+
+def test_a_reranker_lifts_the_turn_that_answers_in_the_table_too():
+    graph = replace(DEFAULT, relevance_reranker="cross-encoder/ms-marco-MiniLM-L6-v2")
+    texts = ["Ferry tickets cost nine euros.", "The ferry price is a sore point.", "Rain again."]
+    turns = [Turn(text, "I see.") for text in texts]
+    asked, chat = "What is the ferry's price?", Conversation(graph)
+    chat.extend([(turn.question, turn.answer) for turn in turns])
+    found = chat.relevant(asked)
+    assert as_rows(found) == rows_at(table_of([*turns, Turn(asked)], graph=graph), 4)
+    lifts = {one.turn: one.parts["encoder"] for one in found}
+    assert lifts[1] > lifts[2] > lifts[3] == 0
+
+
+def test_an_encoder_keeps_its_own_prompts_and_pooling(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(ENCODER, device="cpu", prompts={"query": "find: ", "document": ""})
+    model[1] = type(model[1])(384, pooling_mode="cls")
+    model.save(str(tmp_path))
+    own, text = Embeddings(str(tmp_path)), "Where is the key?"
+    assert np.allclose(own.of([text], as_queries=True), model.encode(["find: " + text]), atol=1e-5)
+    assert np.allclose(own.of([text]), model.encode([text]), atol=1e-5)
+    assert not np.allclose(own.of([text]), Embeddings(ENCODER).of([text]), atol=1e-2)
 
 
 def test_with_an_encoder_rows_agree_and_ignore_the_answer():

@@ -172,6 +172,7 @@ stages:
         - graph.threshold
         - graph.max_relevant
         - graph.relevance_encoder
+        - graph.relevance_reranker
       outs:
         - tables/${item}/relevance
       metrics:
