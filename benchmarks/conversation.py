@@ -23,13 +23,14 @@ from pdc.evaluation.relevance.systems import Bm25
 from turnpath import Conversation
 
 _CALLS = 50
+# Earlier releases refuse longer messages.
+_LONGEST = 19_000
 _ADD_ELSEWHERE = """
 import json, sys, time, turnpath
 for turns in json.load(sys.stdin):
     chat, start = turnpath.Conversation(), time.process_time()
     for question, answer in turns:
-        # Earlier releases refuse longer messages.
-        chat.add(question[:19_000], answer=answer and answer[:19_000])
+        chat.add(question, answer=answer)
     print(time.process_time() - start)
 """
 
@@ -95,7 +96,12 @@ def _given(turn: Turn) -> list[Any]:
 
 def main(folder: Path, checkout: Path | None = None) -> None:
     beam, locomo = read_beam(folder / "beam_dev"), read_locomo(folder / "locomo_dev.json")
-    print(markdown_table(whole_chats(beam[::2], checkout)), flush=True)
+    for turn in (turn for memory in beam for turn in memory.turns):
+        turn.question, turn.answer = (
+            turn.question[:_LONGEST],
+            turn.answer and turn.answer[:_LONGEST],
+        )
+    print(markdown_table(whole_chats(beam, checkout)), flush=True)
     rows = [calls_at("LoCoMo", locomo, length) for length in (1_000, 10_000)]
     rows.append(calls_at("BEAM", beam, 1_000))
     print(f"\nMilliseconds: the median of {_CALLS} calls, and in brackets the 95th percentile.\n")
