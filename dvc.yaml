@@ -90,6 +90,7 @@ stages:
       cmd: turnpath stage mentions ${item}
       deps:
         - fingerprints/mentions.json
+        - tables/${item}/turns
         - tables/${item}/tokens
       params:
         - graph.resolver

@@ -76,7 +76,7 @@ def _groups(dialogues: Iterable[Transcript]) -> list[_Group]:
     signatures, names, joined = [], [], UnionFind()
     for dialogue in dialogues:
         texts = (
-            text for t in dialogue.turns for text in (t.question, t.answer) if text is not None
+            text for t in dialogue.messages for text in (t.question, t.answer) if text is not None
         )
         signatures.append(b"".join(_digest(fold(text).encode()) for text in texts))
         names.append(dialogue.group or dialogue.id)

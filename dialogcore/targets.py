@@ -98,12 +98,13 @@ def _replies(rows: list[dict[str, Any]], about: list[str | None]) -> Iterator[_R
     # Not folded, since ids may differ in letter case alone.
     so_far = repr(about).encode()
     for row, following in zip_longest(rows, rows[1:]):
-        so_far = context = _digest(so_far, row["question"])
+        context, is_message = _digest(so_far, row["question"]), row["asked_after"] is None
+        so_far = context if is_message else so_far
         if row["given"] is None:
             continue
         key, holder = _digest(context, row["given"]), following
         if row["answer"] is not None:
-            so_far, holder = key, row
+            so_far, holder = key if is_message else so_far, row
         weight = holder.get("answer_weight") or holder.get("weight") or ""
         yield _Reply(row["turn"], context, key, not _ZERO.search(weight))
 

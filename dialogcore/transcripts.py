@@ -23,6 +23,8 @@ class Turn:
     speaker: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     """The turn's further values in `turns`: `reply_to`, `timestamp` and the user's own."""
+    is_side: bool = False
+    """A side question follows all messages. It sees them, and no turn sees it."""
 
 
 @dataclass(slots=True)
@@ -35,6 +37,11 @@ class Transcript:
     """Shared by dialogues that must stay in one split, such as the branches of one tree."""
     columns: Mapping[str, str | None] = field(default_factory=dict)
     """The user's own values for the whole dialogue, which `turns` repeats on each of its rows."""
+
+    @property
+    def messages(self) -> list[Turn]:
+        """The turns that are no side questions."""
+        return [turn for turn in self.turns if not turn.is_side]
 
 
 def disclosed(answer: str | None) -> str | None:
@@ -82,8 +89,12 @@ def _tables(
     for position, dialogue in shard:
         key = (split, dialogue.id)
         heads.append((*key, position, dialogue.caption, dialogue.summary, None, dialogue.group))
+        last = len(dialogue.messages)
         for number, turn in enumerate(dialogue.turns, start=1):
-            turns.append((*key, number, turn.question, turn.answer, turn.speaker))
+            after = last if turn.is_side else None
+            turns.append(
+                (*key, number, turn.question, turn.answer, turn.speaker, None, None, after)
+            )
             further.append({**dialogue.columns, **turn.columns})
     rows = from_rows("turns", turns)
     for name in names:

@@ -49,6 +49,13 @@ def test_tables_of_format_2():
     assert [row["target"] for row in stored.rows("relevance", "007")[-3:]] == [1, 3, 2]
 
 
+def test_tables_of_format_3():
+    stored = turnpath.open_tables(STORED.parent / "3/tables/chats")
+    assert stored.table("turns")["asked_after"].to_pylist() == [None, None, None, 3, 3]
+    graph = stored.graph("007")
+    assert (graph.turns, graph.paths) == ([1, 2, 3, 5], [[5, 3]])
+
+
 @pytest.mark.parametrize("version", ["1", "2"])
 def test_models(version):
     models = STORED.parent / version / "models"

@@ -3,7 +3,7 @@
 The readers of assistants' exports turn their records into such chats.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from dialogcore.readers.common import fields
@@ -15,7 +15,12 @@ from dialogcore.readers.common.fields import (
     find,
     from_json_cell,
 )
-from dialogcore.readers.common.messages import Message, find_layout, joined_parts
+from dialogcore.readers.common.messages import (
+    Message,
+    find_layout,
+    joined_parts,
+    read_side_question,
+)
 from dialogcore.readers.common.pairing import Draft, add_items, in_order, sort_key, usable_keys
 from dialogcore.readers.common.source import BadRecord, Fields, Record, Source, within
 from dialogcore.transcripts import Transcript
@@ -34,7 +39,7 @@ def read(source: Source) -> Iterator[Draft]:
 
 
 def draft_chat(record: Record, source: Source, is_ordered: bool = False) -> Draft:
-    """Give a record as a dialogue. One without an id gets its number."""
+    """Give a record as a dialogue, with any side questions. One without an id gets its number."""
     options, given = source.options, record.fields
     listing = find(given, (), options.messages_field) or _list_name(given)
     if not listing:
@@ -54,6 +59,9 @@ def draft_chat(record: Record, source: Source, is_ordered: bool = False) -> Draf
         dialogue.caption = "\n".join(filter(None, [dialogue.caption, as_text(prompt, system)]))
         dialogue.caption = dialogue.caption or None
         used.add(system)
+    questions = _as_list(given.get("questions")) if listing != "questions" else None
+    if questions is not None:
+        used.add("questions")
     others = {name: value for name, value in given.items() if name not in used}
     dialogue.columns = dialogue_values(others, source.counts)
     draft = Draft(record.place, dialogue)
@@ -66,7 +74,50 @@ def draft_chat(record: Record, source: Source, is_ordered: bool = False) -> Draf
         )
     elif messages is None or not source.is_export:
         raise BadRecord(f"{listing}: should be a list with at least 1 item. Correct it.")
+    if "questions" not in used and _is_meant_as_questions(given.get("questions")):
+        raise BadRecord(
+            'questions: should be a JSON list such as [{"question": "...", "answer": "..."}]. '
+            "Correct it, or rename the field to keep it as a column."
+        )
+    for number, item in enumerate(questions or ()):
+        _add_question(draft, f"questions[{number}]", item, source)
     return draft
+
+
+def _is_meant_as_questions(value: Any) -> bool:
+    """Tell one bare question, or a damaged list of them, from a plain column such as a count."""
+    return "question" in value if isinstance(value, dict) else str(value).startswith("[{")
+
+
+def _add_question(draft: Draft, place: str, item: Any, source: Source) -> None:
+    if isinstance(item, str):
+        item = parsed if isinstance(parsed := from_json_cell(item), dict) else {"question": item}
+    with within(place):
+        draft.questions.append(read_side_question(as_fields(item, source.options), source))
+
+
+def draft_benchmark(
+    record: Record, questions: Iterable[tuple[str, Fields, Any]], message_id: str, source: Source
+) -> Draft:
+    """Give a chat whose messages are in order, with side questions.
+
+    Each comes with its place and its evidence: None, or values of the messages' `message_id`.
+    """
+    draft = draft_chat(record, source, is_ordered=True)
+    draft.message_id = message_id
+    for place, question, evidence in questions:
+        if evidence is not None:
+            draft.evidence[len(draft.questions)] = _leaves(evidence)
+        _add_question(draft, place, question, source)
+    return draft
+
+
+def _leaves(value: Any) -> list[str]:
+    """Give the values in nested lists and objects, as text."""
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [leaf for item in items for leaf in _leaves(item)]
+    return [str(value)]
 
 
 def _add_messages(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dialogcore.errors import TurnpathError
 from dialogcore.plugins import READERS
-from dialogcore.readers import avsd, convokit
+from dialogcore.readers import avsd, beam, convokit, qmsum
 from dialogcore.readers.common.files import plain_name
 from dialogcore.readers.common.opening import open_records
 from dialogcore.readers.common.pairing import Transcripts
@@ -20,6 +20,9 @@ from dialogcore.transcripts import Transcript
 READERS.add_own(
     avsd="dialogcore.readers.avsd",
     convokit="dialogcore.readers.convokit",
+    locomo="dialogcore.readers.locomo",
+    beam="dialogcore.readers.beam",
+    qmsum="dialogcore.readers.qmsum",
     open_assistant="dialogcore.readers.open_assistant",
     schema_guided="dialogcore.readers.schema_guided",
     chatgpt="dialogcore.readers.chatgpt",
@@ -45,10 +48,10 @@ def stream_dialogue_file(
             raise READERS.refusal(found[0], f"gave wrong records for {error}") from None
     if not path.is_dir():
         open_records(source)
-    elif convokit.utterances_file(path) is None:
+    elif not _is_known_folder(path):
         raise TurnpathError(
-            f"{path}: is a folder, and has no utterances.jsonl as a ConvoKit corpus does. Name "
-            "the dialogue files in it."
+            f"{path}: is a folder, and has no utterances.jsonl as a ConvoKit corpus does, no BEAM "
+            "chats and no QMSum meetings. Name the dialogue files in it."
         )
     return _read(source)
 
@@ -84,9 +87,11 @@ def read_dialogue_file(
 
 def is_corpus_folder(path: Path) -> bool:
     """Tell whether a path is a folder that `read_dialogue_file` reads."""
-    return convokit.utterances_file(path) is not None or bool(
-        path.is_dir() and _plugin_records(path)
-    )
+    return path.is_dir() and (_is_known_folder(path) or bool(_plugin_records(path)))
+
+
+def _is_known_folder(path: Path) -> bool:
+    return bool(convokit.utterances_file(path)) or beam.is_folder(path) or qmsum.is_folder(path)
 
 
 def split_name(path: Path) -> str:

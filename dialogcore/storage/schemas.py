@@ -16,7 +16,8 @@ SIGNALS = (
 
 _INTEGERS = (
     "position turn candidate option token head start end antecedent_turn antecedent_token subnode "
-    "source target source_subnode target_subnode source_turn target_turn tie covered rank"
+    "source target source_subnode target_subnode source_turn target_turn tie covered rank "
+    "asked_after"
 )
 _TYPES = {
     **dict.fromkeys(_INTEGERS.split(), pa.int32()),
@@ -43,7 +44,9 @@ class TableSpec:
 
 TABLES = {
     "dialogues": TableSpec("position caption? summary? profile? group?", order=""),
-    "turns": TableSpec("turn question answer? speaker? reply_to? timestamp?", order="turn"),
+    "turns": TableSpec(
+        "turn question answer? speaker? reply_to? timestamp? asked_after?", order="turn"
+    ),
     "candidates": TableSpec("candidate text", order="candidate"),
     "options": TableSpec("option candidate_id candidate correct?", order="option"),
     "tokens": TableSpec(

@@ -14,9 +14,9 @@ from dialogcore.errors import TurnpathError, require_known_format
 from dialogcore.storage.files import published_file
 from dialogcore.storage.schemas import TABLES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _METADATA_KEY = b"turnpath"
-# Format 1 lacks some columns. They are null, but for `exact`: its path search never stopped early.
+# Earlier formats lack some columns. They are null, but for `exact`: format 1 never stopped early.
 _MISSING_VALUES = {"exact": True}
 
 

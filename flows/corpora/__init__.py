@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import groupby
+from typing import Any
 
 from dialogcore.plugins import CORPORA
 from turnpath.flows.corpora.description import (
@@ -33,6 +34,15 @@ def corpus_kind(kind: str) -> type[Corpus]:
     return found
 
 
+def _side_questions_come_last(turns: list[dict[str, Any]]) -> bool:
+    for _, run in groupby(turns, lambda row: row["dialogue_id"]):
+        after = [row["asked_after"] for row in run]
+        last = after.count(None)
+        if not last or after[last:] != [last] * (len(after) - last):
+            return False
+    return True
+
+
 def read_split(corpus: Corpus, kind: str, split: str, counts: Counter[str]) -> Shards:
     """Yield a split's shards. Those of a plug-in are checked."""
     shards, last_id = corpus.read(split, counts), ""
@@ -58,6 +68,11 @@ def read_split(corpus: Corpus, kind: str, split: str, counts: Counter[str]) -> S
             ]
             if not ids or len(ids) != len(runs) or runs != numbered:
                 raise ValueError("each dialogue needs turns in this split, numbered from 1.")
+            if not _side_questions_come_last(tables["turns"].to_pylist()):
+                raise ValueError(
+                    "side questions must end their dialogue, with the number of its last message "
+                    "as `asked_after`."
+                )
             if ids[0] <= last_id:
                 raise ValueError(f"dialogue '{ids[0]}' stands twice, or out of the ids' order.")
         except ValueError as error:

@@ -1,10 +1,15 @@
 """tokens -> mentions: pronouns resolved to nouns, from left to right."""
 
+import copy
 from collections import Counter, deque
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Self
 
 import polars as pl
 
 from dialogcore.runtime.sources import package_version
+from dialogcore.storage.schemas import DIALOGUE_KEY
 from dialogcore.storage.tables import from_rows
 from pdc.coreference.neural import NeuralDiscourse
 from pdc.coreference.ranker import RankerDiscourse, load_network
@@ -12,6 +17,7 @@ from pdc.coreference.resolution import Discourse, Resolution, is_third_person
 from pdc.coreference.salience import SalienceDiscourse
 from pdc.coreference.similarity import load_similarity
 from pdc.graph.settings import GraphSettings, StepResult
+from pdc.graph.side_questions import IS_SIDE
 from pdc.graph.trees import Utterance, dialogue_trees, opening
 
 PERIOD, _WARM_UP = 128, 24
@@ -45,10 +51,11 @@ class Resolver:
         self._settings, self._first = settings, 1
         self._discourse = start_dialogue(settings)
         self._recent: deque[Utterance] = deque(maxlen=2 * _WARM_UP)
+        self._as_turn: int | None = None
 
     def add(self, utterance: Utterance, counts: Counter[str]) -> list[Resolution]:
         """Resolve an utterance's pronouns, count those left unresolved, and remember it."""
-        turn, remembered = utterance[0].turn, opening(utterance)
+        turn, remembered = self._as_turn or utterance[0].turn, opening(utterance)
         discourse = self._discourse = self._discourse_at(turn)
         self._first, discourse.counts = first_remembered(turn), Counter()
         whole = discourse.copy() if len(remembered) < len(utterance) else discourse
@@ -65,6 +72,13 @@ class Resolver:
         """Give what `add` would, and remember nothing."""
         return self._discourse_at(question[0].turn).peek(question)
 
+    def fork(self, turn: int) -> Self:
+        """Give a copy that takes what is added to it as that turn, and leaves this one as it is."""
+        twin = copy.copy(self)
+        twin._discourse, twin._first = self._discourse_at(turn).copy(), first_remembered(turn)
+        twin._recent, twin._as_turn = self._recent.copy(), turn
+        return twin
+
     def _discourse_at(self, turn: int) -> Discourse:
         if (first := first_remembered(turn)) == self._first:
             return self._discourse
@@ -75,15 +89,29 @@ class Resolver:
         return discourse
 
 
-def resolve_pronouns(tokens: pl.DataFrame, settings: GraphSettings) -> StepResult:
+def _resolve(
+    utterances: list[Utterance], last: int | None, settings: GraphSettings, counts: Counter[str]
+) -> Iterator[Resolution]:
+    """Resolve a dialogue. Each turn after `last` is a side question, and starts from there."""
+    history = Resolver(settings)
+    for turn, said in groupby(utterances, lambda words: words[0].turn):
+        resolver = history if last is None or turn <= last else history.fork(last + 1)
+        for words in said:
+            yield from resolver.add(words, counts)
+
+
+def resolve_pronouns(
+    turns: pl.DataFrame, tokens: pl.DataFrame, settings: GraphSettings
+) -> StepResult:
+    side = turns.filter(IS_SIDE).select(*DIALOGUE_KEY, "asked_after")
+    last_messages = {row[:2]: row[2] for row in side.iter_rows()}
     resolver = settings.resolver
     counts: Counter[str] = Counter()
     rows = []
     pronouns = 0
     for key, utterances in dialogue_trees(tokens):
         pronouns += sum(is_third_person(word) for words in utterances for word in words)
-        resolve = Resolver(settings).add
-        for found in (one for words in utterances for one in resolve(words, counts)):
+        for found in _resolve(utterances, last_messages.get(key), settings, counts):
             pronoun, head, phrase = found.pronoun, found.nouns[0], found.phrase
             rows.append((
                 *key,

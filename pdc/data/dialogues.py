@@ -46,6 +46,8 @@ class Turn:
     relevant: list[int] = field(default_factory=list)
     """The earlier turns that the `relevance` table or a plug-in gives for this one, best first."""
     is_history_only: bool = False
+    asked_after: int | None = None
+    """For a side question, the number of the last message."""
 
     @property
     def answer_in_history(self) -> Words:
@@ -68,6 +70,14 @@ class Dialogue:
         numbered = enumerate(self.turns, start=1)
         return [n for n, turn in numbered if turn.answer is not None and not turn.is_history_only]
 
+    def last_seen(self, number: int) -> int:
+        """Give the last of the turns that come before this one. No turn sees a side question."""
+        return self.turns[number - 1].asked_after or number - 1
+
+    def last_questions(self) -> range:
+        """Give the numbers of the side questions or, with none, that of the last turn."""
+        return range(self.last_seen(len(self.turns)) + 1, len(self.turns) + 1)
+
     def texts(self) -> list[Words]:
         """Give the caption, the summary and each utterance once."""
         pairs = ((turn.question, turn.answer_in_history) for turn in self.turns)
@@ -75,7 +85,8 @@ class Dialogue:
 
     def ranking_context(self, number: int) -> list[str]:
         """Give a turn's question, any captions, then the turns before it from the latest back."""
-        *before, current = self.turns[max(number - _RANKED_TURNS, 0) : number]
+        seen, current = self.last_seen(number), self.turns[number - 1]
+        before = self.turns[max(seen + 1 - _RANKED_TURNS, 0) : seen]
         said = (words for turn in before[::-1] for words in (turn.answer_in_history, turn.question))
         parts = filter(None, [self.summary, self.caption, *said])
         return [" ".join(words) for words in (current.question, *parts)]
@@ -92,10 +103,11 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
         )
         for row in tables["dialogues"].to_pylist()
     }
-    turns = tables["turns"].select(["dialogue_id", "question", "answer"])
+    turns = tables["turns"].select(["dialogue_id", "question", "answer", "asked_after"])
     for row, reply in zip(turns.to_pylist(), replies(turns), strict=True):
         turn = Turn(split_words(row["question"]), None if reply is None else split_words(reply))
         turn.answer_is_next_message = reply is not None and row["answer"] is None
+        turn.asked_after = row["asked_after"]
         dialogues[row["dialogue_id"]].turns.append(turn)
     for row in tables["edges"].to_pylist() if "edges" in tables else ():
         turn = dialogues[row["dialogue_id"]].turns[row["source"] - 1]

@@ -18,12 +18,14 @@ def with_rule_paths(dialogue: Dialogue, targets: list[int], name: str) -> Dialog
     said, edges = (dialogue.tables[table].filter(is_own) for table in ("turns", "edges"))
     turns, no_paths = list(dialogue.turns), from_rows("paths", [])
     for target in targets:
-        path = PATH_RULES[name](graph_at(target, said, edges, no_paths))
-        if not _is_path(path, target):
+        # A rule may count back from its turn, and must not come upon another side question.
+        graph = graph_at(target, said, edges, no_paths).renumbered()
+        path = PATH_RULES[name](graph)
+        if not _is_path(path, graph.turn):
             raise PATH_RULES.refusal(
                 name,
                 f"gave {path!r:.80} for turn {target} of dialogue {dialogue.dialogue_id}. Give a "
-                f"list of turn numbers that starts with {target}, falls, and stays above 0.",
+                f"list of turn numbers that starts with {graph.turn}, falls, and stays above 0.",
             )
         turns[target - 1] = replace(turns[target - 1], relevant=list(map(int, path[1:])))
     return replace(dialogue, turns=turns)

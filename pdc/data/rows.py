@@ -1,7 +1,7 @@
 """A dialogue as a row of a batch, in which several of its turns share one pass."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,8 +31,10 @@ class Row:
     """About how many of those tokens the decoder reads."""
     tokens_cut: int = 0
     """How many of those tokens the decoder has no room for."""
+    numbers: Sequence[int] = ()
+    """The number of each of `turns` in the whole dialogue."""
     skipped_turns: int = 0
-    """How many of the dialogue's turns come before `turns`."""
+    """How many of the turns before a target are not among `turns`."""
     texts_cut: int = 0
     """How many of the texts that are read were cut to `max_words`."""
 
@@ -62,6 +64,7 @@ def word_row(dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> 
         answers=lay_out((n, answers[n][:-1]) for n in targets),
         next_words=np.array([word for n in targets for word in answers[n][1:]]),
         paths=[ties[0] for ties in _tied_paths(dialogue.turns, targets)],
+        numbers=list(turns),
     )
 
 

@@ -2,11 +2,11 @@
 
 A window depends only on the turns before its target, and is the same in training and answering.
 When a limit is passed, the window drops to half of that limit. Many neighbouring turns then have
-the same window, and so they can share one pass.
+the same window, and so they can share one pass. A side question has a window of its own.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -20,27 +20,44 @@ class Window:
     """The turns that are read, numbered from 1, with their texts cut to `max_words`."""
     targets: list[int]
     """In that numbering."""
+    numbers: Sequence[int]
+    """Each turn's number in the whole dialogue."""
     skipped_turns: int
+    """How many of the turns before a target are not read."""
     texts_cut: int
     """How many of the texts before the last target's answer were cut."""
 
 
 def windows(dialogue: Dialogue, targets: list[int], config: ModelConfig) -> Iterator[Window]:
     """Yield the windows of rising target turns. Each target is in exactly one of them."""
-    limit = config.max_words
-    for skipped, group in groupby(targets, lambda n: _skipped_turns(dialogue, n, config)):
-        numbers = list(group)
-        turns = dialogue.turns[skipped : numbers[-1]]
-        texts = [dialogue.caption, dialogue.summary, *(turn.question for turn in turns)]
-        texts += [turn.answer_in_history for turn in turns[:-1]]
-        window = replace(
-            dialogue,
-            caption=dialogue.caption[:limit],
-            summary=dialogue.summary[:limit],
-            turns=[_in_window(turn, skipped, limit) for turn in turns],
-        )
-        texts_cut = sum(len(text) > limit for text in texts) if limit else 0
-        yield Window(window, [number - skipped for number in numbers], skipped, texts_cut)
+
+    def shared(target: int) -> tuple[int, int | None]:
+        skipped = _skipped_turns(dialogue, dialogue.last_seen(target) + 1, config)
+        return skipped, target if dialogue.turns[target - 1].asked_after else None
+
+    for (skipped, _), group in groupby(targets, shared):
+        own = list(group)
+        yield _window(dialogue, range(skipped + 1, dialogue.last_seen(own[-1]) + 1), own, config)
+
+
+def _window(
+    dialogue: Dialogue, history: Sequence[int], targets: list[int], config: ModelConfig
+) -> Window:
+    """Give the window of the turns in `history`, followed by the last target."""
+    numbers, limit = [*history, targets[-1]], config.max_words
+    places = {number: place for place, number in enumerate(numbers, start=1)}
+    turns = [dialogue.turns[number - 1] for number in numbers]
+    texts = [dialogue.caption, dialogue.summary, *(turn.question for turn in turns)]
+    texts += [turn.answer_in_history for turn in turns[:-1]]
+    window = replace(
+        dialogue,
+        caption=dialogue.caption[:limit],
+        summary=dialogue.summary[:limit],
+        turns=[_in_window(turn, places, limit) for turn in turns],
+    )
+    texts_cut = sum(len(text) > limit for text in texts) if limit else 0
+    skipped = dialogue.last_seen(targets[-1]) - len(history)
+    return Window(window, [places[number] for number in targets], numbers, skipped, texts_cut)
 
 
 def _skipped_turns(dialogue: Dialogue, target: int, config: ModelConfig) -> int:
@@ -63,9 +80,9 @@ def _history_words(turn: Turn, config: ModelConfig) -> int:
     return len(turn.question[:limit]) + len(turn.answer_in_history[:limit])
 
 
-def _in_window(turn: Turn, skipped: int, max_words: int | None) -> Turn:
+def _in_window(turn: Turn, places: Mapping[int, int], max_words: int | None) -> Turn:
     def renumbered(numbers: list[int]) -> list[int]:
-        return [number - skipped for number in numbers if number > skipped]
+        return [places[number] for number in numbers if number in places]
 
     answer = turn.answer and turn.answer[:max_words]
     return replace(
@@ -76,6 +93,7 @@ def _in_window(turn: Turn, skipped: int, max_words: int | None) -> Turn:
         edges=renumbered(turn.edges),
         question_edges=renumbered(turn.question_edges),
         relevant=renumbered(turn.relevant),
+        asked_after=None,
         # Paths fall in turn order, so each keeps the part before it leaves the window.
         paths=list(map(renumbered, turn.paths)),
     )

@@ -34,10 +34,13 @@ def needs_history(
     wanted, questions = set(ids), {}
     first_said: dict[str, dict[str, int]] = defaultdict(dict)
     dialogues = {dialogue for dialogue, _ in ids}
-    for row in turns.select(["dialogue_id", "turn", "question", "answer"]).to_pylist():
+    for row in turns.select(
+        ["dialogue_id", "turn", "question", "answer", "asked_after"]
+    ).to_pylist():
         if (dialogue := row["dialogue_id"]) in dialogues:
             asked = _stems(row["question"])
-            for word in (asked | _stems(row["answer"] or "")) - common:
+            said = set() if row["asked_after"] else asked | _stems(row["answer"] or "")
+            for word in said - common:
                 first_said[dialogue].setdefault(word, row["turn"])
             if (dialogue, row["turn"]) in wanted:
                 questions[dialogue, row["turn"]] = asked

@@ -26,7 +26,10 @@ def validate(model: SavedModel, shards: list[Shard], search: SearchConfig) -> li
     dialogues = [dialogue for shard in select_dialogues(shards, set(first)) for dialogue in shard]
     for dialogue in sorted(dialogues, key=lambda dialogue: shuffle_key(dialogue.dialogue_id)):
         if len(rows) < MAX_TURNS:
-            numbers = dialogue.target_turns()[:_TURNS_PER_DIALOGUE]
+            numbers = dialogue.target_turns()
+            # Side questions come last, and are what a corpus that has them is for.
+            numbers.sort(key=lambda number: not dialogue.turns[number - 1].asked_after)
+            del numbers[_TURNS_PER_DIALOGUE:]
             rows += [row for n in numbers for row in model.rows(dialogue, [n])]
     answers = {
         (answered.row.dialogue.dialogue_id, answered.path[0]): answered

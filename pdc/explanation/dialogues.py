@@ -10,6 +10,7 @@ import pyarrow as pa
 from dialogcore.storage.schemas import PAPER_TABLES, SIGNALS
 from pdc.graph.declarations import STEPS
 from pdc.graph.settings import GraphSettings
+from pdc.graph.side_questions import IS_SIDE
 from pdc.graph.steps import build_in_memory
 from pdc.relevance.matching import Block
 from pdc.relevance.messages import read_exchanges, without_removed
@@ -82,6 +83,7 @@ def _turns(rows: Mapping[str, pl.DataFrame]) -> list[Record]:
     return [
         {
             "speaker": speaker,
+            **({"askedAfter": after} if after else {}),
             "question": marks.pieces(turn, "question", question),
             "answer": None if answer is None else marks.pieces(turn, "answer", answer),
             "questionEdges": asked[turn],
@@ -89,8 +91,8 @@ def _turns(rows: Mapping[str, pl.DataFrame]) -> list[Record]:
             "truth": truths.get(turn),
             "relevant": [],
         }
-        for turn, question, answer, speaker in rows["turns"]
-        .select("turn", "question", "answer", "speaker")
+        for turn, question, answer, speaker, after in rows["turns"]
+        .select("turn", "question", "answer", "speaker", "asked_after")
         .iter_rows()
     ]
 
@@ -201,13 +203,15 @@ def add_relevant_turns(
     ranked = by_dialogue(tables["relevance"])
     read = {name: pl.DataFrame(tables[name]) for name in STEPS["relevance"].reads}
     # The table holds each signal's part of a score, but not the words that raised it.
-    names = without_removed(read["turns"])["dialogue_id"].to_list()
-    history, queries = index_dialogues(names, read_exchanges(**read), settings)
-    rows = {key: n for n, key in enumerate(zip(names, history.fact("turn").tolist(), strict=True))}
+    kept = without_removed(read["turns"])
+    names, side = kept["dialogue_id"].to_list(), kept.select(IS_SIDE).to_series().to_list()
+    history, queries = index_dialogues(names, read_exchanges(**read), settings, side)
+    asked = dict(zip(kept["dialogue_id", "turn"].rows(), queries, strict=True))
+    rows = {key: n for n, key in enumerate(kept.remove(IS_SIDE)["dialogue_id", "turn"].rows())}
     for name in dict.fromkeys(names):
         turns = records[name]["turns"]
         for row in ranked[name].filter(pl.col("rank") <= SHOWN_TURNS).iter_rows(named=True):
-            query, target = queries[rows[name, row["source"]]], rows[name, row["target"]]
+            query, target = asked[name, row["source"]], rows[name, row["target"]]
             parts, updates = {signal: row[signal] for signal in SIGNALS}, -1
             if parts["links"] > 0 and query.stands_alone:
                 ((updated, updating),) = search(Block(history, [query])).updates

@@ -37,7 +37,7 @@ STEPS = {
     "mentions": Step(
         "pdc.coreference.mentions",
         "resolve_pronouns",
-        reads=("tokens",),
+        reads=("turns", "tokens"),
         writes=("mentions",),
         settings=("resolver", "min_confidence", "spacy_model"),
         packages=("coreferee", "gensim", "spacy"),

@@ -9,12 +9,14 @@ import pyarrow as pa
 from dialogcore.plugins import EDGE_RULES
 from dialogcore.storage.schemas import DIALOGUE_KEY
 from dialogcore.storage.tables import conform, validated
+from pdc.graph.side_questions import LAST_SEEN
 
 _SIMILARITIES = pl.col("similarity", "question_similarity")
 _REQUIRED = {
     "1 <= target < source <= the dialogue's last turn": (
-        pl.col("target").is_between(1, pl.col("source") - 1) & (pl.col("source") <= pl.col("last"))
+        pl.col("target").is_between(1, pl.col("source") - 1) & pl.col("last").is_not_null()
     ).fill_null(False),
+    "a target that is no side question": pl.col("target") <= pl.col("last"),
     "a similarity or a question_similarity": pl.any_horizontal(_SIMILARITIES.is_not_null()),
     "finite similarities": pl.all_horizontal(_SIMILARITIES.is_finite().fill_null(True)),
     "from_question exactly where it has a question_similarity": (
@@ -32,7 +34,7 @@ def apply_edge_rule(name: str, tables: Mapping[str, Any]) -> pa.Table:
         table: pl.DataFrame(conform(table, pl.DataFrame(rows).to_arrow()))
         for table, rows in tables.items()
     }
-    last = frames["turns"].group_by(DIALOGUE_KEY).agg(last=pl.col("turn").max())
+    last = frames["turns"].select(*DIALOGUE_KEY, source="turn", last=LAST_SEEN)
     given = EDGE_RULES[name](frames)
     if not isinstance(given, pl.DataFrame | pl.LazyFrame):
         raise EDGE_RULES.refusal(
@@ -42,7 +44,7 @@ def apply_edge_rule(name: str, tables: Mapping[str, Any]) -> pa.Table:
         edges = validated("edges", given.lazy().collect().to_arrow())
     except (ValueError, pl.exceptions.PolarsError) as error:
         raise EDGE_RULES.refusal(name, f"gave wrong edges: {error}") from None
-    rows = pl.DataFrame(edges).join(last, on=DIALOGUE_KEY, how="left")
+    rows = pl.DataFrame(edges).join(last, on=[*DIALOGUE_KEY, "source"], how="left")
     for needed, holds in _REQUIRED.items():
         for row in rows.filter(~holds).drop("last").iter_rows(named=True):
             raise EDGE_RULES.refusal(name, f"gave {row}, but an edge needs {needed}.")

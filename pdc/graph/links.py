@@ -13,6 +13,7 @@ from dialogcore.text.vectors import file_vectors, spacy_vectors
 from pdc.graph.edge_rules import apply_edge_rule
 from pdc.graph.limits import require_short_enough
 from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings, StepResult
+from pdc.graph.side_questions import IS_SIDE, LAST_SEEN
 from pdc.graph.similar_pairs import similar_pairs
 
 _USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_threshold", "edge_rule")
@@ -36,6 +37,8 @@ def _link(
     require_short_enough(turns, settings.semantics)
     max_links = None if settings.semantics == "global" else settings.max_links
     used = {name: getattr(settings, name) for name in _USED} | {"max_links": max_links}
+    seen = turns.select(*DIALOGUE_KEY, "turn", last_seen=LAST_SEEN)
+    subnodes = subnodes.join(seen, on=[*DIALOGUE_KEY, "turn"], maintain_order="left")
     if settings.semantics == "global":
         tables = link_turns(subnodes, _word_vectors(settings), settings.global_threshold)
         return StepResult(tables, settings=used)
@@ -97,7 +100,8 @@ def _edges(links: pl.DataFrame, turns: pl.DataFrame) -> pl.DataFrame:
         from_question=asked.any(),
     )
     # A plain message is its whole turn. Only the turns so far may say that it is one.
-    answers_so_far = pl.col("answer").is_not_null().cum_sum().over(DIALOGUE_KEY)
+    answered = pl.col("answer").is_not_null()
+    answers_so_far = (answered & ~IS_SIDE).cum_sum().over(DIALOGUE_KEY) + answered
     plain = turns.select(*DIALOGUE_KEY, source="turn", plain=answers_so_far == 0)
     return (
         edges.join(plain, on=[*DIALOGUE_KEY, "source"])
@@ -108,7 +112,7 @@ def _edges(links: pl.DataFrame, turns: pl.DataFrame) -> pl.DataFrame:
 
 def _every_pair(turns: pl.DataFrame) -> pl.DataFrame:
     pairs = turns.filter(pl.col("turn") > 1).select(
-        *DIALOGUE_KEY, source="turn", target=pl.int_ranges(1, "turn")
+        *DIALOGUE_KEY, source="turn", target=pl.int_ranges(1, LAST_SEEN + 1)
     )
     return pairs.explode("target").with_columns(
         similarity=1.0, question_similarity=1.0, from_question=True
@@ -127,10 +131,11 @@ def link_turns(utterances: pl.DataFrame, vectors: KeyedVectors, threshold: float
         sums = np.array([_sum(lemma, vectors) for lemma in dialogue["lemma"]])
         numbers, firsts = np.unique(dialogue["turn"].to_numpy(), return_index=True)
         turns = np.add.reduceat(sums, firsts)
-        to_turn, between = _cosines(sums, turns), _cosines(turns, turns)
+        seen = np.searchsorted(numbers, dialogue["last_seen"].to_numpy()[firsts], side="right")
+        to_turn, between = (_cosines(rows, turns[: seen.max()]) for rows in (sums, turns))
         for later, (source, first) in enumerate(zip(numbers.tolist(), firsts, strict=True)):
             own = [row for row in range(first, min(first + 2, len(said))) if said[row][0] == source]
-            for earlier, target in enumerate(numbers[:later].tolist()):
+            for earlier, target in enumerate(numbers[: seen[later]].tolist()):
                 whole, asked = between[later, earlier], 0
                 for row in own:
                     (_, role, subnode), similarity = said[row], to_turn[row, earlier]

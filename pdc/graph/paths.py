@@ -12,6 +12,7 @@ from dialogcore.storage.schemas import DIALOGUE_KEY
 from dialogcore.storage.tables import from_rows
 from pdc.graph.path_search import Graph, best_paths
 from pdc.graph.settings import GraphSettings, StepResult
+from pdc.graph.side_questions import IS_SIDE
 
 _TURN = [*DIALOGUE_KEY, "turn"]
 
@@ -40,16 +41,17 @@ def answered_turns(
     )
     strength = "similarity" if semantics == "global" else "source_subnode"
     rows = (
-        turns.select(_TURN)
+        turns.select(*_TURN, is_side=IS_SIDE)
         .join(replied, on=_TURN, how="left", maintain_order="left")
         .join(targets, on=_TURN, how="left", maintain_order="left")
         .join(from_replies, on=_TURN, how="left", maintain_order="left")
-        .select(*_TURN, "target", "source_role", "first", "target_turn", strength)
+        .select(*_TURN, "target", "source_role", "first", "target_turn", strength, "is_side")
     )
     for _, group in groupby(rows.iter_rows(), key=lambda row: row[:2]):
         dialogue = list(group)
-        graph = Graph(dialogue[-1][2], {row[2]: row[3] or () for row in dialogue})
-        for split, dialogue_id, turn, _, role, first, linked, ranks in dialogue:
+        messages = {row[2]: row[3] or () for row in dialogue if not row[-1]}
+        graph = Graph(max(messages), messages)
+        for split, dialogue_id, turn, _, role, first, linked, ranks, _ in dialogue:
             if role:
                 pairs = list(zip(linked or (), ranks or (), strict=True))
                 steps = first or [], graph
@@ -77,7 +79,7 @@ def find_paths(
 
 def _replies(turns: pl.DataFrame) -> pl.DataFrame:
     """Give the turn and role in which each turn's reply stands."""
-    said = turns.select(*_TURN, "question", "answer")
+    said = turns.select(*_TURN, "question", "answer", "asked_after")
     texts = pl.Series(replies(said.to_arrow()), dtype=pl.String)
     is_next = pl.col("answer").is_null()
     return said.filter(texts.is_not_null()).select(

@@ -33,9 +33,10 @@ def similar_pairs(
     """Give the row numbers of each sub-node and of the similar ones of earlier turns.
 
     For each row, `lemmas` numbers its lemma, and `vector_rows` its unit vector in `directions`.
-    After turn `max_links`, a sub-node keeps only that many, the latest.
+    A row's `last_seen` is the last turn that it may link to. One that sees `max_links` turns or
+    more keeps only that many links, the latest.
     """
-    turns = subnodes["turn"].to_numpy()
+    turns = subnodes.select("turn", "last_seen").to_numpy()
     texts = subnodes["lemma"].gather(np.unique(lemmas, return_index=True)[1])
     # For each lemma, a code for its numbers and one for its colours. 0 is for none.
     codes = np.unique([("", ""), *map(contrasts, texts)], return_inverse=True)[1].reshape(-1, 2)[1:]
@@ -62,19 +63,24 @@ def _in_dialogue(
     threshold: float,
     max_links: int | None,
 ) -> Iterator[Pairs]:
-    count = len(turns)
+    count, last_seen = len(turns), turns[:, 1]
+    turn_starts = np.searchsorted(turns[:, 0], last_seen, side="right")
     # Phrases are numbered as they first appear, so a block needs only the columns before it.
     _, firsts, inverse = np.unique(vector_rows, return_index=True, return_inverse=True)
     firsts, phrases = np.unique(firsts[inverse], return_inverse=True)
     vectors, lemmas = directions[vector_rows[firsts]], lemmas[firsts]
-    occurrences = csr_array((np.ones(count), (phrases, np.arange(count))))
-    turn_starts = np.searchsorted(turns, turns)
-    kept = np.where(turns > max_links, max_links, count) if max_links else np.full(count, count)
+    targets = np.arange(turn_starts.max())
+    occurrences = csr_array(
+        (np.ones(len(targets)), (phrases[targets], targets)), (len(firsts), count)
+    )
+    kept = (
+        np.where(last_seen >= max_links, max_links, count) if max_links else np.full(count, count)
+    )
     size = max(_COSINES_PER_BLOCK // count, 256)
     for start in range(0, len(firsts), size):
         block = slice(start, start + size)
         sources = np.flatnonzero((phrases >= start) & (phrases < start + size))
-        seen = np.searchsorted(firsts, sources[-1], side="right")
+        seen = np.searchsorted(firsts, turn_starts[sources[-1]])
         cosines = vectors[block] @ vectors[:seen].T
         for later, earlier in zip(codes[lemmas[block]].T, codes[lemmas[:seen]].T, strict=True):
             if (having := np.flatnonzero(later)).size:

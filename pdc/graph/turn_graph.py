@@ -1,8 +1,8 @@
 """The graph at one turn of a dialogue, as a picture, and in NetworkX and PyTorch Geometric."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -33,7 +33,7 @@ class TurnGraph:
 
     turn: int
     questions: list[str]
-    """Of turns 1 to `turn`."""
+    """Of `turns`, the last of which is `turn`."""
     answers: list[str | None]
     """Of the turns before it."""
     edges: list[Edge]
@@ -44,13 +44,26 @@ class TurnGraph:
     exact: bool = True
     """False if the path search ran out of budget, and `paths` are the best that it found."""
 
+    @property
+    def turns(self) -> list[int]:
+        """The numbers 1 to `turn`. A side question's graph lacks the other side questions."""
+        return [*range(1, len(self.questions)), self.turn]
+
+    def renumbered(self) -> "TurnGraph":
+        """Give the graph in which a side question has the number after the last message."""
+        if (last := len(self.questions)) == self.turn:
+            return self
+        edges = [edge._replace(source=min(edge.source, last)) for edge in self.edges]
+        paths = [[last, *path[1:]] for path in self.paths]
+        return replace(self, turn=last, edges=edges, paths=paths)
+
     def to_networkx(self) -> "networkx.DiGraph[int]":
         """Give a graph of turn numbers, with edges both ways and a self loop on each node."""
         import networkx
 
         graph: networkx.DiGraph[int] = networkx.DiGraph(turn=self.turn, paths=self.paths)
-        texts = zip(self.questions, [*self.answers, None], strict=True)
-        for turn, (question, answer) in enumerate(texts, start=1):
+        texts = zip(self.turns, self.questions, [*self.answers, None], strict=True)
+        for turn, question, answer in texts:
             graph.add_node(turn, question=question, answer=answer)
         graph.add_weighted_edges_from(self._all_edges())
         return graph
@@ -64,7 +77,8 @@ class TurnGraph:
 
         said = zip(self.questions, [*self.answers, None], strict=True)
         texts = [" ".join(filter(None, turn)) for turn in said]
-        return to_data(texts, self._all_edges(), self.paths, self.covered, self.exact, encode)
+        own = self.renumbered()
+        return to_data(texts, own._all_edges(), own.paths, self.covered, self.exact, encode)
 
     def _repr_svg_(self) -> str:
         """Give the picture that a notebook shows."""
@@ -73,7 +87,7 @@ class TurnGraph:
     def _all_edges(self) -> list[Edge]:
         """Give the edges in both directions, and a self loop for each turn."""
         reverse = (Edge(target, source, weight) for source, target, weight in self.edges)
-        loops = (Edge(turn, turn, 1.0) for turn in range(1, self.turn + 1))
+        loops = (Edge(turn, turn, 1.0) for turn in self.turns)
         return sorted([*self.edges, *reverse, *loops])
 
 
@@ -81,19 +95,21 @@ def graph_at(turn: int, turns: pa.Table, edges: pa.Table, paths: pa.Table) -> Tu
     """Give the graph from one dialogue's sorted rows of those three tables."""
     first, end = np.searchsorted(paths["turn"].to_numpy(), [turn, turn + 1])
     own = paths[first:end].to_pydict()
+    seen = turns["asked_after"][turn - 1].as_py() or turn - 1
     return TurnGraph(
         turn,
-        turns["question"][:turn].to_pylist(),
-        turns["answer"][: turn - 1].to_pylist(),
-        _visible_edges(turn, edges),
+        [*turns["question"][:seen].to_pylist(), turns["question"][turn - 1].as_py()],
+        turns["answer"][:seen].to_pylist(),
+        _visible_edges(turn, seen, edges),
         own["path"],
         max(own["covered"], default=0),
         all(own["exact"]),
     )
 
 
-def _visible_edges(turn: int, edges: pa.Table) -> list[Edge]:
-    so_far = edges[: np.searchsorted(edges["source"].to_numpy(), turn, side="right")]
+def _visible_edges(turn: int, seen: int, edges: pa.Table) -> list[Edge]:
+    past, first, end = np.searchsorted(edges["source"].to_numpy(), [seen + 1, turn, turn + 1])
+    so_far = pa.concat_tables([edges[:past], edges[first:end]])
     sources, targets, whole, asked, from_question = (
         so_far[name].to_numpy()
         for name in ("source", "target", "similarity", "question_similarity", "from_question")
@@ -112,16 +128,17 @@ def _draw(graph: TurnGraph) -> str:
     path = next(iter(graph.paths), [])
     own = [edge for edge in graph.edges if edge.source == graph.turn]
     own.sort(key=lambda edge: (-edge.similarity, -edge.target))
-    is_whole = graph.turn <= MAX_ROWS
-    others = range(1, graph.turn) if is_whole else [edge.target for edge in own]
+    is_whole = len(graph.questions) <= MAX_ROWS
+    others = graph.turns if is_whole else [edge.target for edge in own]
     turns = sorted(list(dict.fromkeys([graph.turn, *path, *others]))[:MAX_ROWS])
-    rows, answers = {turn: row for row, turn in enumerate(turns)}, [*graph.answers, None]
+    rows = {turn: row for row, turn in enumerate(turns)}
+    said = dict(zip(graph.turns, zip_longest(graph.questions, graph.answers), strict=True))
     source = Path(__file__).with_suffix(".svg.jinja").read_text(encoding="utf-8")
     template = Template(source, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     return template.render(
         graph=graph,
         rows=rows,
-        lines={turn: (_line(graph.questions[turn - 1]), _line(answers[turn - 1])) for turn in rows},
+        lines={turn: list(map(_line, said[turn])) for turn in rows},
         edges=[edge for edge in (graph.edges if is_whole else own) if edge.target in rows],
         path=path,
         steps=[step for step in pairwise(path) if step[1] in rows],

@@ -47,22 +47,28 @@ def answer_last_questions(
     videos: Mapping[str, Features],
     tables: Mapping[str, pa.Table],
 ) -> Entries:
-    """Answer each dialogue's last turn. The decoder follows `oracle_paths`, if that is a table."""
+    """Answer each dialogue's side questions or, if it has none, its last turn.
+
+    The decoder follows `oracle_paths`, if that is a table.
+    """
     rows = []
     for dialogue in gather_dialogues(tables, model.network.config.captions):
         dialogue.video = videos[dialogue.dialogue_id] if videos else {}
-        dialogue.turns[-1].answer = None
-        rows += model.rows(dialogue, [len(dialogue.turns)])
-    last_turns = {row["dialogue_id"]: row for row in tables["turns"].to_pylist()}
+        for number in dialogue.last_questions():
+            dialogue.turns[number - 1].answer = None
+        rows += model.rows(dialogue, list(dialogue.last_questions()))
+    said = tables["turns"].select(["dialogue_id", "turn", "question"]).to_pylist()
+    questions = {(row["dialogue_id"], row["turn"]): row["question"] for row in said}
     positions = {row["dialogue_id"]: row["position"] for row in tables["dialogues"].to_pylist()}
-    entries = {}
-    for answered in answer_rows(model, rows, search, "oracle_paths" in tables):
+    entries: Entries = {}
+    answers = answer_rows(model, rows, search, "oracle_paths" in tables)
+    for answered in sorted(answers, key=lambda answered: answered.path[0]):
         row, name = answered.row, answered.row.dialogue.dialogue_id
-        turn = {key: last_turns[name][key] for key in ("turn", "question")}
+        turn = {"turn": answered.path[0], "question": questions[name, answered.path[0]]}
         turn |= {"answer": answered.text, "path": answered.path}
         cut = zip(CUTS, (row.skipped_turns, row.texts_cut, answered.tokens_cut), strict=True)
         turn |= {key: count for key, count in cut if count}
-        entries[positions[name]] = {"image_id": name, "dialog": [turn]}
+        entries.setdefault(positions[name], {"image_id": name, "dialog": []})["dialog"].append(turn)
     return entries
 
 
@@ -73,16 +79,15 @@ def answer_targets(
     targets: Mapping[str, Sequence[int]],
     tables: Mapping[str, pa.Table],
 ) -> Entries:
-    """Answer each target turn, whose reply is then its reference, and any open last turn."""
+    """Answer each target turn, whose reply is then its reference, and any open last question."""
     rows, turns = [], defaultdict(list)
     for row, reply in zip(tables["turns"].to_pylist(), replies(tables["turns"]), strict=True):
         turn = {"turn": row["turn"], "question": row["question"], "reference": reply}
         turns[row["dialogue_id"]].append(turn)
     for dialogue in gather_dialogues(tables, model.network.config.captions):
         dialogue.video = videos[dialogue.dialogue_id]
-        last = turns[dialogue.dialogue_id][-1]
-        open_turn = [last["turn"]] if last["reference"] is None else []
-        for number in (*targets.get(dialogue.dialogue_id, ()), *open_turn):
+        still_open = (n for n in dialogue.last_questions() if dialogue.turns[n - 1].answer is None)
+        for number in (*targets.get(dialogue.dialogue_id, ()), *still_open):
             rows += model.rows(dialogue, [number])
     for answered in answer_rows(model, rows, search):
         turn = turns[answered.row.dialogue.dialogue_id][answered.path[0] - 1]
@@ -121,7 +126,7 @@ def _row_answer(model: SavedModel, row: Row, result: SearchResult) -> RowAnswer:
     texts = list(map(model.text, result.beams))
     # Two beams of subword tokens may spell one text. The first, which is better, counts.
     scores = {text: result.scores[texts.index(text)] for text in texts}
-    path = [number + row.skipped_turns for number in result.path]
+    path = [row.numbers[number - 1] for number in result.path]
     tokens_cut = model.network.decoder.tokens_cut(row, result.path)
     return RowAnswer(row, path, texts[0], scores, tokens_cut)
 

@@ -73,7 +73,13 @@ class PDC(nn.Module):
         if self.config.has_path_plugin:
             dialogue = with_rule_paths(dialogue, targets, self.config.paths)
         return [
-            replace(row, dialogue=dialogue, skipped_turns=w.skipped_turns, texts_cut=w.texts_cut)
+            replace(
+                row,
+                dialogue=dialogue,
+                numbers=w.numbers,
+                skipped_turns=w.skipped_turns,
+                texts_cut=w.texts_cut,
+            )
             for w in windows(dialogue, targets, self.config)
             for row in self.decoder.rows(w.dialogue, w.targets)
         ]

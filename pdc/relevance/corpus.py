@@ -9,6 +9,7 @@ from textwrap import shorten
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.progress import with_progress
@@ -53,7 +54,7 @@ def search_corpus(folder: Path, question: str, k: int) -> list[Hit]:
 def _corpus_idf(folder: Path, shards: list[str], stems: set[str]) -> dict[str, float]:
     holding, texts = Counter[str](), 0
     for shard in shards:
-        turns = read_shards(folder, "turns", [shard])
+        turns = read_shards(folder, "turns", [shard]).filter(pc.field("asked_after").is_null())
         for text in filter(None, (text for role in ROLES for text in turns[role].to_pylist())):
             holding.update(stems.intersection(map(stem, set(content_words(text)))))
             texts += 1

@@ -21,6 +21,7 @@ from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.graph.declarations import STEPS, UP_TO_PATHS
 from pdc.graph.parsing import parser_record
 from pdc.graph.settings import GraphSettings
+from pdc.graph.side_questions import IS_SIDE
 from pdc.graph.steps import build_shard
 from pdc.relevance.encoder import Embeddings
 from pdc.relevance.live import SPLIT, LiveDialogue
@@ -32,7 +33,7 @@ EMBEDDINGS = "embeddings.npz"
 
 
 def read_parsed(folder: Path, shard: str) -> dict[str, pl.DataFrame]:
-    """Give a shard of the tables that the ranking reads."""
+    """Give a shard of the tables that the ranking reads, without its side questions."""
     if missing := [
         n for n in STEPS["relevance"].reads if not shard_path(folder, n, shard).exists()
     ]:
@@ -40,7 +41,12 @@ def read_parsed(folder: Path, shard: str) -> dict[str, pl.DataFrame]:
             f"{folder}: lacks {first_few(missing)} for {shard}. Build all of its graph tables with "
             "`dvc repro` or `turnpath graphs`."
         )
-    return {n: pl.DataFrame(read_shards(folder, n, [shard])) for n in STEPS["relevance"].reads}
+    tables = {n: pl.DataFrame(read_shards(folder, n, [shard])) for n in STEPS["relevance"].reads}
+    side = tables["turns"].filter(IS_SIDE).select(*DIALOGUE_KEY, "turn")
+    return {
+        name: rows.join(side, on=side.columns, how="anti", maintain_order="left")
+        for name, rows in tables.items()
+    }
 
 
 def stored_settings(folder: Path, shard: str) -> GraphSettings:

@@ -7,6 +7,7 @@ import polars as pl
 
 from dialogcore.storage.schemas import DIALOGUE_KEY, SIGNALS
 from pdc.graph.settings import GraphSettings, StepResult
+from pdc.graph.side_questions import IS_SIDE
 from pdc.relevance.encoder import Embeddings
 from pdc.relevance.history import History, Query
 from pdc.relevance.messages import Exchange, read_exchanges, without_removed
@@ -25,7 +26,8 @@ def rank_turns(
 ) -> StepResult:
     turns = without_removed(turns)
     exchanges = read_exchanges(turns, tokens, mentions, subnodes)
-    history, queries = index_dialogues(turns.select(DIALOGUE_KEY).rows(), exchanges, settings)
+    side = turns.select(IS_SIDE).to_series().to_list()
+    history, queries = index_dialogues(turns.select(DIALOGUE_KEY).rows(), exchanges, settings, side)
     asked = None
     if settings.relevance_encoder:
         embeddings = embeddings or Embeddings(settings.relevance_encoder)
@@ -33,7 +35,7 @@ def rank_turns(
         asked = embeddings.of([query.text for query in queries], as_queries=True)
     found = rank(history, queries, settings.max_relevant, asked)
     table = turns.select(*DIALOGUE_KEY, source="turn")[found.queries].with_columns(
-        target=turns["turn"].gather(found.rows),
+        target=turns.remove(IS_SIDE)["turn"].gather(found.rows),
         rank=found.ranks,
         score=found.scores,
         **dict(zip(SIGNALS, np.ascontiguousarray(found.parts.T), strict=True)),
@@ -43,12 +45,21 @@ def rank_turns(
 
 
 def index_dialogues(
-    dialogues: Sequence[object], exchanges: list[Exchange], settings: GraphSettings
+    dialogues: Sequence[object],
+    exchanges: list[Exchange],
+    settings: GraphSettings,
+    side: Sequence[bool] = (),
 ) -> tuple[History, list[Query]]:
-    """Index dialogues that follow one another, given the key of each turn's dialogue."""
+    """Index dialogues that follow one another, given the key of each turn's dialogue.
+
+    A turn that is true in `side` gets its query, but no row in the history.
+    """
     history, queries = History(settings), []
     for row, exchange in enumerate(exchanges):
         if row and dialogues[row] != dialogues[row - 1]:
             history.start_dialogue()
-        queries.append(history.add(exchange))
+        if side and side[row]:
+            queries.append(history.query(exchange.question, exchange.speaker))
+        else:
+            queries.append(history.add(exchange))
     return history, queries

@@ -26,7 +26,7 @@ class Reply:
     group: str
     """Of its dialogue."""
     messages: list[tuple[str, str | None]]
-    """The text and speaker of all its dialogue's messages."""
+    """The text and speaker of its dialogue's messages."""
     place: int
     """How many of those come before it."""
     is_target: bool
@@ -41,9 +41,11 @@ def find_replies(
     by_dialogue = {name: list(own) for name, own in groupby(rows, lambda r: r[0]["dialogue_id"])}
     found = []
     for name in sorted(heads, key=lambda name: heads[name]["position"]):
-        messages: list[tuple[str, str | None]] = []
+        said: list[tuple[str, str | None]] = []
         chosen = set(targets.get(name, ()))
         for turn, reply in by_dialogue[name]:
+            # A side question goes into a copy, which no later turn reads.
+            messages = said[-MAX_CONTEXT:] if turn["asked_after"] else said
             messages += [(turn["question"], turn["speaker"])] if turn["question"].strip() else []
             if reply is None or not reply.strip() or not messages:
                 counts["turns_without_a_context_or_reply"] += 1

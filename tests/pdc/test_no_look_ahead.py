@@ -1,6 +1,10 @@
-"""From raw text to answer: nothing at turn t depends on answer t or on a later turn."""
+"""From raw text to answer: nothing at turn t depends on answer t or on a later turn.
+
+Nothing at all depends on another side question.
+"""
 
 from dataclasses import replace
+from itertools import starmap
 
 import pytest
 from hypothesis import given, settings
@@ -8,8 +12,11 @@ from hypothesis import strategies as st
 
 from dialogcore.text.cleanup import split_words
 from dialogcore.text.vocabulary import Vocabulary
+from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.config import SearchConfig
 from pdc.data.dialogues import gather_dialogues
+from pdc.graph.steps import build_in_memory
+from pdc.graph.turn_graph import graph_at
 from pdc.inference.answering import answer_rows
 from pdc.model.folder import SavedModel
 from tests.pdc.support import random_network
@@ -28,6 +35,8 @@ TEXTS = [
     "wonder if she sees a dog",
 ]
 TURNS = st.lists(st.tuples(st.sampled_from(TEXTS), st.sampled_from(TEXTS)), max_size=4)
+ANY_TURN = st.tuples(st.sampled_from(TEXTS), st.sampled_from([*TEXTS, None]))
+SOME = st.lists(ANY_TURN, min_size=1, max_size=3)
 VOCABULARY = Vocabulary.count(map(split_words, TEXTS), min_count=1)
 MODEL = SavedModel(random_network(streams={}, vocabulary=VOCABULARY), VOCABULARY, {}, {})
 
@@ -70,3 +79,60 @@ def test_graph_path_and_answer_ignore_what_follows_the_question(
     assert seen_at([*before, (question, answer), *after], t, graph) == seen_at(
         [*before, (question, None)], t, graph
     )
+
+
+def rows_of_side_question(messages, questions, index, settings):
+    """Give the messages' rows and one question's, which is numbered as if it were the only one."""
+    asked = [Turn(*texts, is_side=True, columns={"evidence": "[1]"}) for texts in questions]
+    (shard,) = to_shards([Transcript("V", [*starmap(Turn, messages), *asked])], "test")
+    tables = build_in_memory(shard, settings)
+    last, t = len(messages), len(messages) + index + 1
+    numbers = {n: n for n in range(1, last + 1)} | {t: last + 1}
+    kept = [row["subnode"] for row in tables["subnodes"].to_pylist() if row["turn"] in numbers]
+
+    def renumbered(name, value):
+        if name.endswith("turn") or name in ("source", "target"):
+            return numbers[value]
+        if name.endswith("subnode"):
+            return kept.index(value)
+        return [numbers[turn] for turn in value] if name == "path" else value
+
+    known = {
+        table: [
+            {name: renumbered(name, value) for name, value in row.items()}
+            for row in tables[table].to_pylist()
+            if (row.get("turn") or row.get("source") or row["source_turn"]) in numbers
+        ]
+        for table in ("tokens", "mentions", "subnodes", "links", "edges", "paths", "relevance")
+    }
+    known["graph"] = graph_at(t, tables["turns"], tables["edges"], tables["paths"]).renumbered()
+    (dialogue,) = gather_dialogues(tables, "none")
+    (answered,) = answer_rows(MODEL, MODEL.rows(dialogue, [t]), SearchConfig(max_words=5))
+    return known | {"path": renumbered("path", answered.path), "answer": answered.text}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"max_links": 2}, {"resolver": "ranker"}, {"semantics": "global"}, {"semantics": "full"}],
+    ids=["rules", "ranker", "global", "full"],
+)
+@settings(max_examples=12)
+@given(st.lists(ANY_TURN, min_size=1, max_size=4), st.booleans(), SOME, ANY_TURN, SOME)
+def test_a_side_question_gets_the_rows_that_it_would_as_the_only_one(
+    changes, messages, are_plain, before, question, after
+):
+    messages = [(text, None if are_plain else answer) for text, answer in messages]
+    graph = replace(RULES, **changes)
+    among_others = rows_of_side_question(messages, [*before, question, *after], len(before), graph)
+    assert among_others == rows_of_side_question(messages, [question], 0, graph)
+
+
+@settings(max_examples=10)
+@given(TURNS.filter(len), st.sampled_from(TEXTS), st.sampled_from(TEXTS))
+def test_a_side_question_gets_the_rows_of_a_last_turn(messages, question, answer):
+    def tables(is_side):
+        turns = [*starmap(Turn, messages), Turn(question, answer, is_side=is_side)]
+        (shard,) = to_shards([Transcript("V", turns)], "test")
+        return build_in_memory(shard, RULES) | {"turns": None}
+
+    assert tables(is_side=True) == tables(is_side=False)

@@ -132,9 +132,9 @@ def answer_file(
     remarks = {"video": "blank, though trained with video"} if blank else {}
     write_json(out, result_file(model, search, entries, **remarks))
     return counts + Counter(
-        answers_out=len(entries),
+        answers_out=sum(len(entry["dialog"]) for entry in entries.values()),
         captions_generated=len(inputs.descriptions),
-        dialogues_read_only_in_part=sum(bool(_as_answer(one).cut) for one in entries.values()),
+        dialogues_read_only_in_part=sum(map(_is_cut, entries.values())),
     )
 
 
@@ -156,6 +156,10 @@ def _answer(model: SavedModel, inputs: VideoInputs, search: SearchConfig) -> Ent
         if entry["image_id"] in inputs.descriptions:
             entry["generated_caption"] = inputs.descriptions[entry["image_id"]].caption
     return entries
+
+
+def _is_cut(entry: Mapping[str, Any]) -> bool:
+    return any(key in turn for turn in entry["dialog"] for key in CUTS)
 
 
 def _as_answer(entry: Mapping[str, Any]) -> Answer:

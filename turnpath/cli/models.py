@@ -97,7 +97,7 @@ def answer(
     reading: Reading,
     plugins: Plugins = None,
 ) -> None:
-    """Answer each dialogue's last question, and give the reasoning path taken."""
+    """Answer each dialogue's last question, or its side questions, with the paths taken."""
     from turnpath.api.answering import answer_file
     from turnpath.api.videos import VideoSource
 

@@ -111,6 +111,11 @@ class Request:
         selection = self.selector.select_stored(tables)
         for name in selection.ids:
             (head,), rows = (tables.rows(t, name, selection.split) for t in ("dialogues", "turns"))
-            turns = [Turn(row["question"], row["answer"], row["speaker"]) for row in rows]
+            turns = [
+                Turn(
+                    row["question"], row["answer"], row["speaker"], is_side=bool(row["asked_after"])
+                )
+                for row in rows
+            ]
             dialogues.append(Transcript(name, turns, head["caption"], head["summary"]))
         return selection, dialogues

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -166,6 +167,20 @@ def as_name(value: Any, name: str) -> str | None:
     """Give a speaker or a role. An empty one is None."""
     text = as_text(value, name)
     return text if text and text.strip() else None
+
+
+def as_objects(value: Any, name: str) -> list[Fields]:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise BadRecord(f"{name}: should be a list of objects, but is {_shown(value)}. Correct it.")
+    return value
+
+
+def iso_time(value: Any, form: str) -> Any:
+    """Give a time of the `strptime` format `form` in ISO 8601, and any other value as it is."""
+    try:
+        return datetime.strptime(value, form).isoformat()
+    except (TypeError, ValueError):
+        return value
 
 
 def _shown(value: Any) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dialogcore.errors import TurnpathError
@@ -180,6 +180,16 @@ def read_turn(item: Fields, layout: Layout, source: Source) -> Turn:
         raise BadRecord(f"the field '{layout.text}' is missing. Add it.")
     speaker = as_name(item.get(layout.name or ""), layout.name or "")
     return Turn(question or "", disclosed(answer), speaker, _columns(item, layout, source))
+
+
+def read_side_question(item: Fields, source: Source) -> Turn:
+    """Give an item of a chat's `questions` as a turn. Its further fields become columns."""
+    text = find(item, (*fields.QUESTION, *fields.TEXT)) or "question"
+    if not (as_text(item.get(text), text) or "").strip():
+        raise BadRecord(f"has no question. Give its text in the field '{text}'.")
+    answer, speaker = find(item, fields.ANSWER), find(item, fields.SPEAKER)
+    layout = Layout(text, None, speaker, frozenset(filter(None, (text, answer, speaker))), answer)
+    return replace(read_turn(item, layout, source), is_side=True)
 
 
 def _columns(item: Fields, layout: Layout, source: Source) -> dict[str, str]:

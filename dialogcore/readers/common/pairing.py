@@ -3,6 +3,7 @@
 An assistant's message answers the message before it.
 """
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,6 +25,8 @@ from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript, Turn, count_characters, disclosed
 
 MAX_DIALOGUE_CHARACTERS = 100_000_000
+EVIDENCE = "evidence_turns"
+"""The column of `turns` with a JSON list of the turns that answer a benchmark's question."""
 _DATES = ("%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%Y %m %d", "%d %b %Y", "%b %d %Y")
 _TIMES = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 
@@ -35,6 +38,12 @@ class Draft:
     place: str
     dialogue: Transcript
     messages: list[Message | None] = field(default_factory=list)
+    questions: list[Turn] = field(default_factory=list)
+    """Its side questions."""
+    evidence: dict[int, list[str]] = field(default_factory=dict)
+    """By a question's index, the ids of the messages that a benchmark labels as answering it."""
+    message_id: str = ""
+    """The column of those ids."""
 
 
 class Transcripts:
@@ -55,6 +64,7 @@ class Transcripts:
                         f"dialogue {dialogue.id} already stands at {earlier[0][0]}. Keep one, or "
                         "give each its own id."
                     )
+                _add_side_questions(draft, source.counts)
                 _check_length(dialogue)
                 self._spool.add(dialogue.id, (draft.place, dialogue))
                 columns.update(chain(dialogue.columns, *(turn.columns for turn in dialogue.turns)))
@@ -144,6 +154,26 @@ def _add_turns(
             turns.append(Turn(message.text, None, speaker, dict(message.columns)))
 
 
+def _add_side_questions(draft: Draft, counts: Counter[str]) -> None:
+    """Put the questions after the messages, with their evidence as turn numbers."""
+    numbers = {
+        _plain_id(name): number
+        for number, turn in enumerate(draft.dialogue.turns if draft.evidence else (), start=1)
+        for column in (draft.message_id, OF_ANSWER + draft.message_id)
+        for name in turn.columns.get(column, "").splitlines()
+    }
+    for index, ids in draft.evidence.items():
+        found = [numbers[name] for name in map(_plain_id, ids) if name in numbers]
+        counts["evidence_left_out_as_it_names_no_message"] += len(ids) - len(found)
+        draft.questions[index].columns[EVIDENCE] = json.dumps(sorted(set(found)))
+    draft.dialogue.turns += draft.questions
+
+
+def _plain_id(name: str) -> str:
+    """Give an id as it is compared. pandas may have written 4 as 4.0."""
+    return name.strip().removesuffix(".0")
+
+
 def _is_full(turn: Turn, more: str) -> bool:
     return bool(turn.answer and len(turn.answer) + len(more) >= MAX_CHARACTERS)
 
@@ -166,12 +196,13 @@ def _speaker(message: Message) -> str | None:
 
 
 def _check_length(dialogue: Transcript) -> None:
-    if not dialogue.turns:
+    if not dialogue.messages:
         raise BadRecord(
             f"dialogue {dialogue.id} has no text from a user or an assistant. Remove it."
         )
     for size, unit, limit in (
-        (len(dialogue.turns), "turns", MAX_TURNS),
+        (len(dialogue.messages), "turns", MAX_TURNS),
+        (sum(turn.is_side for turn in dialogue.turns), "side questions", MAX_TURNS),
         (count_characters(dialogue), "characters", MAX_DIALOGUE_CHARACTERS),
     ):
         if size > limit:

@@ -23,6 +23,7 @@ def test_a_thread_keeps_its_replies_times_and_labels(tmp_path):
     content = "thread_id,id,Reply To,created_at,text,My Label,todo\nt,m1,,007,Hi,x,\nt,m2,m1,8,So,,"
     assert further_columns(read(tmp_path, "d.csv", content)) == {
         "reply_to": [None, "m1"],
+        "asked_after": [None, None],
         "timestamp": ["007", "8"],
         "id": ["m1", "m2"],
         "my_label": ["x", None],
@@ -39,6 +40,7 @@ def test_no_value_is_lost_and_no_name_clashes(tmp_path):
     record = {"messages": messages, "tag": True, "split": "dev", "role": [1], "given": {"a": "é"}}
     assert further_columns(read(tmp_path, "d.jsonl", lines(record))) == {
         "reply_to": [None],
+        "asked_after": [None],
         "timestamp": ["1"],
         "answer_timestamp": ["2"],
         "answer_speaker": ["Max"],

@@ -107,8 +107,9 @@ def test_installed_weights_leave_the_default_resolver_as_it_is(installed):
 
 def test_failures_are_counted(installed, monkeypatch):
     monkeypatch.setattr(Annotator, "annotate", lambda *_: 1 / 0)
-    tokens = tables_of(entry(TURNS), steps=["tokens"])["tokens"]
-    assert resolve_pronouns(pl.DataFrame(tokens), NEURAL).counts == Counter(
+    tables = tables_of(entry(TURNS), steps=["tokens"])
+    turns, tokens = (pl.DataFrame(tables[name]) for name in ("turns", "tokens"))
+    assert resolve_pronouns(turns, tokens, NEURAL).counts == Counter(
         neural_failures=12, pronouns_dummy_or_without_antecedent=12
     )
 

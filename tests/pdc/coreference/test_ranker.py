@@ -120,12 +120,13 @@ def test_a_chain_keeps_its_noun_beyond_the_reach_of_other_nouns():
 
 
 def test_doubtful_mentions_are_dropped_and_counted():
-    tokens = pl.DataFrame(tables_of(entry(CHAT), steps=["tokens"])["tokens"])
-    every = resolve_pronouns(tokens, RANKER).tables["mentions"].to_pylist()
+    tables = tables_of(entry(CHAT), steps=["tokens"])
+    turns, tokens = (pl.DataFrame(tables[name]) for name in ("turns", "tokens"))
+    every = resolve_pronouns(turns, tokens, RANKER).tables["mentions"].to_pylist()
     assert all(RANKER.min_confidence <= row["confidence"] <= 1 for row in every)
     low, next_lowest = sorted(row["confidence"] for row in every)[:2]
     strict = GraphSettings(resolver="ranker", min_confidence=(low + next_lowest) / 2)
-    result = resolve_pronouns(tokens, strict)
+    result = resolve_pronouns(turns, tokens, strict)
     assert result.tables["mentions"].to_pylist() == [r for r in every if r["confidence"] > low]
     assert result.counts["pronouns_below_min_confidence"] == 1
 

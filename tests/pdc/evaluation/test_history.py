@@ -5,7 +5,13 @@ from pdc.evaluation.history import common_words, needs_history
 
 TURNS = pa.Table.from_pylist(
     [
-        {"dialogue_id": name, "turn": turn, "question": question, "answer": answer}
+        {
+            "dialogue_id": name,
+            "turn": turn,
+            "question": question,
+            "answer": answer,
+            "asked_after": None,
+        }
         for name, turn, question, answer in [
             ("a", 1, "Is there a Kettle?", "The man has two towels."),
             ("a", 2, "Is the towel wet?", "A mirror is."),

@@ -173,3 +173,20 @@ def test_the_readme_picture_still_tells_its_story(visit, tmp_path):
     assert drawn(page, "asked") == drawn(page, "true") == [(6, 1)]
     first = page.locator("ol.relevant > li").first
     expect(first).to_contain_text(re.compile('Turn 1.*"she" refers to "sister"'))
+
+
+def test_a_side_question_is_shown_with_the_messages_alone(visit, tmp_path):
+    questions = [
+        "Is the violin old?",
+        {"question": "Who has a violin?", "answer": "Ana, a violin."},
+    ]
+    record = {"messages": ["I bought a violin.", "It rains."], "questions": questions}
+    (tmp_path / "chat.json").write_text(json.dumps(record))
+    explain(tmp_path / "page.html", tmp_path / "chat.json")
+    page = visit(tmp_path / "page.html")
+    expect(page.locator("#turn")).to_have_text("Turn 4 of 4")
+    assert page.locator("#transcript .later .number").all_inner_texts() == ["3"]
+    assert page.locator("#transcript .speaker").all_inner_texts() == ["Side Q", "Side Q", "A"]
+    nodes = page.locator(".arcs g.node").evaluate_all("all => all.map(node => node.dataset.turn)")
+    assert (nodes, drawn(page, "asked"), drawn(page, "earlier")) == (["1", "2", "4"], [(4, 1)], [])
+    expect(page.locator(".reasons").first).to_contain_text("violin")

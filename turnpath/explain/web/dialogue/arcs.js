@@ -15,13 +15,13 @@ const BASELINE = EDGE_ROOM + 16 + RADIUS;
 export function chooseDrawn(state, width) {
   const turns = turnsToDraw(state, width);
   const edges = state.edges.filter((edge) => turns.includes(edge.target));
-  const isWhole = turns.length === state.turn;
+  const isWhole = turns.length === state.lastSeen + 1;
   return { turns, isWhole, edges: isWhole ? edges : edges.slice(0, STRONGEST_EDGES) };
 }
 
-function turnsToDraw({ turn, edges, ranked, paths }, width) {
+function turnsToDraw({ turn, lastSeen, edges, ranked, paths }, width) {
   const room = Math.min(Math.floor(width / NODE_WIDTH), MAX_NODES);
-  if (turn <= room) return Array.from({ length: turn }, (_, index) => index + 1);
+  if (lastSeen < room) return [...Array.from({ length: lastSeen }, (_, index) => index + 1), turn];
   const needed = new Set([turn, ...Object.values(paths).flat()]);
   const wanted = new Set([
     ...needed,

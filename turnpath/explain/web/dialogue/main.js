@@ -44,7 +44,7 @@ class DialogueView {
     byId("previous").ariaDisabled = turn === 1;
     byId("next").ariaDisabled = turn === turns.length;
     fill(byId("details"), describeTurn(this.graph, this.state));
-    this.transcript.choose(turn, this.state.ranked, matches);
+    this.transcript.choose(this.state, matches);
     this.draw();
     pointAt(null, this);
   }
@@ -61,13 +61,14 @@ class DialogueView {
 
 /** Give all that is shown of one turn. */
 function stateAt(dialogue, graph, turn) {
-  const { truth, prediction, relevant } = dialogue.turns[turn - 1];
+  const { truth, prediction, relevant, askedAfter } = dialogue.turns[turn - 1];
   const paths = { true: truth?.paths[0] ?? [], predicted: prediction?.path ?? [] };
   const kinds = Object.keys(dialogue.mistakes);
   const mistakes = new Set(kinds.filter((kind) => dialogue.mistakes[kind].includes(turn)));
   const ranked = relevant.slice(0, RANKED_TURNS).map((earlier) => earlier.turn);
   const edges = graph.questionEdges(turn);
-  return { turn, truth, prediction, relevant, ranked, paths, mistakes, edges };
+  const lastSeen = askedAfter ?? turn - 1;
+  return { turn, lastSeen, truth, prediction, relevant, ranked, paths, mistakes, edges };
 }
 
 const dialogueView = new DialogueView();

@@ -5,7 +5,7 @@ import { svg } from "../shell/dom.js";
 const BAR_WIDTH = 3;
 const BAR_ROOM = 30;
 
-export function drawOverview({ turn, edges, ranked }, length, width) {
+export function drawOverview({ turn, lastSeen, edges, ranked }, length, width) {
   const count = Math.min(length, Math.floor(width / BAR_WIDTH));
   const step = width / count;
   const binOf = (number) => Math.floor(((number - 1) * count) / length);
@@ -35,7 +35,7 @@ export function drawOverview({ turn, edges, ranked }, length, width) {
     "svg.overview",
     { width, height: BAR_ROOM + 22, role: "img" },
     svg("title", "All turns, with a bar for each edge of the chosen one"),
-    svg("rect.past", { width: xOf(turn), height: BAR_ROOM }),
+    svg("rect.past", { width: xOf(lastSeen + 1), height: BAR_ROOM }),
     svg("path.axis", { d: `M 0 ${BAR_ROOM + 0.5} H ${width}` }),
     Array.from({ length: count }, bin),
     ranked.map(mark),

@@ -25,14 +25,14 @@ export class Transcript {
   }
 
   /** Mark the chosen turn, its relevant turns and the matching ones, and bring it into view. */
-  choose(turn, ranked, matches) {
+  choose({ turn, lastSeen, ranked }, matches) {
     const pane = byId("transcript");
     for (const badge of pane.querySelectorAll(".rank")) badge.remove();
     for (const word of pane.querySelectorAll("[tabindex]")) word.removeAttribute("tabindex");
     const found = new Set(matches);
     for (const [index, row] of this.rows.entries()) {
       row.classList.toggle("found", found.has(index + 1));
-      row.classList.toggle("later", index >= turn);
+      row.classList.toggle("later", index >= lastSeen && index + 1 !== turn);
       row.ariaCurrent = index + 1 === turn ? "true" : null;
     }
     for (const [index, earlier] of ranked.entries()) {

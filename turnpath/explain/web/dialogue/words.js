@@ -11,8 +11,9 @@ const textOf = (piece) => piece.text ?? piece;
 export const plainText = (pieces) => (pieces ?? []).map(textOf).join("");
 
 /** Give a turn's `{label, pieces}`, for its question and its answer, if it has them. */
-export function utterancesOf({ speaker, question, answer }) {
-  const asked = { label: speaker ?? (answer ? "Q" : ""), pieces: question };
+export function utterancesOf({ speaker, question, answer, askedAfter }) {
+  const label = askedAfter ? "Side Q" : (speaker ?? (answer ? "Q" : ""));
+  const asked = { label, pieces: question };
   const answered = { label: "A", pieces: answer };
   return [(question.length || !answer) && asked, answer && answered].filter(Boolean);
 }
