@@ -50,9 +50,9 @@ datasets.load_dataset("FOLDER", "{table}")
 _GRAPH = """\
 A dialogue's graph at turn t has turns 1 to t. Of the `edges` with its `split` and `dialogue_id`,
 it has those with `source` < t, and those with `source` = t and `from_question`, which weigh their
-`question_similarity`. Add self loops and reverse edges on loading. A turn's `paths` come from its
-answer. A turn with `asked_after` is a side question: it sees the turns up to that one, and no
-other turn sees it."""
+`question_similarity` or `question_strength`. Add self loops and reverse edges on loading. A turn's
+`paths` come from its answer. A turn with `asked_after` is a side question: it sees the turns up to
+that one, and no other turn sees it."""
 
 _Shards = dict[str, list[tuple[Path, int]]]
 """For each split, its files with their counts of rows."""

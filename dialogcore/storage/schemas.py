@@ -22,6 +22,7 @@ _INTEGERS = (
 _TYPES = {
     **dict.fromkeys(_INTEGERS.split(), pa.int32()),
     **dict.fromkeys(("confidence", "similarity", "question_similarity", "score"), pa.float32()),
+    **dict.fromkeys(("rarity", "strength", "question_strength"), pa.float32()),
     **dict.fromkeys(("correct", "from_question", "exact"), pa.bool_()),
     "path": pa.list_(pa.field("element", pa.int32())),
 }
@@ -59,13 +60,14 @@ TABLES = {
     ),
     "subnodes": TableSpec("turn role subnode text kind lemma token", order="subnode"),
     "links": TableSpec(
-        "source_subnode target_subnode similarity source_turn source_role target_turn",
+        "source_subnode target_subnode similarity source_turn source_role target_turn rarity?",
         order="source_subnode target_subnode",
     ),
     "edges": TableSpec(
-        "source target similarity? question_similarity? from_question", order="source target"
+        "source target similarity? question_similarity? from_question strength? question_strength?",
+        order="source target",
     ),
-    "paths": TableSpec("turn tie path covered exact", order="turn tie"),
+    "paths": TableSpec("turn tie path covered exact score?", order="turn tie"),
     "relevance": TableSpec(
         "source target rank score",
         order="source rank",

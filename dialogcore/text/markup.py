@@ -55,6 +55,17 @@ _INLINE_CODE = re.compile(r"(?<![\w`])`(?:(?P<keep>[\w.-]++(?: [\w.-]++){0,2})|[
 _LINK = re.compile(r"!?\[(?P<keep>[^\[\]\n]*+)\]\((?:[^\s()]|\([^\s()]*+\))++(?: \"[^\"\n]*\")?\)")
 _URL = re.compile(r"<?\b(?:(?:https?|ftp)://|www\.)[^\s<>]*[^\s<>.,;:!?'\")\]]>?", re.IGNORECASE)
 _TAG = re.compile(r"</?(?:a|b|br|code|div|em|h\d|i|img|li|ol|p|span|strong|ul)(?: [^<>]*+)?/?>")
+TRANSCRIBERS_MARK = re.compile(
+    r"""
+      \{(?:comment|gap)\}
+    | [{\[(<] [ ]? (?:
+          applause|background[ _]noise|beep|blank_audio|breath(?:es|ing)?|chuckles?|clears[ ]throat
+        | cough(?:s|ing)?|cross-?talk|disfmarker|inaudible|indistinct|laugh(?:s|ing|ter)?|music
+        | noise|(?:non)?vocalsound|pause|sighs?|sil(?:ence)?|unintelligible|unk|vocalized-noise
+      ) [ \d:]{0,10} [}\])>] (?!\()   # perhaps with a time, and not the text of a link
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 _EMPHASIS = re.compile(r"(?<![\w*~\\])(?:[*_]++|~~)(?=\S)|(?<=[^\s*_\\])(?:[*_]++|~~)(?!\w)")
 _LINE_MARKS = re.compile(r"(?m)^[ \t]*+(?:(?:#{1,6}|>+|[-*+\u2022]|\d{1,3}[.)])[ \t]++)+")
 _TABLE_ROW = re.compile(r"(?m)^[ \t]*+\|.*")
@@ -90,6 +101,7 @@ def prose_passages(given: str, counts: Counter[str]) -> Iterator[tuple[int, str]
         leave_out(_RULE, filler=_BREAK)
         leave_out(_LINE_MARKS, filler=_BREAK)
         text = _TABLE_ROW.sub(lambda row: row[0].replace("|", _BREAK), text)
+    leave_out(TRANSCRIBERS_MARK, "transcribers_marks_left_out")
     leave_out(_LINK, "urls_left_out")
     leave_out(_URL, "urls_left_out")
     leave_out(_INLINE_CODE, "inline_code_unmarked_or_left_out")

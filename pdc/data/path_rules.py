@@ -9,17 +9,17 @@ import pyarrow.compute as pc
 from dialogcore.plugins import PATH_RULES
 from dialogcore.storage.tables import from_rows
 from pdc.data.dialogues import Dialogue
-from pdc.graph.turn_graph import graph_at
+from pdc.graph.turn_graph import DialogueGraphs
 
 
 def with_rule_paths(dialogue: Dialogue, targets: list[int], name: str) -> Dialogue:
     """Give a copy in which each target's `relevant` turns are those on the rule's path."""
     is_own = pc.field("dialogue_id") == dialogue.dialogue_id
     said, edges = (dialogue.tables[table].filter(is_own) for table in ("turns", "edges"))
-    turns, no_paths = list(dialogue.turns), from_rows("paths", [])
+    turns, graphs = list(dialogue.turns), DialogueGraphs(said, edges, from_rows("paths", []))
     for target in targets:
         # A rule may count back from its turn, and must not come upon another side question.
-        graph = graph_at(target, said, edges, no_paths).renumbered()
+        graph = graphs.at(target).renumbered()
         path = PATH_RULES[name](graph)
         if not _is_path(path, graph.turn):
             raise PATH_RULES.refusal(

@@ -10,8 +10,10 @@ from dialogcore.plugins import EDGE_RULES
 from dialogcore.storage.schemas import DIALOGUE_KEY
 from dialogcore.storage.tables import conform, validated
 from pdc.graph.side_questions import LAST_SEEN
+from pdc.graph.strength import with_strength
 
 _SIMILARITIES = pl.col("similarity", "question_similarity")
+_STRENGTHS = ("strength", "question_strength")
 _REQUIRED = {
     "1 <= target < source <= the dialogue's last turn": (
         pl.col("target").is_between(1, pl.col("source") - 1) & pl.col("last").is_not_null()
@@ -19,6 +21,9 @@ _REQUIRED = {
     "a target that is no side question": pl.col("target") <= pl.col("last"),
     "a similarity or a question_similarity": pl.any_horizontal(_SIMILARITIES.is_not_null()),
     "finite similarities": pl.all_horizontal(_SIMILARITIES.is_finite().fill_null(True)),
+    "finite strengths of 0 or more": pl.all_horizontal(
+        (pl.col(_STRENGTHS).is_finite() & (pl.col(_STRENGTHS) >= 0)).fill_null(True)
+    ),
     "from_question exactly where it has a question_similarity": (
         pl.col("from_question") == pl.col("question_similarity").is_not_null()
     ),
@@ -41,11 +46,13 @@ def apply_edge_rule(name: str, tables: Mapping[str, Any]) -> pa.Table:
             name, f"gave {type(given).__name__}, but must give a polars frame."
         )
     try:
-        edges = validated("edges", given.lazy().collect().to_arrow())
+        rows = given.lazy().collect()
+        rows = rows.with_columns(pl.lit(None).alias(n) for n in _STRENGTHS if n not in rows)
+        edges = pl.DataFrame(validated("edges", rows.to_arrow()))
     except (ValueError, pl.exceptions.PolarsError) as error:
         raise EDGE_RULES.refusal(name, f"gave wrong edges: {error}") from None
-    rows = pl.DataFrame(edges).join(last, on=[*DIALOGUE_KEY, "source"], how="left")
+    rows = edges.join(last, on=[*DIALOGUE_KEY, "source"], how="left")
     for needed, holds in _REQUIRED.items():
         for row in rows.filter(~holds).drop("last").iter_rows(named=True):
             raise EDGE_RULES.refusal(name, f"gave {row}, but an edge needs {needed}.")
-    return edges
+    return with_strength(edges, frames["links"]).to_arrow()

@@ -15,6 +15,7 @@ from pdc.graph.limits import require_short_enough
 from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings, StepResult
 from pdc.graph.side_questions import IS_SIDE, LAST_SEEN
 from pdc.graph.similar_pairs import similar_pairs
+from pdc.graph.strength import with_rarity, with_strength
 
 _USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_threshold", "edge_rule")
 
@@ -22,7 +23,12 @@ _USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_thresho
 def link_subnodes(settings: GraphSettings, **tables: pl.DataFrame) -> StepResult:
     """Give the `links` of sorted tables, and the `edges` that the edge rule makes of them."""
     result = _link(tables["turns"], tables["tokens"], tables["subnodes"], settings)
-    result.tables["edges"] = apply_edge_rule(settings.edge_rule, tables | result.tables)
+    links = with_rarity(result.tables["links"], tables["turns"])
+    found = {
+        "links": links.to_arrow(),
+        "edges": with_strength(result.tables["edges"], links).to_arrow(),
+    }
+    result.tables = found | {"edges": apply_edge_rule(settings.edge_rule, tables | found)}
     return result
 
 
@@ -52,7 +58,7 @@ def _link(
     else:
         directions, vector_rows = _directions(lemmas.tolist(), _word_vectors(settings)), phrases
     threshold = settings.encoder_threshold if settings.encoder else settings.threshold
-    sources, targets, similarities, cut = similar_pairs(
+    sources, targets, similarities, kept, cut = similar_pairs(
         subnodes, phrases, vector_rows, directions, threshold, max_links
     )
     later = subnodes.select(*DIALOGUE_KEY, "subnode", "turn", "role")[sources]
@@ -65,12 +71,13 @@ def _link(
         source_turn="turn",
         source_role="role",
         target_turn=earlier["turn"],
+        kept=pl.Series(kept),
     )
     is_full = settings.semantics == "full"
     edges = _every_pair(turns) if is_full else _edges(links, turns)
     without_vector = int((np.count_nonzero(directions, axis=1)[vector_rows] == 0).sum())
     counts = Counter(subnodes_without_vector=without_vector, links_past_max_links=cut)
-    return StepResult({"links": links.to_arrow(), "edges": edges.to_arrow()}, counts, used)
+    return StepResult({"links": links, "edges": edges}, counts, used)
 
 
 def _word_vectors(settings: GraphSettings) -> KeyedVectors:
@@ -145,7 +152,8 @@ def link_turns(utterances: pl.DataFrame, vectors: KeyedVectors, threshold: float
                 kept = [c if c >= threshold and c > 0 else None for c in (whole, asked)]
                 if any(kept):
                     edges.append((*key, source, target, *kept, kept[1] is not None))
-    return {"links": from_rows("links", links), "edges": from_rows("edges", edges)}
+    found = {"links": links, "edges": edges}
+    return {name: pl.DataFrame(from_rows(name, rows)) for name, rows in found.items()}
 
 
 def _sum(text: str, vectors: KeyedVectors) -> np.ndarray:

@@ -3,7 +3,8 @@
 import zlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, Protocol
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -12,51 +13,47 @@ from torch_geometric.data import Data, Dataset
 from dialogcore.errors import TurnpathError
 from dialogcore.text.cleanup import split_words
 
+if TYPE_CHECKING:
+    from pdc.graph.turn_graph import TurnGraph
+
 _Encode = Callable[[list[str]], Any]
 _HASHED_WIDTH = 256
 _CACHED_TEXTS = 20_000
 
 
-def to_data(
-    texts: list[str],
-    edges: Sequence[tuple[int, int, float]],
-    paths: list[list[int]],
-    covered: int,
-    exact: bool,
-    encode: _Encode | None,
-) -> Data:
-    """Give the graph at the last of the turns whose `texts` are given. Turns count from 1."""
-    turn = len(texts)
-    sources, targets, weights = zip(*edges, strict=True)
-    distance = torch.arange(turn - 1, -1, -1)[:, None]
-    on_path = torch.zeros(max(len(paths), 1), turn)
-    for row, path in zip(on_path, paths, strict=False):
-        row[torch.tensor(path) - 1] = 1
+def to_data(graph: "TurnGraph", texts: list[str], encode: _Encode | None) -> Data:
+    """Give a graph, with the texts of its turns, as data whose nodes count from 0."""
+    turns, count = np.array(graph.turns), len(texts)
+    listed = np.fromiter(chain.from_iterable(graph.edges), float).reshape(-1, 3)
+    later, earlier = np.searchsorted(turns, listed[:, :2].T)
+    sources, targets = np.r_[later, earlier, :count], np.r_[earlier, later, :count]
+    order = np.argsort(sources * count + targets)
+    weights = np.r_[listed[:, 2], listed[:, 2], np.ones(count)]
+    distance = torch.from_numpy(np.r_[graph.last_seen + 1 - turns[:-1], 0])[:, None]
+    on_path = torch.tensor(
+        np.array([np.isin(turns, path) for path in graph.paths or [[]]]), dtype=torch.float32
+    )
     return Data(
         x=torch.cat(
             [_encoded(texts, encode or hashed_words), 1 / (1 + distance), distance == 0], 1
         ),
-        edge_index=torch.tensor([sources, targets]) - 1,
-        edge_weight=torch.tensor(weights),
-        num_nodes=turn,
+        edge_index=torch.from_numpy(np.stack([sources[order], targets[order]])),
+        edge_weight=torch.from_numpy(weights[order]).float(),
+        num_nodes=count,
         # Batching shifts what has "index" in its name by the nodes before it.
-        current_index=torch.tensor([turn - 1]),
+        current_index=torch.tensor([count - 1]),
         y=on_path[0].clone(),
         path_share=on_path.mean(0),
-        covered=torch.tensor([covered]),
-        exact=torch.tensor([exact]),
+        covered=torch.tensor([graph.covered]),
+        exact=torch.tensor([graph.exact]),
     )
-
-
-class _Graph(Protocol):
-    def to_pyg(self, encode: _Encode | None) -> Data: ...
 
 
 class TurnDataset(Dataset):
     """One graph for each key, built when it is asked for."""
 
     def __init__(
-        self, graph: Callable[..., _Graph], keys: Sequence[tuple], encode: _Encode | None
+        self, graph: Callable[..., "TurnGraph"], keys: Sequence[tuple], encode: _Encode | None
     ) -> None:
         super().__init__()
         self._graph, self._keys, self._encode = graph, keys, encode

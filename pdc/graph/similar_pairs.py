@@ -11,13 +11,15 @@ from dialogcore.storage.schemas import DIALOGUE_KEY
 from pdc.graph.contrasts import contrasts
 from pdc.graph.settings import SIMILARITY_DECIMALS
 
-_COSINES_PER_BLOCK = 4_000_000
+_COSINES_PER_BLOCK, _SOURCES_PER_BLOCK = 4_000_000, 2_000
 
 
 class Pairs(NamedTuple):
     sources: np.ndarray
     targets: np.ndarray
     similarities: np.ndarray
+    kept: np.ndarray
+    """For each pair, the share of its source's pairs that `max_links` has left."""
     cut: int
     """How many more there would be without `max_links`."""
 
@@ -34,13 +36,13 @@ def similar_pairs(
 
     For each row, `lemmas` numbers its lemma, and `vector_rows` its unit vector in `directions`.
     A row's `last_seen` is the last turn that it may link to. One that sees `max_links` turns or
-    more keeps only that many links, the latest.
+    more keeps only that many links: see `_quotas`.
     """
     turns = subnodes.select("turn", "last_seen").to_numpy()
     texts = subnodes["lemma"].gather(np.unique(lemmas, return_index=True)[1])
     # For each lemma, a code for its numbers and one for its colours. 0 is for none.
     codes = np.unique([("", ""), *map(contrasts, texts)], return_inverse=True)[1].reshape(-1, 2)[1:]
-    found = [Pairs(np.empty(0, int), np.empty(0, int), np.empty(0), 0)]
+    found = [Pairs(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0), 0)]
     lengths = subnodes.group_by(DIALOGUE_KEY, maintain_order=True).len()["len"].to_numpy()
     for end, length in zip(lengths.cumsum().tolist(), lengths.tolist(), strict=True):
         first, rows = end - length, slice(end - length, end)
@@ -48,10 +50,9 @@ def similar_pairs(
             turns[rows], lemmas[rows], codes, vector_rows[rows], directions, threshold, max_links
         )
         found += [Pairs(b.sources + first, b.targets + first, *b[2:]) for b in blocks]
-    sources, targets, similarities, cut = zip(*found, strict=True)
-    return Pairs(
-        np.concatenate(sources), np.concatenate(targets), np.concatenate(similarities), sum(cut)
-    )
+    *columns, cut = zip(*found, strict=True)
+    sources, targets, similarities, kept = map(np.concatenate, columns)
+    return Pairs(sources, targets, similarities, kept, sum(cut))
 
 
 def _in_dialogue(
@@ -69,13 +70,9 @@ def _in_dialogue(
     _, firsts, inverse = np.unique(vector_rows, return_index=True, return_inverse=True)
     firsts, phrases = np.unique(firsts[inverse], return_inverse=True)
     vectors, lemmas = directions[vector_rows[firsts]], lemmas[firsts]
-    targets = np.arange(turn_starts.max())
-    occurrences = csr_array(
-        (np.ones(len(targets)), (phrases[targets], targets)), (len(firsts), count)
-    )
-    kept = (
-        np.where(last_seen >= max_links, max_links, count) if max_links else np.full(count, count)
-    )
+    # Each phrase's rows lie side by side in this, in order.
+    mentions = np.sort(phrases * count + np.arange(count))
+    starts = np.searchsorted(mentions, np.arange(len(firsts)) * count)
     size = max(_COSINES_PER_BLOCK // count, 256)
     for start in range(0, len(firsts), size):
         block = slice(start, start + size)
@@ -86,17 +83,51 @@ def _in_dialogue(
             if (having := np.flatnonzero(later)).size:
                 cosines[having] *= (earlier == 0) | (earlier == later[having, None])
         cosines[lemmas[block, None] == lemmas[:seen]] = 1.0
-        # For each phrase of the block, the rows that are similar to it, in order.
-        matches = _linking(cosines, threshold, len(firsts)) @ occurrences
-        matches.sort_indices()
-        owners = np.repeat(np.arange(len(cosines)), np.diff(matches.indptr))
-        own = phrases[sources] - start
-        ends = np.searchsorted(owners * count + matches.indices, own * count + turn_starts[sources])
-        earlier = ends - matches.indptr[own]
-        taken = np.minimum(earlier, kept[sources])
-        places = np.repeat(ends - taken.cumsum(), taken) + np.arange(taken.sum())
-        cut = int((earlier - taken).sum())
-        yield Pairs(np.repeat(sources, taken), matches.indices[places], matches.data[places], cut)
+        similar = _linking(cosines, threshold, len(firsts))
+        for some in np.array_split(sources, 1 + len(sources) // _SOURCES_PER_BLOCK):
+            # One entry for each source and each phrase that is similar to it.
+            owners, others, similarities = _entries(similar[phrases[some] - start])
+            ends = np.searchsorted(mentions, others * count + turn_starts[some][owners])
+            earlier = ends - starts[others]
+            taken = earlier.copy()
+            totals = np.bincount(owners, earlier, len(some))
+            if max_links:
+                is_cut = (totals > max_links) & (last_seen[some] >= max_links)
+                cut = np.flatnonzero(is_cut[owners] & (earlier > 0))
+                cut = cut[np.lexsort((-others[cut], -similarities[cut], owners[cut]))]
+                is_own = others[cut] == phrases[some][owners[cut]]
+                taken[cut] = _quotas(owners[cut], earlier[cut], is_own, max_links)
+            places = np.repeat(ends - taken.cumsum(), taken) + np.arange(taken.sum())
+            kept = np.bincount(owners, taken, len(some)) / totals.clip(1)
+            owners = np.repeat(owners, taken)
+            found = some[owners], mentions[places] % count, np.repeat(similarities, taken)
+            yield Pairs(*found, kept[owners], int((earlier - taken).sum()))
+
+
+def _entries(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return rows, matrix.indices.astype(int), matrix.data
+
+
+def _quotas(owners: np.ndarray, earlier: np.ndarray, is_own: np.ndarray, most: int) -> np.ndarray:
+    """Share out `most` links for each source, among the phrases that are similar to it.
+
+    Its own phrase gets up to half. Then all take turns, so that a common phrase can't crowd out a
+    rare one. Entries are sorted by source, and within one the first get what is left over.
+    """
+    _, starts, owners = np.unique(owners, return_index=True, return_inverse=True)
+
+    def at(levels: np.ndarray) -> np.ndarray:
+        return np.minimum(earlier, np.maximum(levels[owners], is_own * ((most + 1) // 2)))
+
+    levels = np.zeros(len(starts), int)
+    for bit in reversed(range(most.bit_length())):
+        levels += (np.bincount(owners, at(levels + (1 << bit))) <= most) << bit
+    taken = at(levels)
+    wanted = at(levels + 1) - taken
+    before = wanted.cumsum() - wanted
+    left = most - np.bincount(owners, taken).astype(int)
+    return taken + wanted * (before - before[starts][owners] < left[owners])
 
 
 def _linking(cosines: np.ndarray, threshold: float, width: int) -> csr_array:

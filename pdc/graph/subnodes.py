@@ -7,6 +7,7 @@ import polars as pl
 
 from dialogcore.storage.schemas import DIALOGUE_KEY
 from dialogcore.storage.tables import from_rows
+from pdc.graph.contrasts import numerals
 from pdc.graph.settings import GraphSettings, StepResult
 from pdc.graph.trees import EMPTY_ADJECTIVES, Phrase, Utterance, Word, dialogue_trees, noun_phrase
 
@@ -91,12 +92,21 @@ def _phrases(
         if is_noun and word not in merged:
             entities[word] = noun_phrase(word)
             merged.update(entities[word][1:])
+    numbers = {}
+    for start, end, digits in numerals([word.text.lower() for word in words]):
+        parts = words[start:end]
+        in_entity = any(word in merged or len(entities.get(word, ())) > 1 for word in parts)
+        if not in_entity and any(word.pos == "NUM" for word in parts):
+            numbers[parts[-1]] = Phrase(Phrase.of(parts).text.replace(" - ", "-"), digits)
+            merged.update(parts[:-1])
     for word in words:
         if antecedent := resolved.get(word):
             if antecedent.lemma not in empty_nouns:
                 yield word, "entity", antecedent
         elif word in merged or word.lemma.lower() in stop_words or not _is_spelled(word.text):
             continue
+        elif word in numbers:
+            yield word, "attribute", numbers[word]
         elif word in entities:
             yield word, "entity", Phrase.of(entities[word])
         elif action := _action(word):

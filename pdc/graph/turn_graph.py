@@ -1,13 +1,16 @@
 """The graph at one turn of a dialogue, as a picture, and in NetworkX and PyTorch Geometric."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise, zip_longest
+from operator import add
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pdc.graph.settings import SIMILARITY_DECIMALS
 
@@ -19,6 +22,7 @@ Encode = Callable[[list[str]], Any]
 MAX_ROWS = 12
 """The most turns in a picture."""
 _LINE_CHARACTERS = 72
+_EDGE = np.dtype([("source", int), ("target", int), ("similarity", float), ("strength", float)])
 
 
 class Edge(NamedTuple):
@@ -43,19 +47,31 @@ class TurnGraph:
     covered: int
     exact: bool = True
     """False if the path search ran out of budget, and `paths` are the best that it found."""
+    turns: list[int] = field(default_factory=list)
+    """The numbers 1 to `turn`, less other side questions and any turns beyond `hops`."""
+    strengths: list[float] = field(default_factory=list)
+    """Of `edges`. Tables of formats 1 and 2 have none, and give the similarities."""
+    asked_after: int | None = None
+    """For a side question, the last message."""
+
+    def __post_init__(self) -> None:
+        if not self.turns:
+            object.__setattr__(self, "turns", [*range(1, len(self.questions)), self.turn])
 
     @property
-    def turns(self) -> list[int]:
-        """The numbers 1 to `turn`. A side question's graph lacks the other side questions."""
-        return [*range(1, len(self.questions)), self.turn]
+    def last_seen(self) -> int:
+        return self.asked_after or self.turn - 1
 
     def renumbered(self) -> "TurnGraph":
-        """Give the graph in which a side question has the number after the last message."""
-        if (last := len(self.questions)) == self.turn:
+        """Give the graph with its turns numbered from 1. Paths lose the turns that it lacks."""
+        if len(self.turns) == self.turn and not self.asked_after:
             return self
-        edges = [edge._replace(source=min(edge.source, last)) for edge in self.edges]
-        paths = [[last, *path[1:]] for path in self.paths]
-        return replace(self, turn=last, edges=edges, paths=paths)
+        new = {turn: number for number, turn in enumerate(self.turns, start=1)}
+        edges = [Edge(new[source], new[target], weight) for source, target, weight in self.edges]
+        paths = [[new[turn] for turn in path if turn in new] for path in self.paths]
+        return replace(
+            self, turn=len(new), turns=[*new.values()], edges=edges, paths=paths, asked_after=None
+        )
 
     def to_networkx(self) -> "networkx.DiGraph[int]":
         """Give a graph of turn numbers, with edges both ways and a self loop on each node."""
@@ -65,11 +81,13 @@ class TurnGraph:
         texts = zip(self.turns, self.questions, [*self.answers, None], strict=True)
         for turn, question, answer in texts:
             graph.add_node(turn, question=question, answer=answer)
-        graph.add_weighted_edges_from(self._all_edges())
+        reverse = ((target, source, weight) for source, target, weight in self.edges)
+        loops = ((turn, turn, 1.0) for turn in self.turns)
+        graph.add_weighted_edges_from(sorted([*self.edges, *reverse, *loops]))
         return graph
 
     def to_pyg(self, encode: Encode | None = None) -> "torch_geometric.data.Data":
-        """Give the edges of `to_networkx`, with node features and path labels. Node 0 is turn 1.
+        """Give the edges of `to_networkx`, with node features and path labels. Nodes are `turns`.
 
         `encode` takes a list of texts and gives a row for each. The default hashes their words.
         """
@@ -77,48 +95,101 @@ class TurnGraph:
 
         said = zip(self.questions, [*self.answers, None], strict=True)
         texts = [" ".join(filter(None, turn)) for turn in said]
-        own = self.renumbered()
-        return to_data(texts, own._all_edges(), own.paths, self.covered, self.exact, encode)
+        return to_data(self, texts, encode)
 
     def _repr_svg_(self) -> str:
         """Give the picture that a notebook shows."""
         return _draw(self)
 
-    def _all_edges(self) -> list[Edge]:
-        """Give the edges in both directions, and a self loop for each turn."""
-        reverse = (Edge(target, source, weight) for source, target, weight in self.edges)
-        loops = (Edge(turn, turn, 1.0) for turn in self.turns)
-        return sorted([*self.edges, *reverse, *loops])
+
+class DialogueGraphs:
+    """Gives the graph at each turn, from one dialogue's sorted rows of three tables.
+
+    With `max_edges`, each turn keeps only that many of its edges to earlier turns, the strongest.
+    """
+
+    def __init__(
+        self, turns: pa.Table, edges: pa.Table, paths: pa.Table, max_edges: int | None = None
+    ) -> None:
+        self._questions, self._answers, self._asked_after = (
+            turns[name].to_pylist() for name in ("question", "answer", "asked_after")
+        )
+        self._paths = paths
+        self._path_starts = np.searchsorted(paths["turn"].to_numpy(), range(len(turns) + 2))
+        # A turn has two sets of edges: with its answer once it is past, and without while current.
+        self._past = _Edges(edges, len(turns), "", max_edges)
+        self._asked = _Edges(
+            edges.filter(edges["from_question"]), len(turns), "question_", max_edges
+        )
+
+    def at(self, turn: int, hops: int | None = None) -> TurnGraph:
+        """Give the graph at a turn. With `hops`, it has only the turns within so many edges."""
+        own = self._asked.leaving(np.array([turn]))
+        if hops is None:
+            seen = self._asked_after[turn - 1] or turn - 1
+            numbers, past = [*range(1, seen + 1), turn], self._past.up_to(seen)
+        else:
+            earlier = latest = own["target"]
+            for _ in range(hops - 1):
+                latest = np.setdiff1d(self._past.leaving(latest)["target"], earlier)
+                earlier = np.union1d(earlier, latest)
+            rows = self._past.leaving(earlier)
+            numbers, past = (
+                [*earlier.tolist(), turn],
+                _listed(rows[np.isin(rows["target"], earlier)]),
+            )
+        edges, strengths = map(add, past, _listed(own))
+        paths = self._paths[slice(*self._path_starts[turn : turn + 2])]
+        return TurnGraph(
+            turn,
+            [self._questions[number - 1] for number in numbers],
+            [self._answers[number - 1] for number in numbers[:-1]],
+            edges,
+            paths["path"].to_pylist(),
+            paths["covered"][0].as_py() if len(paths) else 0,
+            all(paths["exact"].to_pylist()),
+            numbers,
+            strengths,
+            self._asked_after[turn - 1],
+        )
 
 
-def graph_at(turn: int, turns: pa.Table, edges: pa.Table, paths: pa.Table) -> TurnGraph:
-    """Give the graph from one dialogue's sorted rows of those three tables."""
-    first, end = np.searchsorted(paths["turn"].to_numpy(), [turn, turn + 1])
-    own = paths[first:end].to_pydict()
-    seen = turns["asked_after"][turn - 1].as_py() or turn - 1
-    return TurnGraph(
-        turn,
-        [*turns["question"][:seen].to_pylist(), turns["question"][turn - 1].as_py()],
-        turns["answer"][:seen].to_pylist(),
-        _visible_edges(turn, seen, edges),
-        own["path"],
-        max(own["covered"], default=0),
-        all(own["exact"]),
-    )
+class _Edges:
+    """Edges by their source, with the values of the columns that start with `prefix`."""
+
+    def __init__(self, edges: pa.Table, turns: int, prefix: str, max_edges: int | None) -> None:
+        similarity = pc.coalesce(edges[f"{prefix}similarity"], edges["question_similarity"])
+        strength = pc.coalesce(edges[f"{prefix}strength"], similarity)
+        weights = (
+            c.to_numpy().astype(float).round(SIMILARITY_DECIMALS) for c in (similarity, strength)
+        )
+        sources, targets = edges["source"].to_numpy(), edges["target"].to_numpy()
+        rows = np.rec.fromarrays([sources, targets, *weights], dtype=_EDGE)
+        if max_edges:
+            order = np.lexsort((-targets, -rows["strength"], sources))
+            ranks = np.arange(len(rows)) - np.searchsorted(sources, sources)
+            rows = rows[np.sort(order[ranks < max_edges])]
+        self._rows = np.asarray(rows)
+        self._starts = np.searchsorted(rows["source"], range(turns + 2))
+
+    def leaving(self, sources: np.ndarray) -> np.ndarray:
+        ends = self._starts[sources + 1]
+        counts = ends - self._starts[sources]
+        return self._rows[np.repeat(ends - counts.cumsum(), counts) + np.arange(counts.sum())]
+
+    def up_to(self, source: int) -> tuple[list[Edge], list[float]]:
+        (edges, strengths), end = self._whole, self._starts[source + 1]
+        return edges[:end], strengths[:end]
+
+    @cached_property
+    def _whole(self) -> tuple[list[Edge], list[float]]:
+        """All turns' graphs share these, since making an `Edge` is most of what a graph costs."""
+        return _listed(self._rows)
 
 
-def _visible_edges(turn: int, seen: int, edges: pa.Table) -> list[Edge]:
-    past, first, end = np.searchsorted(edges["source"].to_numpy(), [seen + 1, turn, turn + 1])
-    so_far = pa.concat_tables([edges[:past], edges[first:end]])
-    sources, targets, whole, asked, from_question = (
-        so_far[name].to_numpy()
-        for name in ("source", "target", "similarity", "question_similarity", "from_question")
-    )
-    is_past = sources < turn
-    # A null has become NaN.
-    best = np.where(is_past & ~np.isnan(whole), whole, asked).astype(float)
-    columns = (sources, targets, best.round(SIMILARITY_DECIMALS))
-    return list(map(Edge, *(column[is_past | from_question].tolist() for column in columns)))
+def _listed(rows: np.ndarray) -> tuple[list[Edge], list[float]]:
+    edges = map(Edge, *(rows[name].tolist() for name in Edge._fields))
+    return list(edges), rows["strength"].tolist()
 
 
 def _draw(graph: TurnGraph) -> str:
@@ -126,11 +197,13 @@ def _draw(graph: TurnGraph) -> str:
     from jinja2 import StrictUndefined, Template
 
     path = next(iter(graph.paths), [])
+    drawn = [turn for turn in path if turn in graph.turns]
+    strengths = dict(zip(graph.edges, graph.strengths, strict=False))
     own = [edge for edge in graph.edges if edge.source == graph.turn]
-    own.sort(key=lambda edge: (-edge.similarity, -edge.target))
+    own.sort(key=lambda edge: (-strengths.get(edge, edge.similarity), -edge.target))
     is_whole = len(graph.questions) <= MAX_ROWS
     others = graph.turns if is_whole else [edge.target for edge in own]
-    turns = sorted(list(dict.fromkeys([graph.turn, *path, *others]))[:MAX_ROWS])
+    turns = sorted(list(dict.fromkeys([graph.turn, *drawn, *others]))[:MAX_ROWS])
     rows = {turn: row for row, turn in enumerate(turns)}
     said = dict(zip(graph.turns, zip_longest(graph.questions, graph.answers), strict=True))
     source = Path(__file__).with_suffix(".svg.jinja").read_text(encoding="utf-8")
@@ -141,7 +214,7 @@ def _draw(graph: TurnGraph) -> str:
         lines={turn: list(map(_line, said[turn])) for turn in rows},
         edges=[edge for edge in (graph.edges if is_whole else own) if edge.target in rows],
         path=path,
-        steps=[step for step in pairwise(path) if step[1] in rows],
+        steps=[step for step in pairwise(drawn) if step[1] in rows],
     )
 
 

@@ -8,6 +8,7 @@ from itertools import chain
 from anyascii import anyascii
 from Stemmer import Stemmer
 
+from dialogcore.text.markup import TRANSCRIBERS_MARK
 from pdc.graph.contrasts import DIGITS
 
 # Function words, light verbs, fillers, and words about the talking itself.
@@ -56,11 +57,10 @@ _BASE_FORMS = dict(pair.split(":") for pair in """
 _MODAL = re.compile(
     r"(?:Will|May)(?= (?:I|you|he|she|it|we|they|the|this|that|there|my|your|an?)\b)"
 )
-_CHUNK = re.compile(r"[\w{][\w'\u2019.,:}]{0,80}")
+_CHUNK = re.compile(r"\w[\w'\u2019.,:]{0,80}")
 _TOKEN = re.compile(
     r"""
       \w+n't\b | '(?:s|d|m|re|ve|ll)\b | ^(?:s|m|re|ve|ll)$   # "it's", and AVSD's "it 's"
-    | \{(?:disfmarker|vocalsound|nonvocalsound|gap|pause|comment)\}   # transcribers' marks
     | v?(\d+(?:[.,:]\d+)+) | (\w+)
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -72,6 +72,7 @@ _stemmer = Stemmer("english")
 def content_words(text: str) -> list[str]:
     """Give a text's words in order, in lower-case ASCII. An identifier also gives its parts."""
     text = _MODAL.sub("", unicodedata.normalize("NFC", text).replace("n 't", "n't"))
+    text = TRANSCRIBERS_MARK.sub(" ", text)
     return list(chain.from_iterable(map(_words_of, _CHUNK.findall(text))))
 
 

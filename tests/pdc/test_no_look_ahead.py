@@ -16,7 +16,7 @@ from dialogcore.transcripts import Transcript, Turn, to_shards
 from pdc.config import SearchConfig
 from pdc.data.dialogues import gather_dialogues
 from pdc.graph.steps import build_in_memory
-from pdc.graph.turn_graph import graph_at
+from pdc.graph.turn_graph import DialogueGraphs
 from pdc.inference.answering import answer_rows
 from pdc.model.folder import SavedModel
 from tests.pdc.support import random_network
@@ -105,7 +105,8 @@ def rows_of_side_question(messages, questions, index, settings):
         ]
         for table in ("tokens", "mentions", "subnodes", "links", "edges", "paths", "relevance")
     }
-    known["graph"] = graph_at(t, tables["turns"], tables["edges"], tables["paths"]).renumbered()
+    graphs = DialogueGraphs(tables["turns"], tables["edges"], tables["paths"])
+    known["graph"] = graphs.at(t).renumbered()
     (dialogue,) = gather_dialogues(tables, "none")
     (answered,) = answer_rows(MODEL, MODEL.rows(dialogue, [t]), SearchConfig(max_words=5))
     return known | {"path": renumbered("path", answered.path), "answer": answered.text}

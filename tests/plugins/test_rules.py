@@ -11,7 +11,7 @@ from pdc.data.batching import collate
 from pdc.data.dialogues import gather_dialogues
 from pdc.graph.declarations import UP_TO_PATHS
 from pdc.graph.steps import build_in_memory
-from pdc.graph.turn_graph import graph_at
+from pdc.graph.turn_graph import DialogueGraphs
 from tests.pdc.support import random_network
 from tests.support import RULES, STORED_DIALOGUE, entry, tables_of
 
@@ -40,6 +40,18 @@ def test_edges_and_true_paths_follow_the_rule(tables, example):
     assert max(map(len, with_edge_rule("none", tables)["paths"]["path"].to_pylist())) == 1
 
 
+def test_an_edge_rule_may_give_strengths_or_leave_them_to_the_links(tables):
+    strengths = ["strength", "question_strength"]
+    turnpath.register.edge_rule("bare")(lambda given: given["edges"].drop(strengths))
+    turnpath.register.edge_rule("own")(lambda given: given["edges"].with_columns(strength=7))
+    turnpath.register.edge_rule("new")(
+        lambda given: given["edges"][:1].drop(strengths).with_columns(source=2, target=1)
+    )
+    assert with_edge_rule("bare", tables)["edges"].equals(tables["edges"])
+    assert set(with_edge_rule("own", tables)["edges"]["strength"].to_pylist()) == {7}
+    assert with_edge_rule("new", tables)["edges"]["strength"].to_pylist() == [0]
+
+
 def test_an_edge_rule_gets_the_tables_as_they_are_stored(tables):
     seen = {}
     turnpath.register.edge_rule("look")(lambda given: seen.update(given) or given["edges"])
@@ -62,6 +74,7 @@ def test_an_edge_rule_gets_the_tables_as_they_are_stored(tables):
         (lambda edges: edges.with_columns(pl.col("source") + 1), "last turn"),
         (lambda edges: edges[:1].with_columns(dialogue_id=pl.lit("other")), "last turn"),
         (lambda edges: edges.with_columns(similarity=float("nan")), "finite"),
+        (lambda edges: edges.with_columns(strength=-1), "strengths of 0 or more"),
         (lambda edges: edges.with_columns(similarity=None, question_similarity=None), "a similar"),
         (lambda edges: edges.with_columns(~pl.col("from_question")), "from_question exactly"),
         (lambda edges: edges.lazy().select("typo"), "typo"),
@@ -101,7 +114,7 @@ def test_a_path_rule_sees_its_turns_graph_without_the_answer_or_true_paths(table
     turnpath.register.path_rule("look")(lambda graph: seen.append(graph) or strongest(graph))
     assert chosen_paths("look", tables) == chosen_paths("strongest", tables)
     own = [pl.DataFrame(tables[n]).filter(dialogue_id="V").to_arrow() for n in ("turns", "edges")]
-    whole = [graph_at(turn, *own, tables["paths"][:0]) for turn in (1, 2, 3, 4)]
+    whole = [DialogueGraphs(*own, tables["paths"][:0]).at(turn) for turn in (1, 2, 3, 4)]
     assert seen == whole and seen[3].edges and not any(graph.paths for graph in seen)
     assert seen[3].answers == [answer for _, answer in STORED_DIALOGUE[:3]]
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from dialogcore.storage.tables import list_shards, read_table, shard_split
 from dialogcore.transcripts import Transcript, to_shards
 from pdc.graph.notices import log_notices
 from pdc.graph.settings import GraphSettings
-from pdc.graph.turn_graph import Encode, TurnGraph, graph_at
+from pdc.graph.turn_graph import DialogueGraphs, Encode, TurnGraph
 
 if TYPE_CHECKING:
     import torch_geometric.data
@@ -34,6 +35,7 @@ class Tables:
         self.splits = splits
         self._load = load
         self._read: dict[tuple[str, str], tuple[pa.Table, dict[str, slice]]] = {}
+        self._graphs: dict[tuple[str, str, int | None], DialogueGraphs] = {}
 
     def table(self, name: str, split: str | None = None) -> pa.Table:
         parts = (self._indexed(name, one)[0] for one in self._chosen(split))
@@ -49,23 +51,43 @@ class Tables:
         return self._dialogue_rows(name, dialogue_id, split).to_pylist()
 
     def graph(
-        self, dialogue_id: str, turn: int | None = None, split: str | None = None
+        self,
+        dialogue_id: str,
+        turn: int | None = None,
+        split: str | None = None,
+        max_edges: int | None = None,
+        hops: int | None = None,
     ) -> TurnGraph:
-        """Give the graph and paths at a turn, by default the last."""
-        turns, edges, paths = (
-            self._dialogue_rows(n, dialogue_id, split) for n in ("turns", "edges", "paths")
-        )
+        """Give the graph and paths at a turn, by default the last.
+
+        With `max_edges`, each turn keeps only that many of its edges to earlier turns, the
+        strongest. With `hops`, the graph has only the turns that so many edges lead back to.
+        """
+        _require_limits(max_edges=max_edges, hops=hops)
+        key = dialogue_id, self._split_of(dialogue_id, split), max_edges
+        turns = self._dialogue_rows("turns", *key[:2])
         require_turn(dialogue_id, turn, len(turns))
-        return graph_at(turn or len(turns), turns, edges, paths)
+        if key not in self._graphs:
+            edges, paths = (self._dialogue_rows(name, *key[:2]) for name in ("edges", "paths"))
+            self._graphs[key] = DialogueGraphs(turns, edges, paths, max_edges)
+        return self._graphs[key].at(turn or len(turns), hops)
 
     def to_pyg(
-        self, split: str | None = None, encode: Encode | None = None
+        self,
+        split: str | None = None,
+        encode: Encode | None = None,
+        max_edges: int | None = None,
+        hops: int | None = None,
     ) -> "torch_geometric.data.Dataset":
-        """Give a PyG dataset with `TurnGraph.to_pyg` of each turn that has paths."""
+        """Give a PyG dataset with `TurnGraph.to_pyg` of each turn that has paths.
+
+        With both of `graph`'s limits, a graph's size doesn't grow with its dialogue.
+        """
+        _require_limits(max_edges=max_edges, hops=hops)
         from pdc.graph.pyg import TurnDataset
 
         keys = [
-            (row["dialogue_id"], row["turn"], one)
+            (row["dialogue_id"], row["turn"], one, max_edges, hops)
             for one in self._chosen(split)
             for row in self.table("paths", one).filter(pc.field("tie") == 0).to_pylist()
         ]
@@ -104,6 +126,12 @@ class Tables:
             )
             self._read[name, split] = table, dict(places)
         return self._read[name, split]
+
+
+def _require_limits(**limits: int | None) -> None:
+    for name, limit in limits.items():
+        if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
+            raise TurnpathError(f"{name}: is {limit!r}. Give a whole number from 1, or None.")
 
 
 def require_turn(dialogue_id: str, turn: int | None, length: int) -> None:

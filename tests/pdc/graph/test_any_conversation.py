@@ -100,15 +100,20 @@ def test_markdown_gives_the_subnodes_of_its_prose_at_true_offsets():
 
 
 @pytest.mark.parametrize("block", [1, 10**6])
-def test_a_long_dialogue_keeps_each_subnodes_latest_links(monkeypatch, block):
+def test_a_long_dialogue_keeps_the_latest_links_to_each_similar_phrase(monkeypatch, block):
     monkeypatch.setattr(similar_pairs, "_COSINES_PER_BLOCK", block)
     things = [("A sofa and a couch.", f"The number is {n}, or {n + 500}.") for n in range(140)]
     tables = tables_of(
         entry(things), settings=replace(RULES, max_links=None), steps=UP_TO_PATHS[:4]
     )
     every = pl.DataFrame(tables["links"])
-    latest = pl.col("target_subnode").rank(descending=True).over("source_subnode") <= 3
-    expected = every.filter(latest | (pl.col("source_turn") <= 3))
+    lemmas = dict(pl.DataFrame(tables["subnodes"]).select("subnode", "lemma").rows())
+    own, other = (pl.col(f"{end}_subnode").replace_strict(lemmas) for end in ("source", "target"))
+    # Two of the three go to a sub-node's own phrase, and then the phrases take turns.
+    place = pl.col("target_subnode").rank(descending=True).over("source_subnode", other)
+    priority = pl.struct(place * ((own != other) | (place > 2)), -pl.col("similarity"))
+    kept = priority.rank("ordinal").over("source_subnode") <= 3
+    expected = every.filter(kept | (pl.col("source_turn") <= 3))
     found = run_step("links", tables, replace(RULES, max_links=3))
     ends = ["source_subnode", "target_subnode"]
     assert pl.DataFrame(found.tables["links"]).sort(ends)[ends].equals(expected[ends])
@@ -136,7 +141,9 @@ def test_an_old_model_builds_graphs_with_its_stored_settings():
     old, folder = GraphSettings.from_stored(stored), STORED / "tables/avsd"
     built = build_in_memory({"turns": read_table(folder, "turns")}, old, UP_TO_PATHS)
     for name in ("tokens", "subnodes", "links", "edges", "paths"):
-        assert built[name].to_pylist() == read_table(folder, name).to_pylist()
+        added = {"rarity", "strength", "question_strength"}.intersection(built[name].column_names)
+        new, stored = (rows.drop(list(added)) for rows in (built[name], read_table(folder, name)))
+        assert new.to_pylist() == stored.to_pylist()
 
     # Its stop words still apply, and so do today's rules on code.
     turns = [("A video of a dog.\n```\nkayak\n```", None)]
