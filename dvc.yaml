@@ -140,22 +140,6 @@ stages:
         - tables/${item}/edges
       metrics:
         - metrics/${item}/links.json
-  paths:
-    foreach: ${corpora.graphs}
-    do:
-      cmd: turnpath stage paths ${item}
-      deps:
-        - fingerprints/paths.json
-        - tables/${item}/turns
-        - tables/${item}/links
-        - tables/${item}/edges
-      params:
-        - graph.max_ties
-        - graph.semantics
-      outs:
-        - tables/${item}/paths
-      metrics:
-        - metrics/${item}/paths.json
   relevance:
     foreach: ${corpora.graphs}
     do:
@@ -178,6 +162,26 @@ stages:
         - tables/${item}/relevance
       metrics:
         - metrics/${item}/relevance.json
+  paths:
+    foreach: ${corpora.graphs}
+    do:
+      cmd: turnpath stage paths ${item}
+      deps:
+        - fingerprints/paths.json
+        - fingerprints/weighted-paths-${item}.json
+        - tables/${item}/turns
+        - tables/${item}/links
+        - tables/${item}/edges
+        - tables/${item}/tokens
+        - tables/${item}/mentions
+        - tables/${item}/subnodes
+      params:
+        - graph.max_ties
+        - graph.semantics
+      outs:
+        - tables/${item}/paths
+      metrics:
+        - metrics/${item}/paths.json
   statistics:
     foreach: ${corpora.graphs}
     do:
@@ -191,8 +195,8 @@ stages:
         - tables/${item}/subnodes
         - tables/${item}/links
         - tables/${item}/edges
-        - tables/${item}/paths
         - tables/${item}/relevance
+        - tables/${item}/paths
       outs:
         - tables/${item}/README.md
       metrics:
@@ -353,6 +357,7 @@ stages:
       deps:
         - fingerprints/oracle-paths.json
         - fingerprints/stop-words-avsd.json
+        - fingerprints/weighted-paths-avsd.json
         - tables/avsd/turns
         - ${item}
       params:

@@ -21,7 +21,7 @@ from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
 
 _SLICE = 100
-_SETTINGS = GraphSettings(resolver="rules", stop_words=AVSD_STOP_WORDS)
+_SETTINGS = GraphSettings(resolver="rules", stop_words=AVSD_STOP_WORDS, coverage="count")
 
 
 def races(file: Path, tables: Path) -> Iterator[Race]:

@@ -25,7 +25,7 @@ STORED_DIALOGUE = [
     ("What does he hold?", "He holds a cup."),
     ("Does he sit on the couch?", "He sits with the cup."),
 ]
-RULES = GraphSettings(resolver="rules")
+RULES = GraphSettings(resolver="rules", coverage="count")
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 

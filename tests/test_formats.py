@@ -54,6 +54,9 @@ def test_tables_of_format_3():
     assert stored.table("turns")["asked_after"].to_pylist() == [None, None, None, 3, 3]
     graph = stored.graph("007")
     assert (graph.turns, graph.paths) == ([1, 2, 3, 5], [[5, 3]])
+    last = {name: stored.rows(name, "007")[-1] for name in ("links", "edges", "paths")}
+    assert (last["edges"]["strength"], last["edges"]["question_strength"]) == (2, 0.5)
+    assert (last["links"]["rarity"], last["paths"]["score"]) == (1, pytest.approx(0.7916))
 
 
 @pytest.mark.parametrize("version", ["1", "2"])

@@ -13,7 +13,6 @@ from dialogcore.readers.common.opening import open_records
 from dialogcore.readers.common.pairing import Transcripts
 from dialogcore.readers.common.source import Entries, Source
 from dialogcore.readers.options import ReadOptions
-from dialogcore.text.stop_words import AVSD_STOP_WORDS
 from dialogcore.transcripts import Transcript
 
 # Each has `matches(source)` and `read(source)`. The first match reads, so general ones come last.
@@ -101,11 +100,11 @@ def split_name(path: Path) -> str:
     return plain_name(path).stem
 
 
-def stop_words_of(path: Path) -> tuple[str, ...]:
-    """Give the nouns that a file's corpus leaves out of its graphs by default."""
+def is_avsd(path: Path) -> bool:
+    """Tell whether a file is AVSD's, whose graphs have defaults of their own."""
     try:
         open_records(source := Source(path, ReadOptions(skip_bad_records=True), Counter()))
     except TurnpathError:
         # Reading the file will say what is wrong with it.
-        return ()
-    return AVSD_STOP_WORDS if avsd.matches(source) else ()
+        return False
+    return avsd.matches(source)

@@ -21,6 +21,7 @@ _FILE_NAMES = {
 class Avsd(WithFeatures, WithReferences):
     feeds = ("pdc",)
     stop_words = AVSD_STOP_WORDS
+    coverage = "count"
 
     def read(self, split: str, counts: Counter[str]) -> Shards:
         from dialogcore.readers.avsd import read_dialogues

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from dialogcore.errors import suggest
+from pdc.graph.settings import Coverage
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,6 +38,8 @@ class Corpus(Section):
     feeds: ClassVar[tuple[ModelKind, ...]]
     stop_words: ClassVar[tuple[str, ...]] = ()
     """Nouns to leave out of its graphs, unless `graph.stop_words` names others."""
+    coverage: ClassVar[Coverage] = "weighted"
+    """The rule for its true paths, unless `graph.coverage` is set."""
     read_keys: ClassVar[tuple[str, ...]] = ()
     """The keys, beside `files`, that change what `read` gives."""
 

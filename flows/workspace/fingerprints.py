@@ -9,9 +9,12 @@ from dialogcore.plugins import CORPORA, DECODERS, EDGE_RULES, PATH_RULES, RANKER
 from dialogcore.runtime.code_digest import plugin_digests
 from dialogcore.runtime.sources import file_checksums, package_version
 from dialogcore.storage.files import write_json
+from pdc.graph.declarations import WEIGHTED_PATHS
+from pdc.graph.settings import GraphSettings
 from pdc.video.files import videos_in
 from turnpath.flows.corpora.description import WithFeatures
 from turnpath.flows.stages import LOADED_ON_DEMAND, STAGES
+from turnpath.flows.stages.declaration import identities
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.code_digest import code_digests
 from turnpath.flows.workspace.params import Params
@@ -33,7 +36,9 @@ def write_fingerprints(params: Params) -> None:
         if isinstance(corpus, WithFeatures):
             _write_file_digests(name, corpus, params.feature_folders(name))
     for name in params.corpora.graphs:
-        write_json(layout.stop_words(name), params.graph_settings(name).stop_words)
+        settings = params.graph_settings(name)
+        write_json(layout.stop_words(name), settings.stop_words)
+        write_json(layout.weighted_paths(name), weighted_fingerprint(settings))
     for name, content in contents.items():
         write_json(layout.fingerprint(name), content)
 
@@ -53,6 +58,21 @@ def fingerprint(stage: str, params: Params, kind: str | None = None) -> dict[str
         # Less a build's label, so that CPU and CUDA builds of torch count as one.
         "packages": {name: str(package_version(name)).split("+")[0] for name in spec.packages},
         "installed": spec.installed(params),
+    }
+
+
+def weighted_fingerprint(settings: GraphSettings) -> dict[str, Any]:
+    """Give what a corpus's paths depend on only if they are weighted, and so rank its turns.
+
+    dvc.yaml can't make a dependency follow a default that differs by corpus.
+    """
+    if not settings.is_weighted:
+        return {}
+    return {
+        "code": code_digests([WEIGHTED_PATHS.module], not_loaded=LOADED_ON_DEMAND),
+        "settings": {name: getattr(settings, name) for name in WEIGHTED_PATHS.settings},
+        "packages": {name: str(package_version(name)) for name in WEIGHTED_PATHS.packages},
+        "installed": identities(*WEIGHTED_PATHS.models(settings)),
     }
 
 

@@ -39,6 +39,11 @@ def stop_words(corpus: str) -> Path:
     return fingerprint(f"stop-words-{corpus}")
 
 
+def weighted_paths(corpus: str) -> Path:
+    """Give the fingerprint of what only weighted paths depend on. It is empty under `count`."""
+    return fingerprint(f"weighted-paths-{corpus}")
+
+
 def feature_digests(corpus: str) -> Path:
     return fingerprint(f"features-{corpus}")
 

@@ -1,6 +1,5 @@
 """What params.yaml holds: the settings, and a section for each corpus."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -120,11 +119,9 @@ class Params(Section):
         return corpus.tests
 
     def graph_settings(self, name: str) -> GraphSettings:
-        """Give the `graph` settings, with the corpus's own stop words unless they name others."""
-        if self.graph.stop_words is not None:
-            return self.graph
-        own = () if name == CONVERSATIONS.name else self.corpus(name, Corpus).stop_words
-        return replace(self.graph, stop_words=own)
+        """Give the `graph` settings, with the corpus's own values for those that are null."""
+        corpus = Corpus if name == CONVERSATIONS.name else self.corpus(name, Corpus)
+        return self.graph.with_defaults(corpus.stop_words, corpus.coverage)
 
     def registered_names(self) -> dict[str, tuple[Registry, str]]:
         """Give the registry and the value of each key that may name a plug-in."""

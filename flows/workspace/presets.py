@@ -65,6 +65,7 @@ PRESETS: dict[str, Changes] = {
     },
     # docs/reference/settings.md says which of these the papers give.
     "paper": {
+        ("graph",): {"coverage": "count"},
         ("pdc", "model"): {
             "width": 256,
             "heads": 8,

@@ -55,9 +55,21 @@ def _window(
         summary=dialogue.summary[:limit],
         turns=[_in_window(turn, places, limit) for turn in turns],
     )
+    for target in targets if config.learns_paths else ():
+        own = window.turns[places[target] - 1]
+        own.paths = [_walkable(path, window.turns) for path in own.paths]
     texts_cut = sum(len(text) > limit for text in texts) if limit else 0
     skipped = dialogue.last_seen(targets[-1]) - len(history)
     return Window(window, [places[number] for number in targets], numbers, skipped, texts_cut)
+
+
+def _walkable(path: list[int], turns: list[Turn]) -> list[int]:
+    """Give a true path without the turns that no edge leads to, which a weighted one may have."""
+    kept, steps = path[:1], turns[path[0] - 1].question_edges
+    for number in path[1:]:
+        if number in steps:
+            kept, steps = [*kept, number], turns[number - 1].edges
+    return kept
 
 
 def _skipped_turns(dialogue: Dialogue, target: int, config: ModelConfig) -> int:

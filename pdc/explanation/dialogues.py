@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -9,9 +10,10 @@ import pyarrow as pa
 
 from dialogcore.storage.schemas import PAPER_TABLES, SIGNALS
 from pdc.graph.declarations import STEPS
-from pdc.graph.settings import GraphSettings
+from pdc.graph.settings import Coverage, GraphSettings
 from pdc.graph.side_questions import IS_SIDE
 from pdc.graph.steps import build_in_memory
+from pdc.graph.strength import with_rarity, with_strength
 from pdc.relevance.matching import Block
 from pdc.relevance.messages import read_exchanges, without_removed
 from pdc.relevance.reasons import reasons
@@ -41,6 +43,11 @@ def describe_dialogues(tables: Mapping[str, pa.Table]) -> dict[str, Record]:
 
     Links and edges are listed once, with the later turn. The page puts each turn's graph together.
     """
+    if tables["links"]["rarity"].null_count:
+        # Formats 1 and 2 store neither.
+        links = with_rarity(*(pl.DataFrame(tables[name]) for name in ("links", "turns")))
+        edges = with_strength(pl.DataFrame(tables["edges"]), links)
+        tables = {**tables, "links": links.to_arrow(), "edges": edges.to_arrow()}
     parts = {name: by_dialogue(tables[name]) for name in PAPER_TABLES}
     return {
         name: _describe({table: rows[name] for table, rows in parts.items()})
@@ -64,22 +71,16 @@ def _describe(rows: Mapping[str, pl.DataFrame]) -> Record:
 def _turns(rows: Mapping[str, pl.DataFrame]) -> list[Record]:
     marks = Marks(*(rows[name].to_dicts() for name in ("tokens", "subnodes", "mentions")))
     asked = _by_similarity(
-        rows["edges"].filter("from_question"), "source", "target", "question_similarity"
+        rows["edges"].filter("from_question"),
+        "source",
+        "target",
+        "question_similarity",
+        "question_strength",
     )
     answered = dict(
         rows["edges"].filter(from_question=False).group_by("source").agg("target").rows()
     )
-    best = (
-        rows["paths"]
-        .group_by("turn")
-        .agg(
-            paths=pl.col("path").head(STORED_TIES),
-            ties=pl.len(),
-            covered=pl.first("covered"),
-            exact=pl.all("exact"),
-        )
-    )
-    truths = best.rows_by_key("turn", named=True, unique=True)
+    truths = _truths(rows["paths"])
     return [
         {
             "speaker": speaker,
@@ -97,6 +98,16 @@ def _turns(rows: Mapping[str, pl.DataFrame]) -> list[Record]:
     ]
 
 
+def _truths(paths: pl.DataFrame) -> dict[int, Record]:
+    best = paths.group_by("turn").agg(
+        paths=pl.col("path").head(STORED_TIES),
+        ties=pl.len(),
+        covered=pl.first("covered"),
+        exact=pl.all("exact"),
+    )
+    return best.rows_by_key("turn", named=True, unique=True)
+
+
 def _subnodes(rows: Mapping[str, pl.DataFrame]) -> list[Record]:
     """List the sub-nodes in the order of their numbers, which count from 0."""
     # A global graph keeps a link for every pair of turns, however unlike.
@@ -107,21 +118,28 @@ def _subnodes(rows: Mapping[str, pl.DataFrame]) -> list[Record]:
         how="semi",
         maintain_order="left",
     )
-    linked = _by_similarity(links, "source_subnode", "target_subnode")
+    linked = _by_similarity(links, "source_subnode", "target_subnode", "similarity")
+    rarities = dict(links.select("source_subnode", _rounded("rarity")).unique().rows())
     subnodes = rows["subnodes"].select("turn", "role", "kind", "text").to_dicts()
-    return [subnode | {"links": linked[number]} for number, subnode in enumerate(subnodes)]
+    return [
+        subnode | {"links": linked[number], "rarity": rarities.get(number, 1)}
+        for number, subnode in enumerate(subnodes)
+    ]
 
 
 def _by_similarity(
-    rows: pl.DataFrame, source: str, target: str, column: str = "similarity"
-) -> Mapping[int, list[tuple[float, list[int]]]]:
-    """Group each source's targets by similarity, which many of them share."""
-    similarity = pl.col(column).cast(pl.Float64).round(2)
-    groups = rows.group_by(source, similarity, maintain_order=True).agg(target)
+    rows: pl.DataFrame, source: str, target: str, *columns: str
+) -> Mapping[int, list[tuple]]:
+    """Group each source's targets by their values in `columns`, which many of them share."""
+    groups = rows.group_by(source, *map(_rounded, columns), maintain_order=True).agg(target)
     found = defaultdict(list)
-    for number, value, targets in groups.iter_rows():
-        found[number].append((value, targets))
+    for row in groups.iter_rows():
+        found[row[0]].append(row[1:])
     return found
+
+
+def _rounded(column: str) -> pl.Expr:
+    return pl.col(column).cast(pl.Float64).round(2)
 
 
 class Marks:
@@ -189,6 +207,17 @@ def _subnode_of(token: int, tokens: _ByToken, subnodes: _ByToken) -> int | None:
         head = tokens[head]["head"]
     is_part = head in subnodes and words.issubset(subnodes[head]["text"].split())
     return subnodes[head]["subnode"] if is_part else None
+
+
+def add_other_paths(
+    records: Mapping[str, Record], tables: Mapping[str, pa.Table], settings: GraphSettings
+) -> None:
+    """Give each turn with a true path an `otherTruth`, by the rule that its tables don't use."""
+    rule: Coverage = "count" if settings.is_weighted else "weighted"
+    other = build_in_memory(tables, replace(settings, coverage=rule), ["paths"])["paths"]
+    for name, paths in by_dialogue(other).items():
+        for turn, truth in _truths(paths).items():
+            records[name]["turns"][turn - 1]["otherTruth"] = truth
 
 
 def add_relevant_turns(

@@ -101,9 +101,14 @@ def add_mistakes(
                 continue
             found = ["cut"] if prediction["cut"] else []
             if turn["truth"]:
-                found += path_mistakes(prediction["path"], turn["truth"], covers[name, number])
-                if prediction["path"] in ties[name, number]:
-                    _put_first(prediction["path"], turn["truth"]["paths"])
+                path, tied = prediction["path"], ties[name, number]
+                if path in tied:
+                    _put_first(path, turn["truth"]["paths"])
+                elif settings.is_weighted:
+                    has_all = any(set(tie) <= set(path) for tie in tied)
+                    found.append("long_path" if has_all else "short_path")
+                else:
+                    found += path_mistakes(path, turn["truth"], covers[name, number])
             if reference := _words(given[name, number] or ""):
                 words = _words(prediction["answer"])
                 scores.append(Rouge().calc_score([" ".join(words)], [" ".join(reference)]))

@@ -4,7 +4,7 @@ A step's module is imported only when it runs, because its libraries take second
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pdc.graph.settings import GraphSettings
 
@@ -22,6 +22,8 @@ class Step:
     """Libraries whose version can change its output."""
     models: Callable[[GraphSettings], Sequence[str | None]] = lambda settings: ()
     """Gives the names or paths of the models and vectors that it loads."""
+    reuses: tuple[str, ...] = ()
+    """Tables that it takes if the same run has built them, and otherwise builds for itself."""
 
 
 STEPS = {
@@ -62,13 +64,6 @@ STEPS = {
         packages=("gensim",),
         models=lambda s: [s.encoder or s.vectors or s.spacy_model],
     ),
-    "paths": Step(
-        "pdc.graph.paths",
-        "find_paths",
-        reads=("turns", "links", "edges"),
-        writes=("paths",),
-        settings=("max_ties", "semantics"),
-    ),
     "relevance": Step(
         "pdc.relevance.table",
         "rank_turns",
@@ -81,6 +76,27 @@ STEPS = {
         packages=("anyascii", "gensim", "pystemmer"),
         models=lambda s: [s.vectors or s.spacy_model, s.relevance_encoder, s.relevance_reranker],
     ),
+    "paths": Step(
+        "pdc.graph.paths",
+        "find_paths",
+        reads=("turns", "links", "edges"),
+        writes=("paths",),
+        settings=("max_ties", "semantics", "coverage"),
+    ),
 }
 UP_TO_EDGES = ("tokens", "mentions", "subnodes", "links")
 UP_TO_PATHS = (*UP_TO_EDGES, "paths")
+WEIGHTED_PATHS = replace(
+    STEPS["relevance"],
+    module="pdc.graph.weighted_paths",
+    function="find_weighted_paths",
+    reads=(*STEPS["relevance"].reads, "links"),
+    writes=("paths",),
+    settings=(*STEPS["paths"].settings, *STEPS["relevance"].settings),
+    reuses=("relevance",),
+)
+"""Takes the place of `paths` under `coverage: weighted`."""
+
+
+def declared_step(name: str, settings: GraphSettings) -> Step:
+    return WEIGHTED_PATHS if name == "paths" and settings.is_weighted else STEPS[name]

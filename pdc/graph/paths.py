@@ -1,7 +1,7 @@
 """turns, links, edges -> paths: the ground-truth reasoning paths of each turn with a reply."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -25,11 +25,20 @@ class AnsweredTurn(NamedTuple):
     """For each earlier turn, a bit for each sub-node of the reply that it covers."""
 
 
+class TruePaths(NamedTuple):
+    key: tuple[str, str, int]
+    paths: list[list[int]]
+    """Up to one more than `max_ties`, which shows whether any were cut."""
+    covered: list[int]
+    exact: bool
+    score: float | None = None
+
+
 def answered_turns(
     turns: pl.DataFrame, links: pl.DataFrame, edges: pl.DataFrame, semantics: str
 ) -> Iterator[AnsweredTurn]:
     """Give each turn that has a reply, which among plain messages is the next message."""
-    replied = _replies(turns)
+    replied = reply_places(turns)
     from_replies = (
         links.join(replied, on=[*DIALOGUE_KEY, "source_turn", "source_role"])
         .filter(pl.col("target_turn") < pl.col("turn"), pl.col("similarity") > 0)
@@ -62,22 +71,32 @@ def answered_turns(
 def find_paths(
     turns: pl.DataFrame, links: pl.DataFrame, edges: pl.DataFrame, settings: GraphSettings
 ) -> StepResult:
-    """Give the `paths` of sorted tables, and count the turns that got none, or not all."""
-    counts = Counter(turns_without_answer=len(turns), turns_with_ties_cut=0, turns_not_exact=0)
+    """Give the `paths` of sorted tables under `coverage: count`, the paper's rule."""
+
+    def found() -> Iterator[TruePaths]:
+        for key, steps, covers in answered_turns(turns, links, edges, settings.semantics):
+            paths, covered, exact = best_paths(key[2], *steps, covers, settings.max_ties + 1)
+            yield TruePaths(key, paths, [covered] * len(paths), exact)
+
+    return paths_table(found(), len(turns), settings)
+
+
+def paths_table(found: Iterable[TruePaths], turns: int, settings: GraphSettings) -> StepResult:
+    """Give the table, and count the turns that got no paths, or not all of them."""
+    counts = Counter(turns_without_answer=turns, turns_with_ties_cut=0, turns_not_exact=0)
     rows: list[tuple] = []
-    for key, steps, covers in answered_turns(turns, links, edges, settings.semantics):
-        # One more than is kept shows whether any were cut.
-        paths, covered, exact = best_paths(key[2], *steps, covers, settings.max_ties + 1)
+    for key, paths, covered, exact, score in found:
         counts["turns_without_answer"] -= 1
         counts["turns_with_ties_cut"] += len(paths) > settings.max_ties
         counts["turns_not_exact"] += not exact
         for tie, path in enumerate(paths[: settings.max_ties]):
-            rows.append((*key, tie, path, covered, exact))
-    used = {"max_ties": settings.max_ties, "semantics": settings.semantics}
+            rows.append((*key, tie, path, covered[tie], exact, score))
+    coverage = "weighted" if settings.is_weighted else "count"
+    used = {"max_ties": settings.max_ties, "semantics": settings.semantics, "coverage": coverage}
     return StepResult({"paths": from_rows("paths", rows)}, counts, used)
 
 
-def _replies(turns: pl.DataFrame) -> pl.DataFrame:
+def reply_places(turns: pl.DataFrame) -> pl.DataFrame:
     """Give the turn and role in which each turn's reply stands."""
     said = turns.select(*_TURN, "question", "answer", "asked_after")
     texts = pl.Series(replies(said.to_arrow()), dtype=pl.String)

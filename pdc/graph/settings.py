@@ -1,7 +1,7 @@
 """The settings of graph building, and what each step hands back."""
 
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self, get_args
 
 from dialogcore.errors import require_between
@@ -10,6 +10,8 @@ from dialogcore.text.stop_words import AVSD_STOP_WORDS
 
 # Rounding keeps the last bits of a matrix product, which vary with its shape, out of the tables.
 SIMILARITY_DECIMALS = 4
+
+Coverage = Literal["count", "weighted"]
 
 EDGE_RULES.add_own(similar="pdc.graph.links:similar_edges")
 
@@ -47,6 +49,8 @@ class GraphSettings:
     """The registered rule that chooses the edges."""
     relevance_reranker: str | None = None
     """A cross-encoder that reorders the 20 best turns of `relevance`."""
+    coverage: Coverage | None = None
+    """The rule for true paths. Default: count, the paper's, for AVSD, and else weighted."""
 
     def __post_init__(self) -> None:
         for name in ("threshold", "global_threshold", "encoder_threshold", "min_confidence"):
@@ -54,6 +58,8 @@ class GraphSettings:
         for name in ("resolver", "semantics"):
             if getattr(self, name) not in (choices := get_args(self.__annotations__[name])):
                 raise ValueError(f"{name} must be one of {', '.join(choices)}")
+        if self.coverage not in (None, *get_args(Coverage)):
+            raise ValueError("coverage must be one of count, weighted")
         require_between("max_relevant", self.max_relevant, 1, 1000)
         require_between("max_ties", self.max_ties, 64)
         if self.max_links is not None:
@@ -67,11 +73,20 @@ class GraphSettings:
         if self.encoder and self.semantics == "global":
             raise ValueError("encoder compares phrases, which global graphs lack. Unset it")
 
+    @property
+    def is_weighted(self) -> bool:
+        return self.coverage != "count"
+
+    def with_defaults(self, stop_words: tuple[str, ...], coverage: Coverage) -> Self:
+        """Give the settings with a corpus's own values for those that are not set."""
+        stop_words = stop_words if self.stop_words is None else self.stop_words
+        return replace(self, stop_words=stop_words, coverage=self.coverage or coverage)
+
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:
         """Give the settings in the record of a table or a model, which holds versions too."""
-        # Format 1 stores no stop words, and used AVSD's in every corpus.
-        stored = {"stop_words": AVSD_STOP_WORDS} | stored
+        # Format 1 stores no stop words, and used AVSD's in every corpus. Format 2 has no coverage.
+        stored = {"stop_words": AVSD_STOP_WORDS, "coverage": "count"} | stored
         return cls(**{key.name: stored[key.name] for key in fields(cls) if key.name in stored})
 
 

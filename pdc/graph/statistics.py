@@ -39,7 +39,7 @@ def graph_statistics(folder: Path) -> tuple[dict[str, dict[str, float]], list[di
             subnodes=len(subnodes),
             edges=len(edges),
             paths=len(paths),
-            turns_no_path=len(answered.filter(pl.col("covered") == 0)),
+            turns_no_path=len(answered.filter(pl.col("path").list.len() == 1)),
             turns_no_edge=len(answered.join(asking, on=asking.columns, how="anti")),
         )
         most_ties[split] = max(most_ties[split], *(paths["tie"] + 1), 0)

@@ -11,19 +11,20 @@ import pyarrow as pa
 
 from dialogcore.runtime.blame import blaming_dialogue
 from dialogcore.storage.tables import conform, read_settings, read_shards, shard_path, write_shard
-from pdc.graph.declarations import STEPS
+from pdc.graph.declarations import STEPS, Step, declared_step
 from pdc.graph.notices import log_notices
 from pdc.graph.settings import GraphSettings, StepResult
 
 
 def run_step(step: str, tables: Mapping[str, pa.Table], settings: GraphSettings) -> StepResult:
-    read = {name: tables[name] for name in STEPS[step].reads}
-    return blaming_dialogue(partial(_apply, step, settings), read)
+    declared = declared_step(step, settings)
+    names = [*declared.reads, *(name for name in declared.reuses if name in tables)]
+    return blaming_dialogue(partial(_apply, declared, settings), {n: tables[n] for n in names})
 
 
-def _apply(step: str, settings: GraphSettings, tables: Mapping[str, pa.Table]) -> StepResult:
+def _apply(step: Step, settings: GraphSettings, tables: Mapping[str, pa.Table]) -> StepResult:
     given = {name: pl.DataFrame(rows) for name, rows in tables.items()}
-    function = getattr(import_module(STEPS[step].module), STEPS[step].function)
+    function = getattr(import_module(step.module), step.function)
     return function(**given, settings=settings)
 
 
@@ -49,8 +50,10 @@ def build_shard(
     step: str, shard: str, source: Path, out: Path, settings: GraphSettings
 ) -> Counter[str]:
     """Run one step from the tables in `source` to those in `out`, and count what it did."""
-    given = {name: read_shards(source, name, [shard]) for name in STEPS[step].reads}
-    result = run_step(step, given, settings)
+    declared = declared_step(step, settings)
+    given = {name: read_shards(source, name, [shard]) for name in declared.reads}
+    built = (name for name in declared.reuses if shard_path(out, name, shard).exists())
+    result = run_step(step, given | {n: read_shards(out, n, [shard]) for n in built}, settings)
     used: dict[str, object] = {}
     for name in given:
         used |= read_settings(shard_path(source, name, shard))

@@ -18,7 +18,7 @@ from dialogcore.storage.tables import (
     write_split,
 )
 from dialogcore.transcripts import Transcript, Turn, to_shards
-from pdc.graph.declarations import STEPS, UP_TO_PATHS
+from pdc.graph.declarations import STEPS, UP_TO_EDGES
 from pdc.graph.parsing import parser_record
 from pdc.graph.settings import GraphSettings
 from pdc.graph.side_questions import IS_SIDE
@@ -109,13 +109,14 @@ def write_dialogue(dialogue: LiveDialogue, folder: Path) -> None:
     write_split(to_shards([dialogue.transcript], SPLIT), SPLIT, folder)
     tokens = dialogue.tokens.with_columns(dialogue_id=pl.lit(dialogue.transcript.id)).to_arrow()
     write_shard(folder, "tokens", shard, tokens, parser_record(settings))
-    for step in UP_TO_PATHS[1:]:
+    for step in UP_TO_EDGES[1:]:
         build_shard(step, shard, folder, folder, settings)
     # A fresh one keeps only what the turns still need, so that nothing of a removed turn is saved.
     kept = dialogue.embeddings and Embeddings(dialogue.embeddings.name, dialogue.embeddings.vectors)
     ranked = rank_turns(**read_parsed(folder, shard), settings=settings, embeddings=kept)
     record = read_settings(shard_path(folder, "subnodes", shard)) | ranked.settings
     write_shard(folder, "relevance", shard, ranked.tables["relevance"], record)
+    build_shard("paths", shard, folder, folder, settings)
     vectors = kept.vectors if kept else {}
     np.savez(folder / EMBEDDINGS, keys=np.array(list(vectors), str), vectors=list(vectors.values()))
     if dialogue.embeddings:

@@ -13,7 +13,13 @@ from pdc.relevance.history import History, Query
 from pdc.relevance.messages import Exchange, read_exchanges, without_removed
 from pdc.relevance.scoring import rank
 
-_USED = ("vectors", "threshold", "max_relevant", "relevance_encoder", "relevance_reranker")
+RELEVANCE_SETTINGS = (
+    "vectors",
+    "threshold",
+    "max_relevant",
+    "relevance_encoder",
+    "relevance_reranker",
+)
 
 
 def rank_turns(
@@ -40,7 +46,7 @@ def rank_turns(
         score=found.scores,
         **dict(zip(SIGNALS, np.ascontiguousarray(found.parts.T), strict=True)),
     )
-    used = {name: getattr(settings, name) for name in _USED}
+    used = {name: getattr(settings, name) for name in RELEVANCE_SETTINGS}
     return StepResult({"relevance": table.to_arrow()}, settings=used)
 
 

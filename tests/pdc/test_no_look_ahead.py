@@ -105,8 +105,9 @@ def rows_of_side_question(messages, questions, index, settings):
         ]
         for table in ("tokens", "mentions", "subnodes", "links", "edges", "paths", "relevance")
     }
-    graphs = DialogueGraphs(tables["turns"], tables["edges"], tables["paths"])
-    known["graph"] = graphs.at(t).renumbered()
+    known["graph"] = (
+        DialogueGraphs(tables["turns"], tables["edges"], tables["paths"]).at(t).renumbered()
+    )
     (dialogue,) = gather_dialogues(tables, "none")
     (answered,) = answer_rows(MODEL, MODEL.rows(dialogue, [t]), SearchConfig(max_words=5))
     return known | {"path": renumbered("path", answered.path), "answer": answered.text}
@@ -114,8 +115,14 @@ def rows_of_side_question(messages, questions, index, settings):
 
 @pytest.mark.parametrize(
     "changes",
-    [{"max_links": 2}, {"resolver": "ranker"}, {"semantics": "global"}, {"semantics": "full"}],
-    ids=["rules", "ranker", "global", "full"],
+    [
+        {"max_links": 2},
+        {"resolver": "ranker"},
+        {"semantics": "global"},
+        {"semantics": "full"},
+        {"coverage": "weighted"},
+    ],
+    ids=["rules", "ranker", "global", "full", "weighted"],
 )
 @settings(max_examples=12)
 @given(st.lists(ANY_TURN, min_size=1, max_size=4), st.booleans(), SOME, ANY_TURN, SOME)

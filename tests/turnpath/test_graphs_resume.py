@@ -135,6 +135,16 @@ def test_each_file_has_its_corpus_stop_words_unless_some_are_given(tmp_path, mon
         assert [row["split"] for row in rows if row["lemma"] == "video"] == with_video
 
 
+def test_only_avsd_files_keep_the_papers_coverage_unless_it_is_given(tmp_path, monkeypatch):
+    job = Job(tmp_path, monkeypatch)
+    job.files[1] = tmp_path / "b.csv"
+    job.files[1].write_text(f"id,question,answer\n1,{TURNS[0][0]},Yes.")
+    for coverage, weighted in [(None, {"b"}), ("count", set()), ("weighted", {"a", "b"})]:
+        job.run("out", replace(RULES, coverage=coverage))
+        rows = read_table(tmp_path / "out", "paths").to_pylist()
+        assert {row["split"] for row in rows if row["score"] is not None} == weighted
+
+
 def test_a_worker_loads_spacy_without_torch():
     code = (
         "import sys; from turnpath.api.graphs import import_spacy_without_torch as load; "

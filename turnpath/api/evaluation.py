@@ -1,4 +1,4 @@
-"""`turnpath evaluate-graphs`: pronouns and relevance, scored against public labels."""
+"""`turnpath evaluate-graphs`: pronouns, relevance and true paths, scored against public labels."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -42,6 +42,7 @@ def evaluate_graphs(
     from pdc.evaluation.relevance import figures
     from pdc.evaluation.relevance.reader import load_reader
     from pdc.evaluation.relevance.systems import Models
+    from pdc.evaluation.true_paths import evaluate_true_paths
     from pdc.relevance.encoder import cross_encoder, sentence_encoder
 
     for load, name in (
@@ -63,6 +64,7 @@ def evaluate_graphs(
         else:
             own_reader = reader if key == "locomo" else None
             found |= figures.evaluate_long(key, labelled, settings, models, own_reader)
+            found |= evaluate_true_paths(key, paths[key], settings)
     return found
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import dialogcore
 import pdc
 from dialogcore.errors import TurnpathError
 from dialogcore.plugins import EDGE_RULES
-from dialogcore.readers.dialogue_files import split_name, stop_words_of, stream_dialogue_file
+from dialogcore.readers.dialogue_files import is_avsd, split_name, stream_dialogue_file
 from dialogcore.readers.options import ReadOptions
 from dialogcore.runtime.code_digest import plugin_digests
 from dialogcore.runtime.progress import with_progress
@@ -39,6 +39,7 @@ from dialogcore.storage.tables import (
     write_split,
 )
 from dialogcore.text.spacy_model import import_spacy_without_torch
+from dialogcore.text.stop_words import AVSD_STOP_WORDS
 from dialogcore.transcripts import to_shards
 from pdc.graph.declarations import STEPS
 from pdc.graph.notices import log_notices
@@ -75,7 +76,7 @@ def write_graphs(
             shards = to_shards(stream_dialogue_file(file, counts, reading), split)
             counts.update(write_split(shards, split, draft))
         unify_shards(draft)
-        by_split = {split: _for_file(settings, file) for split, file in splits.items()}
+        by_split = {split: settings_for(file, settings) for split, file in splits.items()}
         with _work_folder(draft, out, by_split) as work:
             counts.update(_build_shards(work, by_split, workers))
             publish_tables(work, out, files)
@@ -92,9 +93,10 @@ def publish_tables(
     publish_together((finished / name for name in (CARD, *GRAPH_TABLES, *others)), out)
 
 
-def _for_file(settings: GraphSettings, file: Path) -> GraphSettings:
-    is_set = settings.stop_words is not None
-    return settings if is_set else replace(settings, stop_words=stop_words_of(file))
+def settings_for(file: Path, settings: GraphSettings) -> GraphSettings:
+    """Give the settings with the defaults of a file's corpus."""
+    defaults = (AVSD_STOP_WORDS, "count") if is_avsd(file) else ((), "weighted")
+    return settings.with_defaults(*defaults)
 
 
 @contextmanager

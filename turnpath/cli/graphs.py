@@ -73,7 +73,7 @@ def evaluate_graphs(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score pronouns and relevance against public labels, beside simple rules."""
+    """Score pronouns, relevance and true paths against public labels, beside simple rules."""
     from turnpath.api import evaluation
 
     figures = evaluation.evaluate_graphs(folder, split, encoder, reader, reranker)

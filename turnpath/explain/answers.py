@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from dialogcore.readers.dialogue_files import stop_words_of
 from pdc.config import SearchConfig
 from pdc.explanation.predictions import MISTAKES, SORTS, add_mistakes, add_predictions
 from pdc.graph.settings import GraphSettings
 from pdc.model.folder import SavedModel, load_model
+from turnpath.api.graphs import settings_for
 from turnpath.api.videos import IN_EXPLAIN, VideoSource, encode_videos
 from turnpath.explain.graphs import built_tables, page_of_tables
 from turnpath.explain.page import Page
@@ -22,7 +22,7 @@ def answers_page(request: Request, folder: Path, counts: Counter[str]) -> Page:
     videos = encode_videos(model, dialogues, VideoSource(features, advice=IN_EXPLAIN)).features
     # Stored graphs may have other settings than those that the model was trained with.
     # A model that reads no graph has none, and gets the file's defaults.
-    graph = model.graph or asdict(GraphSettings(stop_words=stop_words_of(request.source)))
+    graph = model.graph or asdict(settings_for(request.source, GraphSettings()))
     settings = GraphSettings.from_stored(graph)
     tables = built_tables(selection, dialogues, settings)
     page = page_of_tables(request, selection, tables, graph)

@@ -12,13 +12,18 @@ import numpy as np
 import pyarrow as pa
 
 from dialogcore.errors import TurnpathError, first_few
-from dialogcore.readers.dialogue_files import stop_words_of
 from dialogcore.storage.schemas import GRAPH_TABLES, PAPER_TABLES
 from dialogcore.storage.tables import graph_record
 from dialogcore.transcripts import Transcript
-from pdc.explanation.dialogues import Record, add_relevant_turns, describe_dialogues
+from pdc.explanation.dialogues import (
+    Record,
+    add_other_paths,
+    add_relevant_turns,
+    describe_dialogues,
+)
 from pdc.graph.settings import GraphSettings
 from pdc.video.files import videos_by_id
+from turnpath.api.graphs import settings_for
 from turnpath.api.tables import build_tables, open_tables, require_turn
 from turnpath.explain.page import Page
 from turnpath.explain.request import Request, Selection
@@ -36,7 +41,7 @@ def graphs_page(request: Request, counts: Counter[str]) -> Page:
         tables = selection.rows(stored, GRAPH_TABLES if has_relevance else PAPER_TABLES)
     else:
         selection, dialogues = request.read_dialogues(counts)
-        settings = GraphSettings(stop_words=stop_words_of(request.source))
+        settings = settings_for(request.source, GraphSettings())
         record = asdict(settings)
         tables = built_tables(selection, dialogues, settings)
     return page_of_tables(request, selection, tables, record)
@@ -56,8 +61,12 @@ def page_of_tables(
     _set_opening_turns(records, request, selection)
     for name, frames in _frames_by_id(request.videos, selection.ids).items():
         records[name]["frames"] = frames
+    settings = GraphSettings.from_stored(graph)
+    for record in records.values():
+        record["coverage"] = settings.coverage
     try:
-        add_relevant_turns(records, tables, GraphSettings.from_stored(graph))
+        add_other_paths(records, tables, settings)
+        add_relevant_turns(records, tables, settings)
     except TurnpathError as error:
         # Tables may come from another machine, without the word vectors that built them.
         warnings.append(f"Relevant turns are not shown, as their reasons need vectors. {error}")

@@ -1,12 +1,16 @@
 """The stages that build the graph tables: one for each graph step, and their statistics."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from pdc.graph.declarations import STEPS
+from pdc.graph.declarations import STEPS, WEIGHTED_PATHS
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.stages.declaration import STAGES, Files, Stage, identities, stage
 from turnpath.flows.workspace import layout
+
+# Where these keys are null, each corpus has its own value, so a fingerprint stands for each key.
+_BY_CORPUS = {"stop_words": layout.stop_words, "coverage": layout.weighted_paths}
 
 
 def running_steps(names: Sequence[str]) -> dict[str, Any]:
@@ -19,13 +23,21 @@ def running_steps(names: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def step_inputs(job: Job) -> list[Path]:
+    """Give the fingerprints of a graph step's settings by corpus, and the tables that it reads."""
+    step, corpus = STEPS[job.stage], job.corpus_name
+    own = [place(corpus) for key, place in _BY_CORPUS.items() if key in step.settings]
+    reads = step.reads
+    if job.stage == "paths":
+        reads = tuple(dict.fromkeys([*reads, *WEIGHTED_PATHS.reads]))
+    return [*own, *(job.tables / table for table in reads)]
+
+
 def _step_files(job: Job) -> Files:
     step = STEPS[job.stage]
-    # Without `graph.stop_words`, each corpus has its own, so a fingerprint stands for that key.
-    stop_words = [layout.stop_words(job.corpus_name)] if "stop_words" in step.settings else []
     return Files(
-        deps=[*stop_words, *(job.tables / table for table in step.reads)],
-        params=[f"graph.{key}" for key in step.settings if key != "stop_words"],
+        deps=step_inputs(job),
+        params=[f"graph.{key}" for key in step.settings if key not in _BY_CORPUS],
         outs=[job.tables / table for table in step.writes],
         metrics=[job.metrics()],
     )

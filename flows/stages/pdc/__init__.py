@@ -130,8 +130,8 @@ def _score_answers(job: Job) -> Files:
 # These two read test answers. No other stage reads what they write.
 @stage(model="pdc", splits=["oracle"], is_main_only=True, **running_steps(UP_TO_PATHS))
 def _oracle_paths(job: Job) -> Files:
-    deps: list[Path | str] = [layout.stop_words(job.corpus_name), job.tables / "turns", ITEM]
-    return Files(deps, ["graph"], [layout.ORACLE_TABLES / job.item])
+    own = (place(job.corpus_name) for place in (layout.stop_words, layout.weighted_paths))
+    return Files([*own, job.tables / "turns", ITEM], ["graph"], [layout.ORACLE_TABLES / job.item])
 
 
 @stage(model="pdc", splits=["oracle"], is_main_only=True, **_ANSWERS_AND_SCORES)

@@ -31,7 +31,7 @@ from pdc.relevance.reply_model import fitted_model
 Figures = dict[str, Any]
 TOP = 10
 _CONTEXTS = {TURNPATH: TURNPATH, "last ten turns": PREVIOUS, BM25: BM25}
-_RESAMPLED = {"locomo": "sessions", "beam": "first evidence turns", "qmsum": "meetings"}
+RESAMPLED = {"locomo": "sessions", "beam": "first evidence turns", "qmsum": "meetings"}
 _TITLES = {
     "locomo": "LoCoMo (Maharana et al., 2024)",
     "locomo_path": "Paths on LoCoMo",
@@ -39,6 +39,10 @@ _TITLES = {
     "beam": "BEAM (Beyond a Million Tokens)",
     "beam_path": "Paths on BEAM",
     "qmsum": "QMSum (Zhong et al., 2021)",
+    "locomo_true_path_f1": "True paths on LoCoMo",
+    "beam_true_path_f1": "True paths on BEAM",
+    "qmsum_true_path_f1": "True paths on QMSum",
+    "qmsum_true_path_precision": "True paths on QMSum, by precision",
     "molweni": "Molweni (Li et al., 2020)",
     "cast": "TREC CAsT 2020",
 }
@@ -79,7 +83,7 @@ def evaluate_long(
                 gathered.setdefault(system, []).extend(rows)
     questions = [question for memory in memories for question in memory.questions]
     groups = [(n, one.group) for n, memory in enumerate(memories) for one in memory.questions]
-    compare = partial(compared, groups=groups, resampled=_RESAMPLED[name])
+    compare = partial(compared, groups=groups, resampled=RESAMPLED[name])
     # QMSum's labels are whole stretches of a meeting, which neither ten turns nor a path can hold.
     measure = _precision if name == "qmsum" else _recall
     values = _measured(measure, rankings, questions)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.common import files
-from dialogcore.readers.dialogue_files import read_dialogue_file, split_name, stop_words_of
+from dialogcore.readers.dialogue_files import is_avsd, read_dialogue_file, split_name
 from dialogcore.transcripts import Transcript, Turn
 from tests.dialogue_files import chats, read, sheet
 
@@ -218,7 +218,7 @@ def test_forms_are_told_apart_by_content(tmp_path, form, name):
     name = name.replace(".json", ".csv") if "cells" in form else name
     dialogues = read(tmp_path, name, gzip.compress(content) if ".gz" in name else content)
     assert dialogues == [Transcript(name, [Turn("Who?")]) for name in "abc"]
-    assert stop_words_of(tmp_path / name) == (("clip", "video") if "avsd" in form else ())
+    assert is_avsd(tmp_path / name) == ("avsd" in form)
     assert split_name(tmp_path / name) == "d"
 
 

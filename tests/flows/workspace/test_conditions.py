@@ -56,6 +56,17 @@ def test_a_stage_waits_for_just_what_it_reads(stage, settings, needed):
     assert upstream & OPTIONAL == needed
 
 
+def test_coverage_reaches_no_graph_stage_before_paths():
+    with Repo(".") as repo:
+        reading = {
+            stage.name
+            for stage in repo.index.stages
+            for dep in stage.deps
+            if "weighted-paths" in dep.def_path or "graph.coverage" in getattr(dep, "params", ())
+        }
+    assert reading == {"paths@avsd"}
+
+
 def test_the_conversations_stage_exists_only_for_their_graphs():
     assert "conversations@noesis" not in stage_graph()
     assert "conversations@noesis" in stage_graph(GRAPHS)

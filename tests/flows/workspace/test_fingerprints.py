@@ -2,6 +2,7 @@
 
 import ast
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,7 @@ from tests.support import ROOT
 from turnpath.flows.experiments.row_params import changed_params
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace import code_digest
-from turnpath.flows.workspace.fingerprints import fingerprint
+from turnpath.flows.workspace.fingerprints import fingerprint, weighted_fingerprint
 from turnpath.flows.workspace.params_file import load_params, read_yaml
 
 PARAMS = load_params(ROOT / "params.yaml")
@@ -88,6 +89,17 @@ def test_an_edit_reaches_the_stages_that_run_it(stale_after, pattern, stale, fre
 def test_each_graph_stage_covers_its_step():
     for name, step in STEPS.items():
         assert step.module in fingerprint(name, PARAMS)["code"]
+
+
+def test_only_weighted_paths_depend_on_how_turns_are_ranked():
+    def of(corpus, **changes):
+        params = PARAMS.model_copy(update={"graph": replace(PARAMS.graph, **changes)})
+        return weighted_fingerprint(params.graph_settings(corpus))
+
+    assert of("avsd") == of("avsd", max_relevant=3) == of("noesis", coverage="count") == {}
+    assert "pdc.relevance.search" in of("noesis")["code"]
+    assert of("noesis") == of("conversations") != of("noesis", max_relevant=3)
+    assert of("avsd", coverage="weighted")["code"] == of("noesis")["code"]
 
 
 VERSIONS = [

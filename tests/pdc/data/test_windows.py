@@ -49,7 +49,7 @@ def test_training_gives_each_turn_the_window_that_answering_does(gpt2):
 def test_a_path_has_the_turn_numbers_of_the_whole_dialogue():
     model = SavedModel(random_network(max_turns=4), VOCABULARY, {}, {})
     dialogue = random_dialogue(0, turns=10)
-    dialogue.turns[9].paths = [[10, 8, 2]]
+    dialogue.turns[9].paths, dialogue.turns[9].question_edges = [[10, 8, 2]], [8]
     (answered,) = answer_rows(model, model.rows(dialogue, [10]), SearchConfig(1, 1), oracle=True)
     assert (answered.path, answered.row.skipped_turns) == ([10, 8], 6)
     assert answered.row.dialogue is dialogue

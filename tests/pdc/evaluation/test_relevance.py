@@ -47,6 +47,7 @@ def locomo_record():
 
     sessions = {
         "speaker_a": "Ivo",
+        "session_1": [],
         "session_10": session(10, ["Hello again.", "The bus was late."] * 6),
         "session_2": session(2, ["I bought a canoe.", "I play the oboe."]),
     }
@@ -140,7 +141,9 @@ def test_the_command_scores_the_sets_that_a_folder_has_by_category(tmp_path):
     talk = ["The battery must be solar."] * 5 + ["Yeah ."] * 10 + ["Lunch is at noon."] * 10
     meeting = {
         "meeting_transcripts": [{"speaker": "AB"[n % 2], "content": t} for n, t in enumerate(talk)],
-        "specific_query_list": [{"query": "Which battery?", "relevant_text_span": [["0", "3"]]}],
+        "specific_query_list": [
+            {"query": "Which battery?", "answer": "Solar.", "relevant_text_span": [["0", "3"]]}
+        ],
     }
     written(tmp_path, meeting, "qmsum_test/ES1.json")
     written(tmp_path, [locomo_record()], "locomo_test.json")
@@ -161,6 +164,10 @@ def test_the_command_scores_the_sets_that_a_folder_has_by_category(tmp_path):
     assert found["qmsum"]["scores"]["Turnpath with the encoder"] == 0.4
     assert found["qmsum"]["scores"]["previous turn"] == 0
     assert list(found["locomo"]["by_category"]) == ["multi-hop", "single-hop"]
+    # BEAM's questions here have no answers, and so no true paths.
+    assert [key for key in found if "true_path" in key] == [
+        *("locomo_true_path_f1", "qmsum_true_path_f1", "qmsum_true_path_precision")
+    ]
     text = printed("--encoder", "")
     assert "| knowledge update" in text and "precision@10" in text and "encoder" not in text
 

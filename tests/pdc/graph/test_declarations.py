@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import pytest
 
-from pdc.graph.declarations import STEPS
+from pdc.graph.declarations import STEPS, declared_step
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import run_step
 from tests.support import ENCODER, STORED_DIALOGUE, entry, tables_of
@@ -20,7 +20,7 @@ def test_every_setting_belongs_to_a_step():
     "changes",
     [
         {},
-        {"semantics": "global", "resolver": "rules"},
+        {"semantics": "global", "resolver": "rules", "coverage": "count"},
         {"encoder": ENCODER, "relevance_encoder": ENCODER},
     ],
     ids=["default", "global", "encoders"],
@@ -35,7 +35,8 @@ def test_a_step_reads_only_the_settings_that_it_declares(changes):
 
     tables = tables_of(entry(STORED_DIALOGUE), settings=GraphSettings(**changes))
     settings = Recording(**changes)
-    for name, step in STEPS.items():
+    for name in STEPS:
+        step = declared_step(name, settings)
         read.clear()
         run_step(name, tables, settings)
         # Parsing reads it only to refuse early what `links` would refuse, so no table changes.

@@ -196,7 +196,7 @@ def test_tied_paths_are_drawn_evenly():
 def test_with_history_path_only_the_turns_of_the_path_bear_on_the_answer(gpt2):
     network = random_network(gpt2=gpt2, history="path", graph_propagation=False, copy_history=True)
     dialogue = random_dialogue(3, turns=4)
-    dialogue.turns[3].paths = [[4, 2]]
+    dialogue.turns[3].paths, dialogue.turns[3].question_edges = [[4, 2]], [2]
 
     def loss_after_change(number):
         turn = dialogue.turns[number - 1]

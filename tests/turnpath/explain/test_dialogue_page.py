@@ -86,6 +86,22 @@ def test_each_turn_draws_the_graph_that_the_python_api_gives(visit, tmp_path, se
     assert len(graph.edges) > 4
 
 
+@pytest.mark.parametrize(
+    ("coverage", "expected"),
+    [
+        ("weighted", ["True path", "3 → 1 covers ferret", "By the paper's count", "3 nothing in"]),
+        ("count", ["True path", "3 nothing in", "By weight", "3 → 1 covers ferret"]),
+    ],
+)
+def test_the_paths_of_both_rules_are_shown(visit, tmp_path, coverage, expected):
+    settings = turnpath.GraphSettings(resolver="rules", coverage=coverage)
+    turns = [("I adopted a ferret.", "Lovely."), ("It rains.", "Yes."), ("Who bites?", "A ferret.")]
+    for name, rows in tables_of(entry(turns), settings=settings).items():
+        write_shard(tmp_path / "t", name, shard_name("test", 0), rows, {"coverage": coverage})
+    explain(tmp_path / "page.html", tmp_path / "t")
+    expect(visit(tmp_path / "page.html").locator(".paths > *")).to_contain_text(expected)
+
+
 def test_pointing_lights_up_the_words_behind(visit, kitchen):
     page = visit(kitchen)
     page.locator(".edges li", has_text="couch ≈ sofa").hover()

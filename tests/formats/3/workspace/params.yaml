@@ -67,6 +67,8 @@ graph:
   # A word2vec or GloVe file. With null, the spaCy model's own vectors are used.
   vectors: null
   threshold: 0.75
+  # The rule for true paths: count, the paper's, or weighted. With null, count for AVSD alone.
+  coverage: null
   max_ties: 64
   # The most links that a sub-node keeps in a long dialogue. With null, all.
   max_links: 64

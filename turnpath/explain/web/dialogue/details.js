@@ -8,6 +8,7 @@ import { excerpt, plainText } from "./words.js";
 
 const OPEN_EDGES = 5;
 const MAX_EDGES = 100;
+const RULES = { count: "By the paper's count", weighted: "By weight" };
 
 const arrows = (path) => path.join(" → ");
 const note = (...content) => html("span.note", " ", content);
@@ -42,28 +43,36 @@ function firstFew(className, items, count, unlisted = 0) {
 
 const row = (term, attributes, ...content) => [html("dt", attributes, term), html("dd", content)];
 
-function pathRows(graph, { truth, prediction, paths, mistakes }) {
+function pathRows(graph, { truth, otherTruth, coverage, prediction, mistakes }) {
   const steps = (path) => html("b", { "data-path": path, tabindex: 0 }, arrows(path));
   const covers = (path) => {
     const words = graph.laterTexts(graph.covered(path)).join(", ");
     return `covers ${shortened(words, 160) || "nothing"}`;
   };
-  const truePath = () => [
-    steps(paths.true),
+  const whatItCovers = ({ paths: [path], covered }, rule) => {
+    if (covered) return covers(path);
+    if (rule === "count") return "nothing in the reply can be covered";
+    return path.length > 1 ? "chosen by its words and its relevance" : "no earlier turn is needed";
+  };
+  const truePath = (found, rule) => [
+    steps(found.paths[0]),
     note(
-      truth.covered ? covers(paths.true) : "nothing in the reply can be covered",
-      truth.ties > 1 && `; tied with ${arrows(truth.paths[1])}`,
-      truth.ties > 2 && ` and ${truth.ties - 2} more`,
-      !truth.exact && "; the best found before the search's budget ran out",
+      whatItCovers(found, rule),
+      found.ties > 1 && `; tied with ${arrows(found.paths[1])}`,
+      found.ties > 2 && ` and ${found.ties - 2} more`,
+      !found.exact && "; the best found before the search's budget ran out",
     ),
   ];
+  const none = note("none, as no reply is given");
+  const other = coverage === "count" ? "weighted" : "count";
   const predictedPath = () => [
     steps(prediction.path),
     truth?.covered > 0 && note(covers(prediction.path)),
     truth && pathVerdict(mistakes),
   ];
   return [
-    row("True path", { class: "true" }, truth ? truePath() : note("none, as no reply is given")),
+    row("True path", { class: "true" }, truth ? truePath(truth, coverage) : none),
+    otherTruth && row(RULES[other], {}, truePath(otherTruth, other)),
     prediction && row("Predicted path", { class: "predicted" }, predictedPath()),
   ];
 }
@@ -108,12 +117,13 @@ function relevantTurn(graph, edges, { turn, score, reasons }, rank) {
   );
 }
 
-function edgeLine(graph, { source, target, similarity, pairs }) {
+function edgeLine(graph, { source, target, similarity, strength, pairs }) {
+  const title = `Strength. The highest similarity is ${similarity.toFixed(2)}`;
   return html(
     "li",
     { "data-edge": [source, target] },
     turnButton(target),
     html("span.said", shortened(graph.phrases(pairs).join(", "), 200)),
-    html("span.note", { title: "Similarity" }, similarity.toFixed(2)),
+    html("span.note", { title }, strength.toFixed(2)),
   );
 }

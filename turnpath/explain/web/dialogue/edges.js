@@ -18,31 +18,30 @@ export class DialogueGraph {
   /** Give the edges of a turn's question, strongest first, each with its `pairs` of sub-nodes. */
   questionEdges(turn) {
     const pairs = Map.groupBy(this.links(turn, "question"), (link) => link.turn);
-    return ungrouped(this.turns[turn - 1].questionEdges)
-      .map(({ target, similarity }) => {
-        const own = (pairs.get(target) ?? []).sort((a, b) => b.weight - a.weight);
-        return { source: turn, target, similarity, pairs: own, strength: strengthOf(own) };
-      })
+    const edge = (target, similarity, strength) => {
+      const own = (pairs.get(target) ?? []).sort((a, b) => b.weight - a.weight);
+      return { source: turn, target, similarity, strength, pairs: own };
+    };
+    return this.turns[turn - 1].questionEdges
+      .flatMap(([similarity, strength, to]) => to.map((one) => edge(one, similarity, strength)))
       .sort((a, b) => b.strength - a.strength || b.target - a.target);
   }
 
   /** Give the earlier turns that a past turn links to, by its question or its answer. */
   targets(turn) {
     const { questionEdges, answerEdges } = this.turns[turn - 1];
-    return [...ungrouped(questionEdges).map((edge) => edge.target), ...answerEdges];
+    return [...questionEdges.flatMap((group) => group.at(-1)), ...answerEdges];
   }
 
-  /** Give the links of an utterance. A link weighs less the more turns its sub-node links to. */
+  /** Give the links of an utterance, each with the weight that it adds to its edge's strength. */
   links(turn, role) {
     return subnodesIn(this.turns[turn - 1]?.[role]).flatMap((source) => {
-      const own = ungrouped(this.subnodes[source].links);
-      const turnOf = ({ target }) => this.subnodes[target].turn;
-      const spread = new Set(own.map(turnOf)).size;
-      return own.map((link) => ({
+      const { links, rarity } = this.subnodes[source];
+      return ungrouped(links).map((link) => ({
         ...link,
         source,
-        turn: turnOf(link),
-        weight: link.similarity / Math.sqrt(spread),
+        turn: this.subnodes[link.target].turn,
+        weight: rarity * link.similarity ** 2,
       }));
     });
   }
@@ -80,10 +79,4 @@ export class DialogueGraph {
     };
     return [...new Set(pairs.map(words))];
   }
-}
-
-/** Add up the heaviest link of each of the later turn's sub-nodes. `pairs` is heaviest first. */
-function strengthOf(pairs) {
-  const bySubnode = Map.groupBy(pairs, (pair) => pair.source);
-  return [...bySubnode.values()].reduce((sum, [heaviest]) => sum + heaviest.weight, 0);
 }

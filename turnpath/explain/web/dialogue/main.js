@@ -61,14 +61,15 @@ class DialogueView {
 
 /** Give all that is shown of one turn. */
 function stateAt(dialogue, graph, turn) {
-  const { truth, prediction, relevant, askedAfter } = dialogue.turns[turn - 1];
+  const { truth, otherTruth, prediction, relevant, askedAfter } = dialogue.turns[turn - 1];
   const paths = { true: truth?.paths[0] ?? [], predicted: prediction?.path ?? [] };
   const kinds = Object.keys(dialogue.mistakes);
   const mistakes = new Set(kinds.filter((kind) => dialogue.mistakes[kind].includes(turn)));
   const ranked = relevant.slice(0, RANKED_TURNS).map((earlier) => earlier.turn);
   const edges = graph.questionEdges(turn);
   const lastSeen = askedAfter ?? turn - 1;
-  return { turn, lastSeen, truth, prediction, relevant, ranked, paths, mistakes, edges };
+  const truths = { truth, otherTruth, coverage: dialogue.coverage };
+  return { turn, lastSeen, ...truths, prediction, relevant, ranked, paths, mistakes, edges };
 }
 
 const dialogueView = new DialogueView();
