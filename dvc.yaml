@@ -239,6 +239,8 @@ stages:
           paths-${pdc.model.graph_propagation}-${pdc.model.path_propagation}: fingerprints/digest-pdc-data.json
           relevance-relevance: fingerprints/digest-pdc-data.json
           relevance-${pdc.model.paths}: tables/avsd/relevance
+          relevance-true: fingerprints/digest-pdc-data.json
+          relevance-${pdc.model.retrieval}: tables/avsd/relevance
     cmd: turnpath stage digest-pdc-data avsd
     deps:
       - fingerprints/digest-pdc-data.json
@@ -249,11 +251,13 @@ stages:
       - ${item.reads.edges-false-false}
       - ${item.reads.paths-false-false}
       - ${item.reads.relevance-relevance}
+      - ${item.reads.relevance-true}
     params:
       - avsd.train
       - avsd.valid
       - avsd.tests
       - pdc.model.paths
+      - pdc.model.retrieval
       - pdc.model.graph_propagation
       - pdc.model.path_propagation
     outs:

@@ -40,7 +40,7 @@ class ModelConfig:
     path_propagation: bool = True
     paths: str = "learned"
     last_turns: int = 2
-    """How many earlier turns a `last` or `relevance` path takes."""
+    """How many earlier turns a `last` or `relevance` path takes, and retrieval keeps."""
     max_turns: int = 128
     """The most turns that are read to answer one, including itself."""
     max_history_words: int | None = 2048
@@ -53,6 +53,11 @@ class ModelConfig:
     """Whether `copy_words` may copy from those turns too."""
     turn_vectors: Literal["with_positions", "words"] = "with_positions"
     """Whether a turn's vector is the mean of its token states, or of its word embeddings alone."""
+    retrieval: bool | None = None
+    """Whether paths run through the most relevant turns, which are read wherever they lie.
+
+    None leaves it to the corpus, and is false outside a workspace.
+    """
 
     def __post_init__(self) -> None:
         for name in ("min_word_count", "width", "heads", "decoder_layers", "last_turns"):
@@ -85,7 +90,12 @@ class ModelConfig:
 
     @property
     def reads_relevance(self) -> bool:
-        return self.path_propagation and self.paths == "relevance"
+        is_ranked = self.retrieves and not self.has_path_plugin
+        return is_ranked or (self.path_propagation and self.paths == "relevance")
+
+    @property
+    def retrieves(self) -> bool:
+        return self.path_propagation and bool(self.retrieval)
 
 
 @dataclass(frozen=True)

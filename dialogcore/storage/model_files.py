@@ -14,7 +14,7 @@ from dialogcore.errors import TurnpathError, require_known_format
 from dialogcore.storage.files import publish_folder, scratch_folder, write_json
 from dialogcore.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _CONFIG, _VOCABULARY, _WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
 _COMMANDS = {"pdc": "answer", "stm": "rank"}
 

@@ -22,6 +22,7 @@ class Avsd(WithFeatures, WithReferences):
     feeds = ("pdc",)
     stop_words = AVSD_STOP_WORDS
     coverage = "count"
+    retrieval = False
 
     def read(self, split: str, counts: Counter[str]) -> Shards:
         from dialogcore.readers.avsd import read_dialogues

@@ -40,6 +40,8 @@ class Corpus(Section):
     """Nouns to leave out of its graphs, unless `graph.stop_words` names others."""
     coverage: ClassVar[Coverage] = "weighted"
     """The rule for its true paths, unless `graph.coverage` is set."""
+    retrieval: ClassVar[bool] = True
+    """The default of `pdc.model.retrieval`."""
     read_keys: ClassVar[tuple[str, ...]] = ()
     """The keys, beside `files`, that change what `read` gives."""
 

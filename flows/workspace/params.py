@@ -1,5 +1,6 @@
 """What params.yaml holds: the settings, and a section for each corpus."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -122,6 +123,11 @@ class Params(Section):
         """Give the `graph` settings, with the corpus's own values for those that are null."""
         corpus = Corpus if name == CONVERSATIONS.name else self.corpus(name, Corpus)
         return self.graph.with_defaults(corpus.stop_words, corpus.coverage)
+
+    def pdc_model(self, name: str) -> ModelConfig:
+        """Give `pdc.model`, with the corpus's own `retrieval` unless that is set."""
+        model, default = self.pdc.model, self.corpus(name, Corpus).retrieval
+        return replace(model, retrieval=default) if model.retrieval is None else model
 
     def registered_names(self) -> dict[str, tuple[Registry, str]]:
         """Give the registry and the value of each key that may name a plug-in."""

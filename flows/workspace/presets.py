@@ -73,6 +73,7 @@ PRESETS: dict[str, Changes] = {
             "encoder_layers": 0,
             "path_dropout": 0.2,
             "copy_words": False,
+            "retrieval": False,
         },
         ("pdc", "training"): {
             "epochs": 50,

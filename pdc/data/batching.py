@@ -10,6 +10,7 @@ from torch import Tensor
 
 from dialogcore.runtime.batch_sizes import micro_batches
 from dialogcore.runtime.devices import on_gpu
+from pdc.data import signals
 from pdc.data.dialogues import Dialogue
 from pdc.data.rows import Row
 from pdc.model.inputs import Batch, Text
@@ -76,7 +77,13 @@ def row_sizes(row: Row) -> list[int]:
 
 def collate_by_length(rows: Sequence[Row]) -> list[Batch]:
     """Give one batch or, where some rows are far longer than the others, several."""
-    return list(map(collate, micro_batches(rows, row_sizes)))
+    return [collate(part) for own in by_reading(rows) for part in micro_batches(own, row_sizes)]
+
+
+def by_reading(rows: Sequence[Row]) -> list[list[Row]]:
+    """Part the rows that a decoder reads whole from the others, since they can't share a batch."""
+    kinds = sorted({row.latest_turns for row in rows})
+    return [[row for row in rows if row.latest_turns == kind] for kind in kinds]
 
 
 def collate(rows: Sequence[Row]) -> Batch:
@@ -86,7 +93,7 @@ def collate(rows: Sequence[Row]) -> Batch:
     edges = np.zeros((len(rows), size, size), dtype=bool)
     question_edges = np.zeros((*targets.shape, size), dtype=bool)
     paths = np.zeros((*targets.shape, size), dtype=np.int64)
-    relevant = np.zeros_like(paths)
+    relevant, teaches_path = np.zeros_like(paths), np.zeros(targets.shape, dtype=bool)
     for index, row in enumerate(rows):
         for number, turn in enumerate(row.turns[: max(row.targets) - 1], start=1):
             edges[index, number, turn.edges] = True
@@ -95,6 +102,8 @@ def collate(rows: Sequence[Row]) -> Batch:
             question_edges[index, slot, turn.question_edges] = True
             relevant[index, slot, : len(turn.relevant)] = turn.relevant
             paths[index, slot, : len(path)] = path
+            teaches_path[index, slot] = not turn.path_is_out_of_reach
+    (latest_turns,) = {row.latest_turns for row in rows}
     prompts = [row.prompt for row in rows if row.prompt is not None]
     return Batch(
         targets=targets,
@@ -113,9 +122,26 @@ def collate(rows: Sequence[Row]) -> Batch:
         next_words=_pad([row.next_words for row in rows]),
         paths=torch.from_numpy(paths[..., : (paths > 0).sum(-1).max()]),
         relevant=torch.from_numpy(relevant),
+        teaches_path=torch.from_numpy(teaches_path),
         # Packed attention takes a call for each row, which a row of one turn doesn't repay.
         pack=targets.size(1) > 1,
+        signals=_signals(rows, question_edges.shape),
+        latest_turns=latest_turns,
     )
+
+
+def _signals(rows: Sequence[Row], shape: tuple[int, ...]) -> Tensor | None:
+    found = {
+        (index, slot, earlier): own
+        for index, row in enumerate(rows)
+        for slot, number in enumerate(row.targets)
+        for earlier, own in row.turns[number - 1].signals.items()
+    }
+    if not found:
+        return None
+    padded = np.zeros((*shape, signals.WIDTH), np.float32)
+    padded[tuple(zip(*found, strict=True))] = list(found.values())
+    return torch.from_numpy(padded)
 
 
 def _seeds(row: Row) -> np.ndarray:

@@ -1,9 +1,10 @@
 """The tables, gathered into one record for each dialogue. Training and answering share this."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow as pa
 from dialogcore.replies import replies
 from dialogcore.text.cleanup import split_words
 from pdc.config import Captions, ModelConfig
+from pdc.data.signals import turn_signals
 
 Words = list[str]
 Features = Mapping[str, np.ndarray]
@@ -48,6 +50,10 @@ class Turn:
     is_history_only: bool = False
     asked_after: int | None = None
     """For a side question, the number of the last message."""
+    signals: dict[int, Sequence[float]] = field(default_factory=dict)
+    """The `turn_signals` of each turn that `relevance` gives."""
+    path_is_out_of_reach: bool = False
+    """Its true paths need earlier turns, but none of its relevant ones, so they teach nothing."""
 
     @property
     def answer_in_history(self) -> Words:
@@ -109,18 +115,30 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
         turn.answer_is_next_message = reply is not None and row["answer"] is None
         turn.asked_after = row["asked_after"]
         dialogues[row["dialogue_id"]].turns.append(turn)
-    for row in tables["edges"].to_pylist() if "edges" in tables else ():
-        turn = dialogues[row["dialogue_id"]].turns[row["source"] - 1]
-        turn.edges.append(row["target"])
-        if row["from_question"]:
-            turn.question_edges.append(row["target"])
+    if "edges" in tables:
+        columns = ("dialogue_id", "source", "target", "from_question")
+        edges = zip(*(tables["edges"][column].to_pylist() for column in columns), strict=True)
+        for name, source, target, is_asked in edges:
+            turn = dialogues[name].turns[source - 1]
+            turn.edges.append(target)
+            if is_asked:
+                turn.question_edges.append(target)
     for name in tables.keys() & {"paths", "oracle_paths"}:
         for row in tables[name].to_pylist():
             dialogues[row["dialogue_id"]].turns[row["turn"] - 1].paths.append(row["path"])
     if "relevance" in tables:
-        for row in tables["relevance"].select(["dialogue_id", "source", "target"]).to_pylist():
-            dialogues[row["dialogue_id"]].turns[row["source"] - 1].relevant.append(row["target"])
+        _add_relevance(dialogues, tables["relevance"], tables["edges"])
     return list(dialogues.values())
+
+
+def _add_relevance(dialogues: Mapping[str, Dialogue], relevance: pa.Table, edges: pa.Table) -> None:
+    pair = ["dialogue_id", "source", "target"]
+    rows = relevance.join(edges.select([*pair, "question_strength"]), pair)
+    order = [(name, "ascending") for name in ("dialogue_id", "source", "rank")]
+    for (name, source), own in groupby(rows.sort_by(order).to_pylist(), itemgetter(*pair[:2])):
+        turn, ranked = dialogues[name].turns[source - 1], list(own)
+        turn.signals = {row["target"]: turn_signals(row, ranked[0]["score"]) for row in ranked}
+        turn.relevant = list(turn.signals)
 
 
 def shuffle_key(dialogue_id: str) -> bytes:

@@ -14,7 +14,7 @@ from dialogcore.runtime.batch_sizes import BATCH_TOKENS, batch_scale, batch_toke
 from dialogcore.runtime.devices import choose_device
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from pdc.config import SearchConfig
-from pdc.data.batching import collate, row_sizes
+from pdc.data.batching import by_reading, collate, row_sizes
 from pdc.data.dialogues import Features, gather_dialogues
 from pdc.data.rows import Row
 from pdc.inference.reranking import RerankedModel
@@ -110,7 +110,7 @@ def answer_rows(
     answers, device = list[RowAnswer](), choose_device()
     with explaining_out_of_memory("answering", f"{BATCH_TOKENS} or the beam size"):
         network = model.network.to(device)
-        for group in search_batches(rows, search):
+        for group in (g for own in by_reading(rows) for g in search_batches(own, search)):
             results = decode(network, collate(group).to(device), search, oracle)
             answers += map(partial(_row_answer, model), group, results)
     if isinstance(model, RerankedModel):

@@ -47,7 +47,8 @@ def from_trained(
     vocabulary = with_new_words(start.vocabulary, corpus_words)
     network = PDC(config, vocabulary, video_widths, folder)
     shapes = {name: weight.shape for name, weight in network.state_dict().items()}
-    weights = start.network.state_dict()
+    # A model that was trained without retrieval lacks the weights that score relevant turns.
+    weights = network.state_dict() | start.network.state_dict()
     network.load_state_dict({name: _extended(weights[name], shapes[name]) for name in shapes})
     network.embed.initial_size = start.network.embed.initial_size
     network.decoder.words_added(len(vocabulary) - len(start.vocabulary))

@@ -18,7 +18,7 @@ from pdc.data.windows import windows
 from pdc.model.attention import Memory
 from pdc.model.context import Context, ContextEncoder, WordEmbedding
 from pdc.model.decoders.protocol import Decoder
-from pdc.model.fixed_paths import most_relevant
+from pdc.model.fixed_paths import last_turns, most_relevant
 from pdc.model.inputs import Batch
 from pdc.model.path_generator import PathGenerator
 from pdc.model.propagation import Propagation
@@ -62,6 +62,8 @@ class PDC(nn.Module):
         for parameter in self.parameter_groups()[0]:
             if parameter.dim() > 1:
                 nn.init.xavier_uniform_(parameter)
+        if self.path_generator and config.retrieves:
+            self.path_generator.start_from_signals()
 
     def parameter_groups(self) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
         """Give the parameters that are randomly initialised, and those that are pretrained."""
@@ -80,8 +82,10 @@ class PDC(nn.Module):
                 skipped_turns=w.skipped_turns,
                 texts_cut=w.texts_cut,
             )
-            for w in windows(dialogue, targets, self.config)
-            for row in self.decoder.rows(w.dialogue, w.targets)
+            for w in windows(dialogue, targets, self.config, self.decoder.turns_that_fit)
+            for row in (self.decoder.retrieved_rows if w.is_retrieved else self.decoder.rows)(
+                w.dialogue, w.targets
+            )
         ]
 
     def encode(self, batch: Batch) -> Context:
@@ -101,7 +105,9 @@ class PDC(nn.Module):
     def follow(self, batch: Batch, context: Context, paths: Tensor) -> tuple[Context, list[Memory]]:
         """Give what the decoder reads along `paths`: its context, and the propagated memories."""
         propagated = self.propagation(batch, context, paths)
-        is_narrowed = self.config.history == "path"
+        if batch.latest_turns:
+            paths = torch.cat([paths, last_turns(batch, batch.latest_turns)[..., 1:]], -1)
+        is_narrowed = batch.latest_turns or self.config.history == "path"
         return context.only_on(paths, batch) if is_narrowed else context, propagated
 
     def forward(
@@ -127,7 +133,7 @@ class PDC(nn.Module):
         return Losses(
             *_by_target(answers.padded(losses), answers.turns, batch.targets),
             generator.losses(batch, context, keys_values).sum(-1) if generator else zeros,
-            (batch.paths > 0).sum(-1) if generator else zeros,
+            (batch.paths > 0).sum(-1) * batch.teaches_path if generator else zeros,
             *(self._question_losses(batch, context) if context.video else (zeros, zeros)),
         )
 

@@ -1,13 +1,15 @@
 """Equations 2, 3 and 6 to 10: choosing, step by step, the earlier turns to reason through."""
 
+import math
 from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, pad
+from torch.nn.functional import cross_entropy, pad, softplus
 
 from dialogcore.networks.dropout import Dropout
 from pdc.config import ModelConfig
+from pdc.data import signals
 from pdc.model.attention import Attention, FeedForward, Mask, Memory, position_code
 from pdc.model.context import Context
 from pdc.model.inputs import Batch
@@ -16,6 +18,13 @@ from pdc.model.packing import Packing
 # No turn has the number 0, so it is both [EOP] and the padding after it.
 END_OF_PATH = 0
 _MAX_DISTANCE = 10
+_SIGNAL_UNITS = 32
+# A small corpus has too few steps for Glorot's small weights to grow to the size of logits.
+_SIGNAL_GAIN = 4
+_PRIOR_LOGIT = -2
+"""About one relevant turn in ten is on a path."""
+# Chosen on LoCoMo's dev conversations.
+_CLOSE_SHARE = 0.5
 _GPU_STEPS_UNCHECKED = 16
 
 
@@ -32,6 +41,18 @@ class PathGenerator(nn.Module):
         self.pointer = nn.Linear(config.width, config.width)
         self.by_distance = nn.Linear(config.width, _MAX_DISTANCE + 1)
         self.to_end = nn.Linear(config.width, 1)
+        self.by_signals = None
+        if config.retrieves:
+            self.by_signals = nn.Sequential(
+                nn.Linear(signals.WIDTH, _SIGNAL_UNITS), nn.GELU(), nn.Linear(_SIGNAL_UNITS, 1)
+            )
+
+    def start_from_signals(self) -> None:
+        """Zero the output layers, whose random scores would drown the signals for many steps."""
+        assert self.by_signals is not None
+        for layer in (self.pointer, self.by_distance, self.to_end, self.by_signals[-1]):
+            for parameter in layer.parameters():
+                nn.init.zeros_(parameter)
 
     def project(self, batch: Batch, context: Context) -> list[Tensor]:
         """Give the keys and values of the question and the history, which all steps share."""
@@ -49,10 +70,11 @@ class PathGenerator(nn.Module):
         masks = list(map(steps.mask, _sources(context)))
         d = self._read(d, steps, keys_values or self.project(batch, context), masks)
         scores = self._scores(batch, context, d.unflatten(1, paths.shape[1:]))
-        scores = scores.masked_fill(~_allowed_steps(batch, paths), -torch.inf)
+        scores = scores.masked_fill(~self._allowed_steps(batch, paths), -torch.inf)
         following = pad(paths[..., 1:], (0, 1), value=END_OF_PATH)
         # After a path's end only [EOP] is allowed, so padding costs exactly nothing.
-        return cross_entropy(scores.movedim(-1, 1), following, reduction="none")
+        losses = cross_entropy(scores.movedim(-1, 1), following, reduction="none")
+        return losses * batch.teaches_path[..., None]
 
     def _embed(self, batch: Batch, paths: Tensor) -> Tensor:
         """Give Z [B, K, S, d]."""
@@ -78,7 +100,38 @@ class PathGenerator(nn.Module):
         candidates = torch.arange(1, context.past.size(1), device=d.device)
         distances = _clip(batch.targets[..., None, None] - candidates).expand_as(scores)
         scores = scores + self.by_distance(d).gather(-1, distances)
-        return torch.cat([self.to_end(d), scores], dim=-1).float()
+        scores = torch.cat([self.to_end(d), scores], dim=-1).float()
+        return scores if self.by_signals is None else scores + self._signal_scores(batch)
+
+    def _signal_scores(self, batch: Batch) -> Tensor:
+        """Give what the signals add to the scores, as [B, K, 1, T+1].
+
+        They give each relevant turn a logit of being on the path. A step to a turn says that it
+        is, and that those skipped are not, which has this log probability up to a constant.
+        """
+        assert self.by_signals is not None
+        is_relevant = _is_relevant(batch)
+        given = batch.signals
+        if given is None:
+            given = torch.zeros(*is_relevant.shape, signals.WIDTH, device=is_relevant.device)
+        logits = _SIGNAL_GAIN * self.by_signals(given)[..., 0].float() + _PRIOR_LOGIT
+        still_open = softplus(logits) * is_relevant
+        return (logits * is_relevant + still_open.cumsum(-1) - still_open)[:, :, None]
+
+    def _allowed_steps(self, batch: Batch, paths: Tensor) -> Tensor:
+        """Equation 9's mask [B, K, S, T+1]: [EOP], or an earlier turn that is adjacent.
+
+        With retrieval, the turn must instead be one of the target's relevant ones.
+        """
+        if self.by_signals is None:
+            rows = torch.arange(len(paths), device=paths.device)[:, None, None]
+            onward = batch.edges[rows, paths[..., 1:]]
+            allowed = torch.cat([batch.question_edges[:, :, None], onward], 2)
+        else:
+            numbers = torch.arange(batch.edges.size(1), device=paths.device)
+            allowed = _is_relevant(batch)[:, :, None] & (numbers < paths[..., None])
+        allowed[..., END_OF_PATH] = True
+        return allowed
 
     @torch.no_grad()
     def generate(
@@ -98,7 +151,7 @@ class PathGenerator(nn.Module):
             d = self.to_path.read(z[:, -1:], self.to_path.project(self.to_path.norm(z)), None)
             d = self._read(targets.pack(d.view(*paths.shape[:2], -1)), targets, sources, masks)
             scores = self._scores(batch, context, d[:, :, None])[:, :, 0]
-            return scores.masked_fill(~_allowed_steps(batch, paths)[:, :, -1], -torch.inf)
+            return scores.masked_fill(~self._allowed_steps(batch, paths)[:, :, -1], -torch.inf)
 
         paths = batch.targets[..., None, None]
         totals = torch.zeros(paths.shape[:3], device=paths.device)
@@ -112,7 +165,21 @@ class PathGenerator(nn.Module):
             parents, steps = chosen // scores.size(-1), chosen % scores.size(-1)
             steps = steps.masked_fill(~totals.isfinite(), END_OF_PATH)
             paths = torch.cat([paths.take_along_dim(parents[..., None], 2), steps[..., None]], -1)
-        return trim_paths(paths[:, :, 0])
+        if self.by_signals is None:
+            return trim_paths(paths[:, :, 0])
+        return _with_close_seconds(paths[:, :, 0], next_scores(batch.targets[..., None]))
+
+
+def _with_close_seconds(paths: Tensor, first_scores: Tensor) -> Tensor:
+    """Add to paths [B, K, S] the turns that were nearly as likely a first step as the best.
+
+    The likeliest path mostly has one turn, even where two are about as likely to be that one.
+    """
+    is_close = first_scores >= first_scores.amax(-1, keepdim=True) + math.log(_CLOSE_SHARE)
+    is_close &= (paths[..., 1:] > 0).any(-1, keepdim=True)
+    numbers = torch.arange(first_scores.size(-1), device=paths.device)
+    chosen = numbers * is_close.scatter(-1, paths, True)
+    return trim_paths(chosen.sort(descending=True).values)
 
 
 def trim_paths(paths: Tensor) -> Tensor:
@@ -132,9 +199,6 @@ def _clip(distances: Tensor) -> Tensor:
     return distances.clamp(0, _MAX_DISTANCE)
 
 
-def _allowed_steps(batch: Batch, paths: Tensor) -> Tensor:
-    """Equation 9's mask [B, K, S, T+1]: an earlier adjacent turn, or [EOP]."""
-    rows = torch.arange(len(paths), device=paths.device)[:, None, None]
-    allowed = torch.cat([batch.question_edges[:, :, None], batch.edges[rows, paths[..., 1:]]], 2)
-    allowed[..., END_OF_PATH] = True
-    return allowed
+def _is_relevant(batch: Batch) -> Tensor:
+    """Tell [B, K, T+1] which turns are among each target's `relevant` ones."""
+    return torch.zeros_like(batch.question_edges).scatter(-1, batch.relevant, batch.relevant > 0)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import starmap
 
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -39,6 +40,16 @@ ANY_TURN = st.tuples(st.sampled_from(TEXTS), st.sampled_from([*TEXTS, None]))
 SOME = st.lists(ANY_TURN, min_size=1, max_size=3)
 VOCABULARY = Vocabulary.count(map(split_words, TEXTS), min_count=1)
 MODEL = SavedModel(random_network(streams={}, vocabulary=VOCABULARY), VOCABULARY, {}, {})
+RETRIEVING = random_network(streams={}, vocabulary=VOCABULARY, retrieval=True, max_history_words=20)
+torch.nn.init.normal_(RETRIEVING.path_generator.by_signals[-1].weight)
+
+
+def retrieved(dialogue, t):
+    """Give all that a model with retrieval reads of the history, and its path and answer."""
+    model = replace(MODEL, network=RETRIEVING)
+    (answered,) = answer_rows(model, model.rows(dialogue, [t]), SearchConfig(1, 3))
+    row = answered.row
+    return row.numbers[:-1], row.turns[-1].signals, answered.path[1:], answered.text
 
 
 def seen_at(turns, t, settings):
@@ -62,6 +73,7 @@ def seen_at(turns, t, settings):
     search = SearchConfig(max_words=5)
     (answered,) = answer_rows(MODEL, MODEL.rows(dialogue, [t]), search)
     known["path"], known["answer"] = answered.path, answered.text
+    known["retrieved"] = retrieved(dialogue, t)
     return known
 
 
@@ -110,6 +122,7 @@ def rows_of_side_question(messages, questions, index, settings):
     )
     (dialogue,) = gather_dialogues(tables, "none")
     (answered,) = answer_rows(MODEL, MODEL.rows(dialogue, [t]), SearchConfig(max_words=5))
+    known["retrieved"] = retrieved(dialogue, t)
     return known | {"path": renumbered("path", answered.path), "answer": answered.text}
 
 

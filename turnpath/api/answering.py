@@ -103,7 +103,7 @@ class Chat:
 
     def ask(self, question: str) -> tuple[str, list[int]]:
         """Answer a question and add it to the history. Give the answer and its reasoning path."""
-        # The model reads no further back, so a late turn costs no more than an early one.
+        # Earlier turns are forgotten, so that a late turn costs no more than an early one.
         skipped = max(len(self.turns) + 1 - self.model.network.config.max_turns, 0)
         (dialogue,) = read_given({self.name: [*self.turns[skipped:], (question, None)]})
         dialogue = replace(dialogue, id=self.name, caption=self.caption)

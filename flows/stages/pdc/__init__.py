@@ -64,14 +64,18 @@ def _read_features(job: Job) -> Files:
 def _digest_pdc_data(job: Job) -> Files:
     # PDC's stages depend on these digests, and so on just the tables and splits that they read.
     at, no_graph = job.pdc, dict.fromkeys(_PROPAGATION, "false")
+    keys = ["pdc.model.paths", "pdc.model.retrieval", *_PROPAGATION]
+    ranking = [{"pdc.model.paths": "relevance"}, {"pdc.model.retrieval": "true"}]
+    if job.corpus.retrieval:
+        ranking = [{"pdc.model.path_propagation": "true"}]
     return Files(
         deps=[job.inputs, at.features, *tables(job.tables, "dialogues turns")],
-        params=[*own_keys(job, "train", "valid", "tests"), "pdc.model.paths", *_PROPAGATION],
+        params=[*own_keys(job, "train", "valid", "tests"), *keys],
         outs=[at.text_digest, at.training_digest, at.test_digest],
         conditional_deps=[
             Conditional(job.tables / "edges", no_graph, is_needed=False),
             Conditional(job.tables / "paths", no_graph, is_needed=False),
-            Conditional(job.tables / "relevance", {"pdc.model.paths": "relevance"}, is_needed=True),
+            *(Conditional(job.tables / "relevance", own, is_needed=True) for own in ranking),
         ],
     )
 

@@ -18,7 +18,8 @@ from turnpath.flows.stages.shared.digests import shard_digests
 
 
 def run(job: Job) -> None:
-    corpus, model, splits = job.corpus, job.params.pdc.model, job.corpus.training_splits
+    corpus, model = job.corpus, job.params.pdc_model(job.corpus_name)
+    splits = corpus.training_splits
     # A fault in the test splits' features shouldn't wait for training to end.
     split_videos(job, [*splits, *corpus.tests])
     held_out = [] if isinstance(corpus, WithReferences) else corpus.tests

@@ -26,7 +26,7 @@ _PRINTED = {"train_loss": "training loss", "valid_loss": "validation loss"}
 
 def run(job: Job) -> None:
     data, paths, tables = job.corpus, job.pdc, job.tables
-    model, config = job.params.pdc.model, job.params.pdc.training
+    model, config = job.params.pdc_model(job.corpus_name), job.params.pdc.training
     videos, names = split_videos(job, data.training_splits), training_tables(model)
     training, validation = training_shards(job, model.captions, videos, names)
     train_count, valid_count = (sum(map(len, shards)) for shards in (training, validation))

@@ -5,6 +5,7 @@ Masks and positions make each turn a branch off the text that it may see.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ class PretrainedDecoder(Decoder):
         super().__init__(config, vocabulary, extra_sources, saved)
         self.description = config.pretrained
         self.reads_path = config.history == "path"
+        self.latest_turns = 0 if self.reads_path else config.last_turns
         source = _saved_files(saved) if saved else config.pretrained
         self.prompts = PromptTokenizer(source)
         self.model = LanguageModel(source, self.prompts.config, not saved, SETTING)
@@ -56,8 +58,18 @@ class PretrainedDecoder(Decoder):
             return path_rows(self.prompts, dialogue, targets, self.vocabulary)
         return self.prompts.rows(dialogue, targets, self.vocabulary)
 
+    def turns_that_fit(self, dialogue: Dialogue) -> int:
+        return len(dialogue.turns) if self.reads_path else self.prompts.turns_that_fit(dialogue)
+
+    def retrieved_rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
+        rows = path_rows(self.prompts, dialogue, targets, self.vocabulary)
+        return [replace(row, latest_turns=self.latest_turns) for row in rows]
+
     def tokens_cut(self, row: Row, path: list[int]) -> int:
-        return tokens_cut(row, path, self.prompts.room) if self.reads_path else row.tokens_cut
+        if not (self.reads_path or row.latest_turns):
+            return row.tokens_cut
+        latest = range(path[0] - row.latest_turns, path[0])
+        return tokens_cut(row, [*path, *latest], self.prompts.room)
 
     def text(self, tokens: Sequence[int]) -> str:
         return self.prompts.decode(tokens)

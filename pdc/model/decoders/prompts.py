@@ -69,6 +69,12 @@ class PromptTokenizer:
             self._encode_answers([turn.answer_in_history for turn in turns]),
         )
 
+    def turns_that_fit(self, dialogue: Dialogue) -> int:
+        """Count the turns whose question has room, with the caption and all turns before it."""
+        caption, questions, past = self.texts(dialogue, len(dialogue.turns))
+        sizes = [len(a) + len(q) for a, q in zip([caption, *past], questions, strict=False)]
+        return int((np.cumsum(sizes) <= self.room).sum())
+
     def answers(self, dialogue: Dialogue, targets: Sequence[int]) -> dict[int, AnswerTokens]:
         turns, answers = [dialogue.turns[target - 1] for target in targets], {}
         encoded = self._encode_answers([turn.answer or [] for turn in turns])

@@ -89,6 +89,14 @@ class Decoder(nn.Module):
         """Encode a dialogue as rows of a batch, with each target turn in exactly one of them."""
         return [word_row(dialogue, targets, self.vocabulary)]
 
+    def turns_that_fit(self, dialogue: Dialogue) -> int:
+        """Give the last turn for whose whole history there is room, or 0."""
+        return len(dialogue.turns)
+
+    def retrieved_rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
+        """Do as `rows`, for turns that were retrieved from a history that didn't fit."""
+        return self.rows(dialogue, targets)
+
     def tokens_cut(self, row: Row, path: list[int]) -> int:
         """Count the tokens of a row with one target that are left unread along `path`."""
         return row.tokens_cut

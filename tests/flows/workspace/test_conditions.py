@@ -46,6 +46,7 @@ def stage_graph(*settings):
         ("train-pdc@avsd", [NO_PATH], PAPERS),
         ("answer@dstc7", [NO_GRAPH, NO_PATH], set()),
         ("train-pdc@avsd", ["pdc.model.paths=relevance"], {*PAPERS, "relevance"}),
+        ("train-pdc@avsd", ["pdc.model.retrieval=true"], {*PAPERS, "relevance"}),
         ("answer@dstc7", [NO_GRAPH, NO_PATH, "corpora.reranker=[avsd]"], {"train-reranker"}),
         ("rank@test", [GRAPHS], set()),
         ("train-stm@noesis", [GRAPHS, "stm.model.linked_turns=3"], {*PAPERS, "conversations"}),

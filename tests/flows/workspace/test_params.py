@@ -5,6 +5,7 @@ from pdc.config import ModelConfig, SearchConfig, TrainingConfig
 from pdc.graph.settings import GraphSettings
 from stm import config as stm_config
 from tests.support import ROOT, SAMPLE
+from turnpath.flows.corpora.dialogues import Dialogues
 from turnpath.flows.workspace.data_flags import DataFlags, find_corpora
 from turnpath.flows.workspace.init import render_params
 from turnpath.flows.workspace.params import PdcParams
@@ -110,3 +111,12 @@ def test_inconsistent_params(tmp_path, old, new, message):
 def test_the_checkout_has_the_sample_preset():
     assert (ROOT / "params.yaml").read_text() == render_params("sample", DATA)
     assert (ROOT / "dvc.yaml").read_text() == render_pipeline(load_params(ROOT / "params.yaml"))
+
+
+def test_retrieval_is_off_for_avsd_alone_unless_it_is_set(tmp_path):
+    params = load(tmp_path, CPU)
+    own = Dialogues(files={"train": tmp_path}, train="train", valid=None, tests=[])
+    params.sections["chats"] = own
+    assert [params.pdc_model(name).retrieves for name in ("avsd", "chats")] == [False, True]
+    params.pdc.model = ModelConfig(retrieval=False)
+    assert not params.pdc_model("chats").retrieves

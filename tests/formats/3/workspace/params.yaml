@@ -128,6 +128,9 @@ pdc:
     max_turns: 128
     max_history_words: 2048
     max_words: 256
+    # Whether paths run through the most relevant turns, which are then read wherever they lie.
+    # With false, they follow edges among the latest turns. null is true for all but AVSD.
+    retrieval: null
   training:
     epochs: 12
     warmup_epochs: 1
