@@ -15,14 +15,15 @@ _stm, _stm_training = partial(_keys, "stm.model"), partial(_keys, "stm.training"
 
 # PDC as its paper has it: paths and graphs, the decoder, and the choice of an answer.
 _STRUCTURE = {
-    **_keys("graph", semantics="compositional", encoder=None),
+    **_keys("graph", semantics="compositional", encoder=None, edge_rule="similar"),
     **_pdc(edges="two_way", graph_propagation=True, path_propagation=True, paths="learned"),
     **_pdc(decoder="mtn", history="all"),
     **_keys("pdc.search", path_beam_size=1, wrong_paths=False),
     "corpora.reranker": [],
 }
 _PDC = _STRUCTURE | {
-    **_pdc(copy_history=False, turn_vectors="with_positions"),
+    "graph.coverage": "count",
+    **_pdc(copy_history=False, turn_vectors="with_positions", retrieval=False),
     **_pdc_training(generate_with_dropout=True, ema_decay=0),
     **_pdc_training(frozen_layers=0, freeze_embeddings=False),
 }

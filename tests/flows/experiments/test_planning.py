@@ -43,6 +43,12 @@ def test_a_first_row_changes_nothing_in_a_released_workspace_so_its_model_is_reu
         assert plan_runs(make_request(table), [row])[0].changes == {}
 
 
+def test_the_papers_rows_have_its_paths_on_any_corpus():
+    add_chats()
+    (run,) = plan_runs(make_request("pdc-4", corpus="chats"), ["pdc"])
+    assert run.changes == {"graph.coverage": "count", "pdc.model.retrieval": False}
+
+
 @pytest.mark.parametrize(
     "table, measure", [("pdc-4", answers), ("pdc-paths", answers_by_history), ("stm-1", rankings)]
 )
@@ -89,7 +95,8 @@ def test_a_row_of_linked_turns_asks_for_the_graphs_that_the_pipeline_can_build()
 # A workspace's sizes, sources and training budget, which the papers' rows keep.
 KEPT = re.compile(
     r"""
-      video\..* | graph\.(?!semantics|encoder$).* | stm\.vectors | stm\.training\..*
+      video\..* | graph\.(?!semantics|encoder$|coverage|edge_rule).*
+    | stm\.vectors | stm\.training\..*
     | pdc\.model\.(captions|min_word_count|width|heads|.*_layers|.*dropout|copy_words|pretrained
         |last_turns|max_.*)
     | pdc\.training\.(.*epochs|.*learning_rate|.*_per_batch|label_smoothing|decoder_path
