@@ -5,11 +5,12 @@ import re
 import shutil
 import sys
 from functools import partial
+from itertools import pairwise
 
 import pytest
 
-from tests.support import ROOT, entry, run, write_dialogues
-from tests.workspaces import edit, stages_run
+from tests.support import ROOT, run
+from tests.workspaces import TEST_FILE, edit, stages_run
 
 
 @pytest.fixture(scope="module")
@@ -68,40 +69,28 @@ def test_a_users_module_that_hides_a_package_is_named(site, tmp_path, name):
     assert message.startswith(f"{tmp_path / name} hides Turnpath's own package")
 
 
-def write_returning_chats(path):
-    """The last question links to the first turn alone."""
-    chats = (
-        [
-            (f"Do you sell the lamp number {number}?", "Yes, that lamp is in stock."),
-            ("Is it raining?", "No."),
-            ("Why?", "Summer came."),
-            ("What colour is the lamp?", f"The lamp is red, like number {number + 50}."),
-        ]
-        for number in range(20)
-    )
-    return write_dialogues(path, *(entry(chat, f"c{n}") for n, chat in enumerate(chats)))
-
-
-def test_the_example_rules_are_trained_and_compared_in_a_table(site, tmp_path):
-    # Workers, and files that git doesn't track, are the hard case for loading a plug-in.
-    installed = partial(run, PYTHONPATH=str(site), TURNPATH_WORKERS="2")
-    work, chats = tmp_path / "work", write_returning_chats(tmp_path / "chats.json")
-    installed("turnpath", "init", work, "--dialogues", chats)
+def test_the_example_rule_is_trained_and_compared_in_a_table(site, workspace):
+    # Git doesn't track the two files, so an experiment's folder lacks them.
     for name in ("own_rules.py", "own-rules.yaml"):
-        shutil.copy(ROOT / "examples" / name, work)
-    edit(work / "params.yaml", r"plugins: \[]", "plugins: [own_rules]")
-    edit(work / "params.yaml", r"paths: learned", "paths: strongest")
-    edit(work / "params.yaml", r"\bepochs: 12", "epochs: 1")
-    output = installed("turnpath", "table", "own-rules.yaml", "nearby", cwd=work).stdout
+        shutil.copy(ROOT / "examples" / name, workspace)
+    edit(workspace / "params.yaml", r"plugins: \[]", "plugins: [own_rules]")
+    installed = partial(run, cwd=workspace, PYTHONPATH=str(site))
+    output = installed("turnpath", "table", "own-rules.yaml", "nearby").stdout
+    assert {"links", "train-pdc"} < stages_run(output) and "tokens" not in stages_run(output)
     assert re.search(r"\| Edges that span at most two turns .*\| [+-]\d", output)
-    for row, path in {"default": [4, 1], "nearby": [4]}.items():
-        result = json.loads((work / f"results/own-rules/{row}/answers/test.json").read_text())
-        assert result["dialogs"][0]["dialog"][-1]["path"] == path
 
-    edit(work / "params.yaml", "edge_rule: similar", "edge_rule: nearby")
+    def longest_step(row):
+        records = json.loads((workspace / f"results/own-rules/{row}/validation.json").read_text())
+        return max((a - b for one in records for a, b in pairwise(one["path"])), default=0)
+
+    assert longest_step("default") > 2 >= longest_step("nearby")
+
+    edit(workspace / "params.yaml", "edge_rule: similar", "edge_rule: nearby")
     # The row's experiment has left these stages in DVC's run cache.
-    assert stages_run(installed("dvc", "repro", "train-pdc", cwd=work).stdout) == set()
-    answer = ("turnpath", "answer", "models/pdc", chats, "--out", "out.json")
-    assert "needs the edge rule 'nearby'" in installed(*answer, cwd=work, fails=True).stderr
-    installed(*answer, "--plugin", "own_rules", cwd=work)
-    assert json.loads((work / "out.json").read_text())["dialogs"][0]["dialog"][0]["path"] == [4]
+    assert stages_run(installed("dvc", "repro", "train-pdc").stdout) == set()
+    answer = ("turnpath", "answer", "models/pdc", TEST_FILE, "--out", "out.json")
+    assert "needs the edge rule 'nearby'" in installed(*answer, fails=True).stderr
+    installed(*answer, "--plugin", "own_rules")
+    results = (workspace / "out.json", workspace / "results/own-rules/nearby/answers/dstc7.json")
+    by_command, in_table = (json.loads(file.read_text()) for file in results)
+    assert by_command == in_table

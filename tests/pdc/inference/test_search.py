@@ -77,8 +77,10 @@ def test_beam_may_be_wider_than_the_vocabulary():
 
 def test_true_paths_are_followed_only_when_asked():
     network, dialogue = random_network(), random_dialogue(0, turns=5)
-    dialogue.turns[4].question_edges, dialogue.turns[4].paths = [], [[5, 1]]
+    dialogue.turns[4].question_edges, dialogue.turns[4].paths = [1], [[5, 1]]
     batch = collate(network.rows(dialogue, [5]))
+    # So that the generator can't find that path by itself.
+    batch.question_edges.fill_(False)
     assert decode(network, batch, SearchConfig())[0].path == [5]
     assert decode(network, batch, SearchConfig(), oracle=True)[0].path == [5, 1]
     wrong = decode(network, batch, SearchConfig(wrong_paths=True), oracle=True)[0].path
