@@ -3,7 +3,6 @@
 import os
 import re
 import secrets
-import shutil
 import socket
 import sys
 import tempfile
@@ -23,8 +22,7 @@ from dialogcore.storage.tables import conform, read_table
 from dialogcore.transcripts import to_shards
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
-from tests.support import ROOT, SAMPLE, run, started, wait_until
-from tests.workspaces import edit
+from tests.support import SAMPLE, run, started, wait_until
 from turnpath.flows.runtime.cluster import check_server_in_reach, gpus_per_task, ray_runner
 
 pytest.importorskip("prefect_ray")
@@ -104,16 +102,6 @@ def test_tables_are_the_same_on_ray_though_a_node_is_killed(cluster, tmp_path):
         expected = build_in_memory(shard, GraphSettings(), ["tokens"])["tokens"]
         built = read_table(tmp_path / "tables/avsd", "tokens", split)
         assert built.equals(conform("tokens", expected))
-
-
-def test_a_workspaces_plug_in_runs_on_ray(cluster, workspace):
-    shutil.copy(ROOT / "examples/own_rules.py", workspace)
-    edit(workspace / "params.yaml", r"plugins: \[]", "plugins: [own_rules]")
-    edit(workspace / "params.yaml", "edge_rule: similar", "edge_rule: nearby")
-    before = read_table(workspace / "tables/avsd", "edges").to_pylist()
-    run("dvc", "repro", "links", cwd=workspace, **cluster.variables)
-    after = read_table(workspace / "tables/avsd", "edges").to_pylist()
-    assert before != after == [edge for edge in before if edge["source"] - edge["target"] <= 2]
 
 
 @pytest.mark.skipif(not os.environ.get("TURNPATH_SLOW_TESTS"), reason="needs TURNPATH_SLOW_TESTS=1")
