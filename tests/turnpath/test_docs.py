@@ -9,7 +9,7 @@ import pytest
 
 import turnpath
 from dialogcore.storage.dataset_card import is_own_card, write_card
-from dialogcore.storage.tables import read_settings, shard_name, write_shard
+from dialogcore.storage.tables import read_settings, read_table, shard_name, write_shard
 from tests.support import ROOT, STORED, STORED_DIALOGUE, entry, run, tables_of
 
 
@@ -55,7 +55,14 @@ def test_tables_load_without_turnpath_whatever_their_splits_are_called(tmp_path)
     linked = tables_of(entry([("Is a man there?", "Yes."), ("Is the man tall?", "No.")]))
     alone = tables_of(entry([("Is it dark?", "No.")]))
     settings = read_settings(next(folder.glob("paths/*")))
-    for split, tables in {"my [test] 100%": linked, "all": linked, "valid-2": alone}.items():
+    # A table is always written whole, so its shards have one format and the same columns.
+    stored = {name: read_table(folder, name) for name in ("links", "edges", "paths", "turns")}
+    for split, tables in {
+        "valid": stored,
+        "my [test] 100%": linked,
+        "all": linked,
+        "valid-2": alone,
+    }.items():
         for name, rows in tables.items():
             named = rows.set_column(0, "split", [[split] * len(rows)])
             write_shard(folder, name, shard_name(split, 0), named, settings)
