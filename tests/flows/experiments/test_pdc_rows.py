@@ -19,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
 PARAMS = load_params(ROOT / "params.yaml")
 TABLES = {name: t.rows for name, t in tables.TABLES.items() if t.measures != "rankings"}
+IN_FORCE = {"graph": PARAMS.graph_settings("avsd"), "pdc.model": PARAMS.pdc_model("avsd")}
 PAPER_METHOD = tables.TABLES["pdc-4"].method
 ROWS = {f"{table}-{name}": row for table, rows in TABLES.items() for name, row in rows.items()}
 # pdc-paths repeats some rows of the other tables.
@@ -37,6 +38,7 @@ def dialogues_under(graph):
 
 def settings_of(row):
     sections = {"graph": PARAMS.graph, **{f"pdc.{name}": part for name, part in PARAMS.pdc}}
+    sections |= IN_FORCE
     for key, value in (PAPER_METHOD | row.changes).items():
         section, _, name = key.rpartition(".")
         if section != "corpora":
@@ -49,7 +51,7 @@ def test_a_table_starts_with_the_default_and_no_two_rows_are_alike(table):
     settings = [settings_of(row) for row in TABLES[table].values()]
     rerankers = ["corpora.reranker" in row.changes for row in TABLES[table].values()]
     assert len(set(zip(settings, rerankers, strict=True))) == len(settings)
-    assert settings[0][:2] == (PARAMS.graph, PARAMS.pdc.model)
+    assert settings[0][:2] == tuple(IN_FORCE.values())
 
 
 @pytest.mark.parametrize("name", ROWS)
