@@ -11,8 +11,6 @@ import time
 from dataclasses import replace
 from statistics import fmean
 
-import numpy as np
-
 from dialogcore.reports.markdown import markdown_table
 from dialogcore.text.vocabulary import MARKERS, Vocabulary
 from dialogcore.transcripts import Transcript, Turn, to_shards
@@ -21,7 +19,7 @@ from pdc.data.dialogues import gather_dialogues
 from pdc.graph.declarations import UP_TO_EDGES
 from pdc.graph.settings import GraphSettings
 from pdc.graph.steps import build_in_memory
-from pdc.inference.answering import RowAnswer, answer_rows
+from pdc.inference.answering import answer_rows
 from pdc.model.folder import SavedModel
 from pdc.model.network import PDC
 
@@ -58,20 +56,9 @@ def main(*lengths: int) -> None:
             rows = model.rows(dialogue, list(dialogue.last_questions()))
             answers = answer_rows(model, rows, SearchConfig(beam_size=1, max_words=8))
             seconds = (time.process_time() - start) / len(answers)
-            cells += [f"{seconds:.2f} s", f"{fmean(map(tokens_read, answers)):.0f}"]
+            cells += [f"{seconds:.2f} s", f"{fmean(one.tokens_read for one in answers):.0f}"]
         table.append(cells)
     print(markdown_table([header, *table[1:]]))
-
-
-def tokens_read(answered: RowAnswer) -> int:
-    """Count the text's tokens. A retrieved row's prompt labels each with twice its turn."""
-    row = answered.row
-    assert row.prompt is not None
-    if not row.latest_turns:
-        return row.prompt.shape[1]
-    path = [row.numbers.index(turn) + 1 for turn in answered.path]
-    read = [0, *path, *range(path[0] - row.latest_turns, path[0])]
-    return int(np.isin(row.prompt[1] // 2, read).sum())
 
 
 if __name__ == "__main__":

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from dialogcore.reports.markdown import markdown_table
+from dialogcore.text.bm25 import Bm25, stems
 from dialogcore.transcripts import Turn
-from pdc.evaluation.relevance.labelled import Memory, read_beam, read_locomo
-from pdc.evaluation.relevance.systems import Bm25
+from pdc.evaluation.relevance.labelled import Memory, read_memories
 from turnpath import Conversation
 
 _CALLS = 50
@@ -47,7 +47,7 @@ def add_each(chat: Conversation, turns: list[Turn]) -> None:
 
 
 def bm25_of(turns: list[Turn]) -> Bm25:
-    return Bm25([" ".join(filter(None, (t.speaker, t.question, t.answer))) for t in turns])
+    return Bm25(stems([" ".join(filter(None, (t.speaker, t.question, t.answer))) for t in turns]))
 
 
 def whole_chats(chats: list[Memory], checkout: Path | None) -> list[list[str]]:
@@ -95,7 +95,8 @@ def _given(turn: Turn) -> list[Any]:
 
 
 def main(folder: Path, checkout: Path | None = None) -> None:
-    beam, locomo = read_beam(folder / "beam_dev"), read_locomo(folder / "locomo_dev.json")
+    beam = read_memories("beam", folder / "beam_dev")
+    locomo = read_memories("locomo", folder / "locomo_dev.json")
     for turn in (turn for memory in beam for turn in memory.turns):
         turn.question, turn.answer = (
             turn.question[:_LONGEST],

@@ -1,14 +1,13 @@
-"""python -m benchmarks.learned_paths TABLES TRAIN TEST...: predicted paths against evidence.
+"""python -m benchmarks.learned_paths TABLES SPLIT MODEL...: predicted paths against evidence.
 
-TABLES is what `turnpath graphs` made of LoCoMo's or BEAM's files. TRAIN and TEST are its splits.
-A small PDC trains on the true paths of TRAIN, less one held-out third, and never sees the evidence.
+TABLES is what `turnpath graphs` made of LoCoMo's or BEAM's files. Each MODEL is one seed of a PDC
+that retrieves along learned paths, and may have trained on another corpus.
 """
 
 import json
 import sys
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,31 +16,14 @@ import numpy as np
 from dialogcore.reports.bootstrap import group_sums, over_seeds
 from dialogcore.reports.markdown import markdown_table
 from dialogcore.storage.tables import read_table
-from pdc.config import ModelConfig, SearchConfig, TrainingConfig
-from pdc.data.dialogues import answering_tables, gather_dialogues, training_tables
-from pdc.data.splits import training_data
+from pdc.config import SearchConfig
+from pdc.data.dialogues import answering_tables, gather_dialogues
+from pdc.evaluation.overlap import f1
 from pdc.inference.answering import answer_rows
-from pdc.model.folder import SavedModel
-from pdc.training import train
+from pdc.model.folder import SavedModel, load_model
 from turnpath import Conversation
 
-MODEL = ModelConfig(
-    captions="none",
-    min_word_count=10,
-    width=32,
-    decoder_layers=1,
-    turn_vectors="words",
-    retrieval=True,
-)
-SEEDS, EPOCHS = 3, 2
 Key = tuple[str, int]
-
-
-def trained(tables: Path, split: str, seed: int) -> SavedModel:
-    shards = training_data(tables, split, None, 1 / 3, "none", {}, training_tables(MODEL))
-    with tempfile.TemporaryDirectory() as folder:
-        config = TrainingConfig(epochs=EPOCHS, seed=seed)
-        return train(*shards, MODEL, config, Path(folder)).as_saved({}, {})
 
 
 def predicted_paths(
@@ -49,8 +31,9 @@ def predicted_paths(
 ) -> dict[tuple[str, int], dict[Key, list[int]]]:
     """Give each question's earlier turns, by system and seed."""
     found: dict[tuple[str, int], dict[Key, list[int]]] = defaultdict(dict)
-    read = {name: read_table(tables, name, split) for name in answering_tables(MODEL)}
-    for dialogue in gather_dialogues(read, "none"):
+    config = models[0].network.config
+    read = {name: read_table(tables, name, split) for name in answering_tables(config)}
+    for dialogue in gather_dialogues(read, config.captions):
         name = dialogue.dialogue_id
         numbers = [turn for own, turn in asked if own == name]
         for seed, model in enumerate(models):
@@ -62,11 +45,6 @@ def predicted_paths(
             found["`Conversation.path`", 0][name, turn] = [step.turn for step in path]
             found["the most relevant turn", 0][name, turn] = dialogue.turns[turn - 1].relevant[:1]
     return found
-
-
-def path_f1(path: Iterable[int], evidence: Iterable[int]) -> float:
-    path, evidence = set(path), set(evidence)
-    return 2 * len(path & evidence) / (len(path) + len(evidence))
 
 
 def scored(tables: Path, split: str, models: list[SavedModel]) -> Iterator[list[str]]:
@@ -81,7 +59,7 @@ def scored(tables: Path, split: str, models: list[SavedModel]) -> Iterator[list[
     groups = [(first[0], rows[first].get("session") or first[1]) for first in firsts]
     sums = defaultdict(list)
     for (system, _), paths in predicted_paths(tables, split, asked, models).items():
-        scores = [[path_f1(paths[key], evidence[key]), len(paths[key])] for key in asked]
+        scores = [[f1(paths[key], evidence[key]), len(paths[key])] for key in asked]
         sums[system].append(group_sums(scores, groups))
     for system, own in sums.items():
         figures = over_seeds(["F1", "turns"], np.array(own))
@@ -98,9 +76,8 @@ def scored(tables: Path, split: str, models: list[SavedModel]) -> Iterator[list[
         ]
 
 
-def main(tables: Path, training: str, *tests: str) -> None:
-    models = [trained(tables, training, seed) for seed in range(SEEDS)]
-    rows = [row for split in tests for row in scored(tables, split, models)]
+def main(tables: Path, split: str, *folders: str) -> None:
+    rows = scored(tables, split, [load_model(Path(folder)) for folder in folders])
     print(markdown_table([["split", "path", "F1", "the generator's lead", "turns"], *rows]))
 
 

@@ -85,7 +85,7 @@ def _pdc_training(
         return pdc_training.joint_loss(sums, sums)
 
     job = f"PDC training on {sum(map(len, by_turn)):,} turns"
-    return _training_race(job, loss, (model.network, by_turn), (model.network, groups))
+    return training_race(job, loss, (model.network, by_turn), (model.network, groups))
 
 
 def _pdc_decoding(model: SavedModel, shards: list[splits.Shard]) -> Race:
@@ -137,10 +137,10 @@ def stm_races(tables: Path, changes: dict[tuple[str, str], dict[str, Any]]) -> I
         return ranking_loss(twin, stm_batching.collate(group, texts).to(choose_device())).mean()
 
     job = f"STM training on {sum(map(len, groups))} contexts"
-    yield _training_race(job, loss, (dense, groups), (network, groups))
+    yield training_race(job, loss, (dense, groups), (network, groups))
 
 
-def _training_race(job: str, loss: _Loss, *sides: tuple[nn.Module, Sequence[Any]]) -> Race:
+def training_race(job: str, loss: _Loss, *sides: tuple[nn.Module, Sequence[Any]]) -> Race:
     """Steps are timed with dropout. Without it, both sides must give each batch the same loss."""
     with torch.no_grad():
         losses = [torch.stack([loss(net.eval(), g) for g in groups]) for net, groups in sides]

@@ -33,16 +33,22 @@ class _Reply(NamedTuple):
     key: bytes
     """A digest of that and the reply."""
     has_weight: bool
+    is_next_message: bool
 
 
 def find_targets(
-    tables: Path, train: str, others: Iterable[str] = (), context: Sequence[str] = ()
+    tables: Path,
+    train: str,
+    others: Iterable[str] = (),
+    context: Sequence[str] = (),
+    prefer_answers: bool = False,
 ) -> dict[str, Targets]:
     """Give the targets of the split `train`, and those of `others`, which exclude all of its turns.
 
     Turns are the same if their replies and all texts before those are, apart from letter case and
     spacing, and so are the `context` columns of `dialogues`. A repeated turn is a target in its
-    longest dialogue alone, since a dialogue's targets share one pass.
+    longest dialogue alone, since a dialogue's targets share one pass. With `prefer_answers`, a
+    dialogue of plain messages that has answered side questions has only those as targets.
     """
     found, trained = {}, set[bytes]()
     for split in dict.fromkeys([train, *others]):
@@ -55,8 +61,11 @@ def find_targets(
             elif not trained.isdisjoint((own[-1].context, own[-1].key)):
                 targets.left_out["copies_of_training_dialogues"] += 1
                 continue
+            answers_alone = prefer_answers and not own[-1].is_next_message
             for reply in own:
-                if not reply.has_weight:
+                if answers_alone and reply.is_next_message:
+                    targets.left_out["messages_before_answered_side_questions"] += 1
+                elif not reply.has_weight:
                     targets.left_out["replies_of_weight_0"] += 1
                 elif split != train and reply.key in trained:
                     targets.left_out["turns_that_training_has"] += 1
@@ -106,7 +115,7 @@ def _replies(rows: list[dict[str, Any]], about: list[str | None]) -> Iterator[_R
         if row["answer"] is not None:
             so_far, holder = key if is_message else so_far, row
         weight = holder.get("answer_weight") or holder.get("weight") or ""
-        yield _Reply(row["turn"], context, key, not _ZERO.search(weight))
+        yield _Reply(row["turn"], context, key, not _ZERO.search(weight), row["answer"] is None)
 
 
 def _digest(before: bytes, text: str) -> bytes:

@@ -18,8 +18,14 @@ PATH_RULES.add_own(
     latest_link="pdc.model.fixed_paths:latest_link",
     relevance="pdc.model.fixed_paths:most_relevant",
 )
+_BATCH_RULES = frozenset(PATH_RULES.own)
+PATH_RULES.add_own(selected="pdc.data.path_rules:selected", bm25="pdc.data.bm25_paths:best_matches")
+EVIDENCE_RULE = "evidence"
+"""Follows a side question's labelled evidence, so it is for analysis and never for training."""
 
 Captions = Literal["none", "caption", "caption_and_summary"]
+TextForm = Literal["avsd", "as_given"]
+MAX_ANSWER_TOKENS = 1000
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class ModelConfig:
     path_propagation: bool = True
     paths: str = "learned"
     last_turns: int = 2
-    """How many earlier turns a `last` or `relevance` path takes, and retrieval keeps."""
+    """How many earlier turns a `last`, `relevance` or `bm25` path takes, and retrieval keeps."""
     max_turns: int = 128
     """The most turns that are read to answer one, including itself."""
     max_history_words: int | None = 2048
@@ -56,8 +62,16 @@ class ModelConfig:
     retrieval: bool | None = None
     """Whether paths run through the most relevant turns, which are read wherever they lie.
 
-    None leaves it to the corpus, and is false outside a workspace.
+    None leaves it to the corpus if the decoder is pretrained or there is `path_propagation`.
+    Otherwise, and outside a workspace, it is false.
     """
+    text_form: TextForm | None = None
+    """Whether answers are lower-cased and split as AVSD's are, or written as the corpus has them.
+
+    None leaves it to the corpus, and is `avsd` outside a workspace.
+    """
+    max_prompt_tokens: int | None = None
+    """The most that a pretrained decoder reads for an answer, if fewer than it has room for."""
 
     def __post_init__(self) -> None:
         for name in ("min_word_count", "width", "heads", "decoder_layers", "last_turns"):
@@ -66,6 +80,8 @@ class ModelConfig:
         for name in ("max_history_words", "max_words"):
             if getattr(self, name) is not None:
                 require_between(name, getattr(self, name), 1)
+        if self.max_prompt_tokens is not None:
+            require_between("max_prompt_tokens", self.max_prompt_tokens, 64)
         require_between("encoder_layers", self.encoder_layers, 0)
         for name in ("dropout", "path_dropout"):
             require_between(name, getattr(self, name), 0, 0.9)
@@ -77,25 +93,34 @@ class ModelConfig:
             raise ValueError("history is 'path', so path_propagation must be true")
 
     @property
-    def propagates(self) -> bool:
-        return self.graph_propagation or self.path_propagation
+    def retrieves(self) -> bool:
+        return bool(self.retrieval)
+
+    @property
+    def has_paths(self) -> bool:
+        return self.path_propagation or self.retrieves
+
+    @property
+    def reads_graph(self) -> bool:
+        return self.graph_propagation or self.has_paths
 
     @property
     def learns_paths(self) -> bool:
-        return self.path_propagation and self.paths == "learned"
+        return self.has_paths and self.paths == "learned"
 
     @property
-    def has_path_plugin(self) -> bool:
-        return self.path_propagation and self.paths not in PATH_RULES.own
+    def has_given_paths(self) -> bool:
+        """Whether paths are found from the tables, before the network runs."""
+        return self.has_paths and self.paths not in _BATCH_RULES
 
     @property
     def reads_relevance(self) -> bool:
-        is_ranked = self.retrieves and not self.has_path_plugin
-        return is_ranked or (self.path_propagation and self.paths == "relevance")
+        is_ranked = self.retrieves and not self.has_given_paths
+        return is_ranked or (self.has_paths and self.paths in ("relevance", "selected"))
 
     @property
-    def retrieves(self) -> bool:
-        return self.path_propagation and bool(self.retrieval)
+    def keeps_text(self) -> bool:
+        return self.text_form == "as_given"
 
 
 @dataclass(frozen=True)
@@ -140,17 +165,21 @@ class TrainingConfig:
 @dataclass(frozen=True)
 class SearchConfig:
     beam_size: int = 5
-    max_words: int = 24
+    max_words: int | None = None
+    """The most tokens of an answer. Default: a limit that suits the model's training answers."""
     length_penalty: float = 1.0
     path_beam_size: int = 1
     _: KW_ONLY
     reranker_weight: float = 0.05
     wrong_paths: bool = False
     """As a test, follow other turns than the path's."""
+    paths: Literal["last", "bm25", "relevance", "selected", "evidence"] | None = None
+    """As a test, follow this rule's paths and not the model's own."""
 
     def __post_init__(self) -> None:
         for name in ("beam_size", "path_beam_size"):
             require_between(name, getattr(self, name), 1, 100)
         require_between("reranker_weight", self.reranker_weight, 0, 1000)
-        require_between("max_words", self.max_words, 1, 1000)
+        if self.max_words is not None:
+            require_between("max_words", self.max_words, 1, MAX_ANSWER_TOKENS)
         require_between("length_penalty", self.length_penalty, 0, 5)

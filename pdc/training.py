@@ -1,5 +1,6 @@
 """Joint training of the path generator and the decoder, as in the paper's Appendix A."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -7,23 +8,25 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from dialogcore.runtime.devices import mixed_precision
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
+from dialogcore.text.spelling import usual_spellings
 from dialogcore.text.vocabulary import Vocabulary
 from dialogcore.training.batches import Batches
 from dialogcore.training.loop import Epoch, EpochTraining, OnStep
 from dialogcore.training.schedule import warmup_schedule
-from pdc.config import ModelConfig, TrainingConfig
+from pdc.config import MAX_ANSWER_TOKENS, ModelConfig, TrainingConfig
 from pdc.data.batching import collate_by_length
 from pdc.data.row_stream import RowStream, Shards
 from pdc.data.rows import Row, with_sampled_paths
 from pdc.model.fine_tuning import from_trained
 from pdc.model.folder import SavedModel
 from pdc.model.inputs import Batch
-from pdc.model.network import PDC
+from pdc.model.network import MIN_ANSWER_LIMIT, PDC
 
 _VIDEOS_FOR_THE_MEAN = 200
 
@@ -66,6 +69,10 @@ def train(
                 yield text[: model.max_words]
 
     vocabulary = Vocabulary.count(texts(), model.min_word_count)
+    if model.keeps_text and model.decoder != "pretrained":
+        turns = (turn for dialogue in chain.from_iterable(training) for turn in dialogue.turns)
+        said = (text for turn in turns for text in (turn.question_text, turn.answer_text))
+        vocabulary.spellings = usual_spellings(said, vocabulary.words)
     torch.manual_seed(config.seed)
     video = next(iter(training[0])).video
     video_widths = {stream: frames.shape[1] for stream, frames in video.items()}
@@ -77,9 +84,16 @@ def train(
         network.encoder.centre_features(dialogue.video for dialogue in first)
     network.decoder.freeze(config.frozen_layers, config.freeze_embeddings)
     rows, held_out = (RowStream(part, network.rows) for part in (training, validation))
+    network.answer_limit = answer_limit(rows.answer_lengths)
     module = _JointTraining(network, config, rows, held_out, on_epoch)
     best = module.fit(config.epochs, checkpoints, progress_bar, on_step)
     return Trained(network, vocabulary, best, rows.turns_cut, texts_cut)
+
+
+def answer_limit(lengths: Counter[int]) -> int:
+    """Give a limit on an answer's tokens that is well above nearly all of these lengths."""
+    usual = np.quantile(list(lengths), 0.99, weights=list(lengths.values()), method="inverted_cdf")
+    return int(np.clip(1.25 * usual, MIN_ANSWER_LIMIT, MAX_ANSWER_TOKENS))
 
 
 def loss_sums(network: PDC, batch: Batch, config: TrainingConfig) -> Tensor:

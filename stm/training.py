@@ -13,7 +13,7 @@ from lightning.pytorch.callbacks import EarlyStopping
 from torch import Tensor
 
 from dialogcore.errors import TurnpathError
-from dialogcore.runtime.devices import large_matrix_precision, mixed_precision, send
+from dialogcore.runtime.devices import choose_device, large_matrix_precision, mixed_precision, send
 from dialogcore.runtime.gpu_memory import explaining_out_of_memory
 from dialogcore.training.batches import Batches
 from dialogcore.training.loop import Epoch, EpochTraining, OnStep
@@ -39,7 +39,7 @@ from stm.model.hybrid.network import HybridSTM
 from stm.model.initialisation import centre_features, from_trained, new_model
 from stm.model.inputs import repad
 from stm.model.ranker import Phase, Ranker
-from stm.rescoring.training import choose_weight, tune_language_model
+from stm.rescoring.training import calibrate, tune_language_model
 
 _WARMUP_STEPS = 50
 
@@ -83,9 +83,10 @@ def train(
         module = _Training(network.train(), phase, train_split, valid_split, on_epoch)
         module.first_epoch = epochs_done + 1
         best = module.fit(phase.config.epochs, work / phase.name, progress_bar, on_step)
-        epochs_done += len(module.epochs)
+        epochs_done, scores = epochs_done + len(module.epochs), module.best_scores
     if not phases:
-        best = {"epoch": 0, **_validate(network, valid_split)}
+        figures, scores = _validate(network, valid_split)
+        best = {"epoch": 0, **figures}
         on_epoch(best)
     texts_cut = train_split.texts.cut + valid_split.texts.cut
     model.training = asdict(config) | {"best": best, "texts_cut": texts_cut}
@@ -94,9 +95,10 @@ def train(
             checkpoints = work / "language-model"
             tune_language_model(rescorer, corpora[0], config, checkpoints, progress_bar, on_step)
         rescorer.use_own_backgrounds()
-        model.training["rescoring"] = choose_weight(
-            rescorer, network, corpora[1], valid_split.texts
-        )
+        # Replicas, and the run before a resumed one, take their scores with them.
+        if len(scores) < len(valid_split.examples):
+            _, scores = _validate(network.to(choose_device()), valid_split)
+        model.training["rescoring"] = calibrate(rescorer, corpora[1], scores)
     return model
 
 
@@ -108,16 +110,17 @@ def ranking_loss(network: Ranker, batch: Batch) -> Tensor:
     return cross_entropy(network, logits, batch)
 
 
-def _validate(network: Ranker, split: _Split) -> Epoch:
+def _validate(network: Ranker, split: _Split) -> tuple[Epoch, list[np.ndarray]]:
+    """Give the figures, and the scores of this replica's examples."""
     examples, sums = replica_share(split.examples), np.zeros(len(SCORE_NAMES))
-    for example, scores in zip(
-        examples, score_examples(network.eval(), examples, split.texts), strict=True
-    ):
+    found = score_examples(network.eval(), examples, split.texts)
+    for example, scores in zip(examples, found, strict=True):
         assert example.right is not None
         right = np.append(example.right, not example.right.any())
         sums += example_scores(scores, right[: len(scores)], int(right[len(scores) :].sum()))
     means = all_reduce_sum(send(torch.from_numpy(sums), network.device)) / len(split.examples)
-    return {f"valid_{name}": mean for name, mean in zip(SCORE_NAMES, means.tolist(), strict=True)}
+    named = zip(SCORE_NAMES, means.tolist(), strict=True)
+    return {f"valid_{name}": mean for name, mean in named}, found
 
 
 class _Training(EpochTraining):
@@ -137,6 +140,7 @@ class _Training(EpochTraining):
         self.config, self.context_negatives = config, phase.context_negatives
         self.train_split, self.valid_split = training, validation
         self.early_stopping = EarlyStopping("valid_MRR", patience=config.patience, mode="max")
+        self.best_scores: list[np.ndarray] = []
         self.answers = right_answers(training.examples)
         self.steps_per_epoch = math.ceil(len(training.examples) / config.examples_per_batch)
         if config.negatives:
@@ -184,7 +188,10 @@ class _Training(EpochTraining):
 
     def on_train_epoch_end(self) -> None:
         loss = self.take_epoch_loss()
-        self.end_epoch({"train_loss": loss, **_validate(self.network, self.valid_split)})
+        figures, scores = _validate(self.network, self.valid_split)
+        self.end_epoch({"train_loss": loss, **figures})
+        if self.best_epoch() is self.epochs[-1]:
+            self.best_scores = scores
         self.network.train()
 
     def configure_optimizers(self) -> Any:

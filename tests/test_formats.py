@@ -47,6 +47,7 @@ def test_tables_of_format_2():
     assert (first["timestamp"], first["label"]) == ("10:00", "scene")
     assert stored.rows("mentions", "007")[0]["confidence"] == pytest.approx(0.9845)
     assert [row["target"] for row in stored.rows("relevance", "007")[-3:]] == [1, 3, 2]
+    assert stored.table("relevance")["on_path"].null_count == 6
 
 
 def test_tables_of_format_3():
@@ -56,7 +57,7 @@ def test_tables_of_format_3():
     assert (graph.turns, graph.paths) == ([1, 2, 3, 5], [[5, 3]])
     last = {name: stored.rows(name, "007")[-1] for name in ("links", "edges", "paths")}
     assert (last["edges"]["strength"], last["edges"]["question_strength"]) == (2, 0.5)
-    assert (last["links"]["rarity"], last["paths"]["score"]) == (1, pytest.approx(0.7916))
+    assert (last["links"]["idf"], last["paths"]["score"]) == (1, pytest.approx(0.7916))
 
 
 @pytest.mark.parametrize("version", ["1", "2"])

@@ -14,6 +14,7 @@ import pytest
 import torch
 
 import stm.training
+from dialogcore.networks.likelihoods import TokenTree, token_log_likelihoods
 from dialogcore.runtime import devices
 from dialogcore.runtime.batch_sizes import batch_tokens
 from dialogcore.training.batches import Batches
@@ -28,7 +29,7 @@ from stm.losses import hybrid_loss
 from stm.model.baselines.dual_encoders import DME
 from stm.model.cubes import bucket, bucketed_conv2d
 from stm.model.encoders import run_recurrent
-from stm.rescoring.rescorer import Rescorer, token_log_likelihoods
+from stm.rescoring.rescorer import Rescorer
 from stm.training import ranking_loss
 from tests.pdc.support import random_dialogue, random_network, word_rows, write_gpt2
 from tests.stm.support import (
@@ -126,7 +127,7 @@ def test_mixed_precision_stays_near_float32(step, monkeypatch):
 
 def test_tuning_a_rescorer_never_reads_from_its_device(tiny_gpt2):
     model = Rescorer(small_config("none", language_model=tiny_gpt2)).model.train().to("meta")
-    token_log_likelihoods(model, [1, 2], [[3], [4, 5]], model.output_weights()).sum().backward()
+    token_log_likelihoods(model, [TokenTree([[1, 2]], [[3], [4, 5]])]).sum().backward()
     assert all(weight.grad.is_meta for weight in model.parameters())
 
 

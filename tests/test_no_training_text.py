@@ -87,7 +87,7 @@ def test_stm_with_a_rescorer(name, llama, tmp_path):
 def test_fine_tuning_drops_the_training_text_that_an_earlier_release_stored(llama, tmp_path):
     model = small_config("none", language_model=llama)
     start = trained_stm(model, tmp_path / "first")
-    start.rescorer.backgrounds = start.rescorer.lines([PLANTED])
+    start.rescorer.backgrounds = [start.rescorer.line(PLANTED)]
     save_models([start], tmp_path / "start")
     assert leaks(tmp_path / "start") == ["rescoring.json"]
     tuned = trained_stm(model, tmp_path / "second", start_from=str(tmp_path / "start"))

@@ -35,6 +35,8 @@ CHANGED = {
     "resolver": {"default": "ranker"},
     "--resolver": {"default": "ranker", "choices": ["ranker", "rules", "neural"]},
     "--text-ids": {"default": True},
+    "max_words": {"default": None},
+    "--max-words": {"default": None},
 }
 # The docs give these classes' fields by name, and promise no order.
 BY_NAME = {"Answer", "Candidate", "GraphSettings", "RelevantTurn", "SearchConfig", "TurnGraph"}

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import turnpath._resume_hint
 import turnpath._shadowing  # noqa: F401
 
 # isort: split

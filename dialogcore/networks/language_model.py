@@ -1,5 +1,7 @@
 """A Hugging Face causal language model, run on input embeddings with any masks and positions."""
 
+import threading
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -7,12 +9,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from dialogcore.networks import packed_attention
 from dialogcore.networks.dropout import Dropout
+from dialogcore.networks.kept_casts import is_fixed, keep_casts, kept_cast
+from dialogcore.networks.packed_attention import PackedPass, Segment, additive_mask
 from dialogcore.runtime import devices
 from dialogcore.runtime.hugging_face import MODEL_OPTIONS, loading, split_layers
 
 # What models without a stated limit get. It is GPT-2's.
 _DEFAULT_POSITIONS = 1024
+_SLIDING = "sliding_attention"
+_PART_ROWS = 4
+# A packed pass switches the model's attention, which another thread's pass would then use.
+_ONE_PASS_AT_A_TIME = threading.Lock()
 
 
 def _loading(name: str | Path, setting: str) -> AbstractContextManager[None]:
@@ -39,9 +48,13 @@ def opening_tokens(tokenizer: Any) -> list[int]:
 
 
 def position_limit(config: Any) -> int:
-    """Give how many tokens a model may read. Within its sliding window, that window is no limit."""
-    limits = (getattr(config, key, None) for key in ("max_position_embeddings", "sliding_window"))
-    return min(filter(None, limits), default=_DEFAULT_POSITIONS)
+    """Give how many tokens a model may read."""
+    return getattr(config, "max_position_embeddings", None) or _DEFAULT_POSITIONS
+
+
+def _centred(weights: Tensor) -> Tensor:
+    # GPT-2's logits lie near -100, where bfloat16 is coarse. The softmax ignores this shift.
+    return (weights - weights.detach().mean(0)).bfloat16()
 
 
 class LanguageModel(nn.Module):
@@ -68,12 +81,16 @@ class LanguageModel(nn.Module):
                     f"it is a {config.model_type} model, which doesn't follow the attention masks "
                     "and position ids that keep a dialogue's turns apart"
                 )
+        is_plain = self.body.config._attn_implementation == "sdpa"
+        self.can_pack: bool = is_plain and whole.is_backend_compatible()
+        """Whether `packed` can stand in for the model's own attention."""
         # On a CPU, fused attention is slower in bfloat16 than plain matrix products.
         if (device := devices.choose_device()).type == "cpu" and devices.has_bfloat16(device):
             self.body.set_attn_implementation("eager")
         for path, module in list(self.body.named_modules()):
             if isinstance(module, nn.Dropout):
                 self.body.set_submodule(path, Dropout(module.p))
+        keep_casts(self.body)
         self.train()
 
     @property
@@ -82,17 +99,42 @@ class LanguageModel(nn.Module):
 
     def forward(self, x: Tensor, positions: Tensor, visible: Tensor, cache: Any = None) -> Tensor:
         """Give states [B, L, d]. `visible` [B, 1, L, cached + L] says what each token may see."""
-        with devices.large_matrix_precision(x.device):
+        if self.can_pack and x.is_cpu and len(x) == 1 and cache is None:
+            return self.packed(x[0], positions[0], [Segment(None, visible[0, 0])])[None]
+        with _ONE_PASS_AT_A_TIME, devices.large_matrix_precision(x.device):
             return self._states(x, positions, visible, cache)
 
+    def packed(self, x: Tensor, positions: Tensor, segments: list[Segment]) -> Tensor:
+        """Give the states [N, d] of the segments' new tokens, which lie end to end in `x`."""
+        from transformers import AttentionInterface
+
+        # Here, since a replica gets its model by pickle, in a process that has registered nothing.
+        AttentionInterface.register(packed_attention.NAME, packed_attention.packed_attention)
+        config = self.body.config
+        with _ONE_PASS_AT_A_TIME, devices.large_matrix_precision(x.device):
+            own, config._attn_implementation = config._attn_implementation, packed_attention.NAME
+            try:
+                return self._run(x[None], positions[None], packed_pass=PackedPass(segments))[0]
+            finally:
+                config._attn_implementation = own
+
     def _states(self, x: Tensor, positions: Tensor, visible: Tensor, cache: Any) -> Tensor:
+        window, kinds = (getattr(self.config, k, None) for k in ("sliding_window", "layer_types"))
+        masks = {
+            kind: additive_mask(visible, window if kind == _SLIDING else None)
+            for kind in set(kinds or [_SLIDING])
+        }
+        # A model with several kinds of layers takes a mask for each.
+        mask = masks if len(masks) > 1 else masks.popitem()[1]
+        return self._run(x, positions, cache, attention_mask=mask)
+
+    def _run(self, x: Tensor, positions: Tensor, cache: Any = None, **attention: Any) -> Tensor:
         return self.body(
             inputs_embeds=x,
             position_ids=positions.clamp(max=position_limit(self.config) - 1),
-            # Every kind of attention takes an additive mask, and only some a boolean one.
-            attention_mask=torch.where(visible, 0.0, -torch.inf),
             cache=cache,
             use_cache=cache is not None,
+            **attention,
         ).last_hidden_state
 
     def output_weights(self) -> Tensor:
@@ -101,20 +143,42 @@ class LanguageModel(nn.Module):
         is_capped = getattr(self.config, "final_logit_softcapping", 0)
         if is_capped or not devices.has_bfloat16(weights.device):
             return weights
-        # GPT-2's logits lie near -100, where bfloat16 is coarse. The softmax ignores this shift.
-        return (weights - weights.detach().mean(0)).bfloat16()
+        return kept_cast(weights, _centred) if is_fixed(weights) else _centred(weights)
 
     def _exact_weights(self) -> Tensor:
         return self.embed.weight if self.output_weight is None else self.output_weight
 
     def log_probabilities(self, states: Tensor, weights: Tensor) -> Tensor:
+        return self._normalised(self._products(states, weights))
+
+    def log_probability_parts(self, states: Tensor, weights: Tensor) -> Iterator[Tensor]:
+        """Yield them for runs of `states` [N, d], which on a CPU are short enough for its cache."""
+        products = self._products(states, weights)
+        return map(self._normalised, products.split(_PART_ROWS) if states.is_cpu else [products])
+
+    def _products(self, states: Tensor, weights: Tensor) -> Tensor:
         scale = getattr(self.config, "logit_scale", 1) / getattr(self.config, "logits_scaling", 1)
-        logits = nn.functional.linear((states * scale).to(weights.dtype), weights).float()
+        return nn.functional.linear((states * scale).to(weights.dtype), weights)
+
+    def _normalised(self, products: Tensor) -> Tensor:
+        logits = products.float()
         if self.output_bias is not None:
             logits = logits + self.output_bias
         if cap := getattr(self.config, "final_logit_softcapping", None):
             logits = (logits / cap).tanh() * cap
         return logits.log_softmax(-1)
+
+    def whole(self) -> Any:
+        """Give transformers' model with these weights, the output layer included."""
+        from transformers import AutoModelForCausalLM
+
+        whole = AutoModelForCausalLM.from_config(self.config, dtype="float32")
+        whole.base_model.load_state_dict(self.body.state_dict())
+        head = {"weight": self._exact_weights(), "bias": self.output_bias}
+        whole.get_output_embeddings().load_state_dict(
+            {name: weight for name, weight in head.items() if weight is not None}
+        )
+        return whole
 
     def freeze(self, layers: int, embeddings: bool, setting: str) -> None:
         """Keep the lowest `layers` as they are and, if asked, the embeddings and output layer."""
@@ -141,10 +205,14 @@ class LanguageModel(nn.Module):
         positions, visible = shown.cumsum(0)[None] - 1, shown.expand(12, -1).tril()[None, None]
         x, cache = self.embed(tokens), DynamicCache()
         try:
-            expected = whole.eval()(tokens[:, shown]).logits[:, -1].log_softmax(-1)
+            expected, unmasked = (
+                whole.eval()(read).logits[:, -1].log_softmax(-1)
+                for read in (tokens[:, shown], tokens)
+            )
             self._states(x[:, :-1], positions[:, :-1], visible[..., :-1, :-1], cache)
             last = self._states(x[:, -1:], positions[:, -1:], visible[..., -1:, :], cache)
             found = self.log_probabilities(last[:, 0], self._exact_weights())
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
             return False
-        return torch.allclose(found, expected, rtol=5e-5, atol=1e-4)
+        # Rounding varies widely between models, so the measure is the effect of unmasked tokens.
+        return bool((found - expected).norm() <= 0.01 * (unmasked - expected).norm())

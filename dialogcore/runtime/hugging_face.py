@@ -10,6 +10,11 @@ from dialogcore.errors import TurnpathError
 MODEL_OPTIONS: dict[str, Any] = {"dtype": "float32", "use_kernels": False}
 
 
+class UnloadableModel(TurnpathError):
+    cause: str
+    """The reason alone, without the setting or advice."""
+
+
 @contextmanager
 def loading(name: object, setting: str, wanted: str) -> Iterator[None]:
     # It takes seconds to import, and most runs have no use for it.
@@ -20,10 +25,13 @@ def loading(name: object, setting: str, wanted: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
-        raise TurnpathError(
-            f"{setting}: '{name}' can't be loaded ({' '.join(str(error).split()):.300}). "
+        cause = " ".join(str(error).split())[:300]
+        refusal = UnloadableModel(
+            f"{setting}: '{name}' can't be loaded ({cause}). "
             f"Name {wanted} on Hugging Face, or a folder that holds one."
-        ) from None
+        )
+        refusal.cause = cause
+        raise refusal from None
 
 
 def load_encoder(name: str, setting: str, **tokenizer_options: Any) -> tuple[Any, Any]:

@@ -9,8 +9,14 @@ from rich.progress import track
 Item = TypeVar("Item")
 
 
+class _Console(Console):
+    def show_cursor(self, show: bool = True) -> bool:
+        """Leave the cursor alone, as a killed process could not show it again."""
+        return False
+
+
 def with_progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
-    console = Console(stderr=True)
+    console = _Console(stderr=True)
     return track(
         items, label, total=total, console=console, transient=True, disable=not console.is_terminal
     )

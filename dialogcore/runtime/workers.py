@@ -5,10 +5,12 @@ import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import forkserver
 from multiprocessing.sharedctypes import Synchronized
+from typing import Any
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.start_up import collect_rarely
@@ -51,6 +53,17 @@ def has_preloaded_workers() -> bool:
     return multiprocessing.get_start_method(allow_none=True) == "forkserver"
 
 
+class _Pool(ProcessPoolExecutor):
+    """Starts workers with Ctrl-C blocked, since it would show a traceback while they load."""
+
+    def submit(self, *call: Any, **options: Any) -> Future[Any]:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return super().submit(*call, **options)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 @contextmanager
 def worker_pool(count: int, gpus: int = 0) -> Iterator[ProcessPoolExecutor]:
     """After a failure, the jobs that have begun are finished and the others are dropped.
@@ -59,7 +72,7 @@ def worker_pool(count: int, gpus: int = 0) -> Iterator[ProcessPoolExecutor]:
     """
     context = multiprocessing.get_context("forkserver" if has_preloaded_workers() else "spawn")
     with _worker_environment():
-        pool = ProcessPoolExecutor(count, context, _start_worker, (context.Value("i", 0), gpus))
+        pool = _Pool(count, context, _start_worker, (context.Value("i", 0), gpus))
         try:
             with killing_on_interrupt(pool):
                 yield pool
@@ -89,6 +102,9 @@ def _worker_environment() -> Iterator[None]:
     """Libraries read these as they load, so they must be set before a worker is spawned."""
     # No file in the working folder may pass for a library.
     variables = SINGLE_THREADED | {"PYTHONSAFEPATH": "1"}
+    # After a kill, the resource tracker would warn of the semaphores that it then removes.
+    warnings = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker:UserWarning"]
+    variables["PYTHONWARNINGS"] = ",".join(filter(None, warnings))
     before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
     try:
@@ -116,6 +132,7 @@ def _start_worker(started: "Synchronized[int]", gpus: int) -> None:
 
     # Ctrl-C reaches every process, and only the parent has anything to say about it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     # A pool's workers would wait for ever for a killed parent.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -16,6 +16,7 @@ from dialogcore.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 3
 _CONFIG, _VOCABULARY, _WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
+_SPELLINGS = "spellings.json"
 _COMMANDS = {"pdc": "answer", "stm": "rank"}
 
 
@@ -57,6 +58,8 @@ def model_kind(folder: Path) -> str:
 
 def write_network(network: nn.Module, vocabulary: Vocabulary, folder: Path) -> None:
     write_json(folder / _VOCABULARY, vocabulary.words)
+    if vocabulary.spellings:
+        write_json(folder / _SPELLINGS, vocabulary.spellings)
     write_weights(network, folder)
 
 
@@ -66,7 +69,10 @@ def write_weights(network: nn.Module, folder: Path) -> None:
 
 
 def read_vocabulary(folder: Path) -> Vocabulary:
-    return Vocabulary(json.loads((folder / _VOCABULARY).read_bytes()))
+    vocabulary = Vocabulary(json.loads((folder / _VOCABULARY).read_bytes()))
+    if (folder / _SPELLINGS).exists():
+        vocabulary.spellings = dict(json.loads((folder / _SPELLINGS).read_bytes()))
+    return vocabulary
 
 
 def read_weights(network: nn.Module, folder: Path) -> None:

@@ -8,6 +8,8 @@ DIALOGUE_KEY = ["split", "dialogue_id"]
 ROLES = ("question", "answer")
 NONE = "NONE"
 """The candidate id that says that no candidate is right."""
+EVIDENCE = "evidence_turns"
+"""The further column of `turns` that has a side question's labelled turns, as a JSON list."""
 SIGNALS = (
     *("words", "links", "neighbours", "pronouns", "ellipsis"),
     *("speaker", "distance", "time", "encoder"),
@@ -22,7 +24,7 @@ _INTEGERS = (
 _TYPES = {
     **dict.fromkeys(_INTEGERS.split(), pa.int32()),
     **dict.fromkeys(("confidence", "similarity", "question_similarity", "score"), pa.float32()),
-    **dict.fromkeys(("rarity", "strength", "question_strength"), pa.float32()),
+    **dict.fromkeys(("idf", "strength", "question_strength"), pa.float32()),
     **dict.fromkeys(("correct", "from_question", "exact"), pa.bool_()),
     "path": pa.list_(pa.field("element", pa.int32())),
 }
@@ -60,7 +62,7 @@ TABLES = {
     ),
     "subnodes": TableSpec("turn role subnode text kind lemma token", order="subnode"),
     "links": TableSpec(
-        "source_subnode target_subnode similarity source_turn source_role target_turn rarity?",
+        "source_subnode target_subnode similarity source_turn source_role target_turn idf?",
         order="source_subnode target_subnode",
     ),
     "edges": TableSpec(
@@ -71,7 +73,10 @@ TABLES = {
     "relevance": TableSpec(
         "source target rank score",
         order="source rank",
-        further=(pa.field(signal, pa.float32(), nullable=False) for signal in SIGNALS),
+        further=[
+            *(pa.field(signal, pa.float32(), nullable=False) for signal in SIGNALS),
+            pa.field("on_path", pa.bool_()),
+        ],
     ),
 }
 CANDIDATE_TABLES = ("candidates", "options")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 _APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u00b4`", "'"))
 _CLITIC = r"(?:s|t|d|m|re|ve|ll|nt)\b"
@@ -48,6 +49,19 @@ def sentence_case(text: str) -> str:
 def split_words(given: str) -> list[str]:
     """Split a text into words as the AVSD release does, which its references and scores assume."""
     return _WORD.findall(_STRAY_SPACE.sub("", _spaced(given)).lower())
+
+
+def words_as_written(given: str) -> list[str]:
+    """Split a text as `split_words` does, but keep its capitals."""
+    return _WORD.findall(_STRAY_SPACE.sub("", _spaced(given)))
+
+
+def first_words(given: str, count: int) -> str:
+    """Give the start of a text as it is, up to about `count` of the words of `split_words`."""
+    if len(split_words(given)) <= count:
+        return given
+    ends = [word.end() for word in islice(_WORD.finditer(given), count)]
+    return given[: max(ends, default=0)]
 
 
 def _spaced(given: str) -> str:

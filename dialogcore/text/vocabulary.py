@@ -12,6 +12,8 @@ _MOST_DIGITS = 5
 class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)
+        self.spellings: dict[str, str] = {}
+        """The usual letter case of those words that have capitals, if it was counted."""
         self._ids = {word: index for index, word in enumerate(words)}
 
     @classmethod

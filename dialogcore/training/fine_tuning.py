@@ -36,7 +36,9 @@ def require_same_settings(
 
 def with_new_words(start: Vocabulary, corpus: Vocabulary) -> Vocabulary:
     """Give `start`, with its ids unchanged, followed by the other words of `corpus`."""
-    return Vocabulary(list(dict.fromkeys([*start.words, *corpus.words])))
+    joined = Vocabulary(list(dict.fromkeys([*start.words, *corpus.words])))
+    joined.spellings = start.spellings | corpus.spellings
+    return joined
 
 
 def _as_yaml(value: object) -> str:

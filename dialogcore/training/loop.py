@@ -18,6 +18,7 @@ from dialogcore.errors import TurnpathError
 from dialogcore.training.averaging import MovingAverage
 from dialogcore.training.batches import Batches
 from dialogcore.training.checkpoints import resumable
+from dialogcore.training.loss_curve import POINTS, LossPoint, loss_listener
 from dialogcore.training.replicas import all_reduce_sum, forward_calls
 from dialogcore.training.trainer import new_trainer
 
@@ -35,6 +36,8 @@ class EpochTraining(LightningModule):
     rate_key = "learning_rate"
     early_stopping: EarlyStopping | None = None
     """It may monitor any figure that is given to `end_epoch`."""
+    loss_name = "step_loss"
+    """The name of its curve of the loss within epochs."""
     first_epoch = 1
     """The number to report for the first epoch, which is higher in a later phase of training."""
 
@@ -49,6 +52,7 @@ class EpochTraining(LightningModule):
         self.network, self.seed, self.on_epoch = network, seed, on_epoch
         self.average = MovingAverage(network, ema_decay) if ema_decay else None
         self.epochs: list[Epoch] = []
+        self.curve: list[dict[str, Any]] = []
         self.best_weights: dict[str, Tensor] = {}
         self.totals: dict[str, Tensor] = {}
         """The sums that `record` has been given in this epoch."""
@@ -68,10 +72,12 @@ class EpochTraining(LightningModule):
         trainer = new_trainer(epochs, checkpoints, progress_bar, self.early_stopping)
         last, is_spawned = checkpoints / "last.ckpt", trainer.num_devices > 1
         self.planned_epochs, self.epoch_steps, self.on_step = epochs, 0, on_step
+        self.on_loss = loss_listener.get()
         with ExitStack() as stack:
             if is_spawned:
                 self.on_epoch = stack.enter_context(forward_calls(self.on_epoch))
                 self.on_step = on_step and stack.enter_context(forward_calls(on_step))
+                self.on_loss = self.on_loss and stack.enter_context(forward_calls(self.on_loss))
             trainer.fit(self, ckpt_path=resumable(last))
         if is_spawned:
             self._restore(torch.load(last, map_location="cpu"))
@@ -109,15 +115,27 @@ class EpochTraining(LightningModule):
         place = f"{self.seed} {self.global_step} {self.global_rank}"
         torch.manual_seed(random.Random(place).getrandbits(63))
 
+    def on_before_backward(self, loss: Tensor) -> None:
+        if self.on_loss:
+            self.record("curve", torch.stack([loss, torch.ones_like(loss)]).float())
+
     def optimizer_step(self, *arguments: Any, **options: Any) -> None:
         super().optimizer_step(*arguments, **options)
         # Lightning counts this step only afterwards.
         done = self.global_step + 1
         if self.average:
             self.average.update(self.network, done)
+        epoch_steps = self.epoch_steps or int(self.trainer.num_training_batches)
+        total = self.total_steps(epoch_steps)
+        # By steps and not by time, so that a resumed run has the curve of an unbroken one.
+        if self.on_loss and (done % math.ceil(total / POINTS) == 0 or done == total):
+            losses, count = self.totals.pop("curve").tolist()
+            epoch = self.first_epoch - 1 + done / epoch_steps
+            point = LossPoint(self.loss_name, done, total, epoch, losses / count)
+            self.curve.append(point._asdict())
+            self._report_loss(point)
         if self.on_step and self.global_rank == 0:
-            epoch_steps = self.epoch_steps or int(self.trainer.num_training_batches)
-            self.on_step(done, self.total_steps(epoch_steps))
+            self.on_step(done, total)
 
     def record(self, phase: str, own: Tensor) -> Tensor:
         """Sum `own` over the replicas, add that to `totals[phase]`, and give it."""
@@ -161,18 +179,26 @@ class EpochTraining(LightningModule):
         if self.global_rank == 0 and _is_finite(epoch):
             self.on_epoch(epoch)
 
+    def _report_loss(self, point: LossPoint) -> None:
+        if self.global_rank == 0 and self.on_loss:
+            self.on_loss(point)
+
     # One checkpoint holds the best weights too, so an interruption can't leave two that disagree.
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint.update(epochs=self.epochs, best_weights=self.best_weights, totals=self.totals)
+        checkpoint["curve"] = self.curve
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self._restore(checkpoint)
+        for point in self.curve:
+            self._report_loss(LossPoint(**point)._replace(is_replayed=True))
         for epoch in self.epochs:
             self._report(epoch)
 
     def _restore(self, checkpoint: dict[str, Any]) -> None:
         self.epochs, self.best_weights = checkpoint["epochs"], checkpoint["best_weights"]
         self.totals = checkpoint.get("totals", {})
+        self.curve = checkpoint.get("curve", [])
 
 
 def quiet_lightning() -> None:

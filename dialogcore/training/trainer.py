@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
@@ -44,7 +44,12 @@ def new_trainer(
 
 
 class _EpochBar(RichProgressBar):
-    """Lightning's own counts epochs from 0."""
+    """Lightning's own counts epochs from 0, and hides the cursor, for good if it is killed."""
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        super().on_train_start(trainer, module)
+        if self.progress:
+            self.progress.console.show_cursor()
 
     def _get_train_description(self, current_epoch: int) -> str:
         return f"epoch {current_epoch + 1} of {self.trainer.max_epochs}"

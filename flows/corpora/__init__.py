@@ -2,7 +2,8 @@
 
 from collections import Counter
 from itertools import groupby
-from typing import Any
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from dialogcore.plugins import CORPORA
 from turnpath.flows.corpora.description import (
@@ -13,6 +14,9 @@ from turnpath.flows.corpora.description import (
     WithMinedExamples,
 )
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 CORPORA.add_own(
     avsd="turnpath.flows.corpora.avsd:Avsd",
     dialogues="turnpath.flows.corpora.dialogues:Dialogues",
@@ -20,6 +24,7 @@ CORPORA.add_own(
 )
 _BASES = {"pdc": (WithFeatures,), "stm": (WithMinedExamples, WithCandidates)}
 """A kind that feeds a model has one of these base classes."""
+_NEEDS_TURNS = "each dialogue needs turns in this split, numbered from 1."
 
 
 def corpus_kind(kind: str) -> type[Corpus]:
@@ -34,50 +39,46 @@ def corpus_kind(kind: str) -> type[Corpus]:
     return found
 
 
-def _side_questions_come_last(turns: list[dict[str, Any]]) -> bool:
-    for _, run in groupby(turns, lambda row: row["dialogue_id"]):
-        after = [row["asked_after"] for row in run]
-        last = after.count(None)
-        if not last or after[last:] != [last] * (len(after) - last):
-            return False
-    return True
-
-
 def read_split(corpus: Corpus, kind: str, split: str, counts: Counter[str]) -> Shards:
     """Yield a split's shards. Those of a plug-in are checked."""
     shards, last_id = corpus.read(split, counts), ""
     if kind in CORPORA.own:
         yield from shards
         return
-    from dialogcore.storage.tables import validated
-
     names = ["dialogues", "turns", *["candidates", "options"] * isinstance(corpus, WithCandidates)]
     for shard in shards or ():
         try:
-            if not isinstance(shard, dict) or not {"dialogues", "turns"} <= shard.keys() <= {
-                *names
-            }:
-                raise ValueError(f"a shard must be a dict of the Arrow tables {', '.join(names)}.")
-            tables = {name: validated(name, rows) for name, rows in shard.items()}
-            ids = tables["dialogues"]["dialogue_id"].to_pylist()
-            turns = tables["turns"].select(["split", "dialogue_id", "turn"]).to_pylist()
-            runs = [list(run) for _, run in groupby(turns, lambda row: row["dialogue_id"])]
-            numbered = [
-                [{"split": split, "dialogue_id": name, "turn": n + 1} for n in range(len(run))]
-                for name, run in zip(ids, runs, strict=False)
-            ]
-            if not ids or len(ids) != len(runs) or runs != numbered:
-                raise ValueError("each dialogue needs turns in this split, numbered from 1.")
-            if not _side_questions_come_last(tables["turns"].to_pylist()):
-                raise ValueError(
-                    "side questions must end their dialogue, with the number of its last message "
-                    "as `asked_after`."
-                )
-            if ids[0] <= last_id:
-                raise ValueError(f"dialogue '{ids[0]}' stands twice, or out of the ids' order.")
+            tables = _checked(shard, names, split, last_id)
         except ValueError as error:
             raise CORPORA.refusal(kind, f"gave a wrong shard of {split}: {error}") from None
-        last_id = ids[-1]
+        last_id = tables["dialogues"]["dialogue_id"][-1].as_py()
         yield tables
     if not last_id:
         raise CORPORA.refusal(kind, f"gave no dialogues for {split}.")
+
+
+def _checked(shard: object, names: list[str], split: str, last_id: str) -> dict[str, "pa.Table"]:
+    """Give a plug-in's shard, sorted and in the schemas. A ValueError says what is wrong."""
+    from dialogcore.storage.tables import validated
+
+    if not isinstance(shard, dict) or not {"dialogues", "turns"} <= shard.keys() <= {*names}:
+        raise ValueError(f"a shard must be a dict of the Arrow tables {', '.join(names)}.")
+    tables = {name: validated(name, rows) for name, rows in shard.items()}
+    ids, keys = tables["dialogues"]["dialogue_id"].to_pylist(), []
+    rows = tables["turns"].select(["split", "dialogue_id", "turn", "asked_after"]).to_pylist()
+    for key, run in groupby(rows, itemgetter("split", "dialogue_id")):
+        numbers, after = zip(*map(itemgetter("turn", "asked_after"), run), strict=True)
+        if numbers != tuple(range(1, len(numbers) + 1)):
+            raise ValueError(_NEEDS_TURNS)
+        last = after.count(None)
+        if not last or after[last:] != (last,) * (len(after) - last):
+            raise ValueError(
+                "side questions must end their dialogue, with the number of its last message as "
+                "`asked_after`."
+            )
+        keys.append(key)
+    if not ids or keys != [(split, name) for name in ids]:
+        raise ValueError(_NEEDS_TURNS)
+    if ids[0] <= last_id:
+        raise ValueError(f"dialogue '{ids[0]}' stands twice, or out of the ids' order.")
+    return tables

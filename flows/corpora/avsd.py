@@ -23,6 +23,7 @@ class Avsd(WithFeatures, WithReferences):
     stop_words = AVSD_STOP_WORDS
     coverage = "count"
     retrieval = False
+    text_form = "avsd"
 
     def read(self, split: str, counts: Counter[str]) -> Shards:
         from dialogcore.readers.avsd import read_dialogues

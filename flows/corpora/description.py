@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from dialogcore.errors import suggest
+from pdc.config import TextForm
 from pdc.graph.settings import Coverage
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ class Corpus(Section):
     """The rule for its true paths, unless `graph.coverage` is set."""
     retrieval: ClassVar[bool] = True
     """The default of `pdc.model.retrieval`."""
+    text_form: ClassVar[TextForm] = "as_given"
+    """The default of `pdc.model.text_form`."""
     read_keys: ClassVar[tuple[str, ...]] = ()
     """The keys, beside `files`, that change what `read` gives."""
 

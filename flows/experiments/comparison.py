@@ -29,6 +29,13 @@ def compare(request: Request, measured: Mapping[str, Sequence[Mapping[str, Measu
             against = table.baseline(row) or ""
             is_paired = bool(against) and table.share_models(row, against)
             figures[part][row] = _figures(request.seeds, own, rows.get(against), is_paired)
+            for other in table.also_against:
+                if other in rows and other != row:
+                    found = _figures(
+                        request.seeds, own, rows[other], table.share_models(row, other)
+                    )
+                    gaps = {key: found[key] for key in ("gaps", "gap_intervals")}
+                    figures[part][row].setdefault("against", {})[other] = gaps
         for title, rule in next(iter(rows.values()))[0].baselines.items():
             figures[part][title] = _figures((), [rule], rows.get(table.against or ""), False)
     return figures

@@ -15,7 +15,7 @@ from turnpath.flows.workspace.params import Params
 
 CORPUS = "<corpus>"
 """In a list of corpora, stands for the one that the table is built on."""
-Measures = Literal["answers", "answers_by_history", "rankings", "graphs"]
+Measures = Literal["answers", "answers_by_history", "evidence", "rankings", "graphs"]
 """Each is a module of this package."""
 Figures = dict[str, dict[str, Any]]
 """By part of the data, then by row."""
@@ -43,6 +43,8 @@ class Table:
     """A row that is always built, and that the others' gaps are measured from."""
     long_contexts: int | None = None
     """Contexts of more turns than this are also scored apart."""
+    also_against: tuple[str, ...] = ()
+    """Further rows to measure gaps from, where they are built."""
 
     @property
     def model(self) -> Literal["pdc", "stm"]:

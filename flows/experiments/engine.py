@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
-from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from dialogcore.errors import TurnpathError, suggest
 from dialogcore.storage.files import published_file, write_json
@@ -133,8 +132,7 @@ def plan_runs(request: Request, rows: Sequence[str]) -> list[Run]:
     """Give the runs seed by seed, so that an interrupted table has whole seeds."""
     table, content, runs = request.table, read_yaml(layout.PARAMS), []
     needed = {*rows, *(member for row in rows for member in table.rows[row].members)}
-    in_force = partial(_values_in_force, request.paths.corpus)
-    before = in_force(request.params)
+    before = dotted_values(request.params.for_corpus(request.paths.corpus))
     seeds: Sequence[int | None] = request.seeds or (None,)
     for seed in seeds:
         for row in filter(needed.__contains__, table.rows):
@@ -142,19 +140,12 @@ def plan_runs(request: Request, rows: Sequence[str]) -> list[Run]:
             changes |= {} if seed is None else {table.seed_key: seed}
             params = changed_params(content, changes, Path(f"params.yaml with row {row}"))
             # Even a default, once written into params.yaml, would make DVC run a stage again.
-            differing = {k: x for k, x in in_force(params).items() if x != before[k]}
+            in_force = dotted_values(params.for_corpus(request.paths.corpus))
+            differing = {key: x for key, x in in_force.items() if x != before[key]}
             _require_paths(row, params, differing)
             suffix = "" if seed in (None, before[table.seed_key]) else f".seed{seed}"
             runs.append(Run(row, suffix, params, differing | paths_from_anywhere(params)))
     return runs
-
-
-def _values_in_force(corpus: str, params: Params) -> dict[str, Any]:
-    """Give the values by dotted key, with the corpus's own where a key leaves that to it."""
-    return dotted_values(params) | {
-        "graph.coverage": params.graph_settings(corpus).coverage,
-        "pdc.model.retrieval": params.pdc_model(corpus).retrieval,
-    }
 
 
 def _require_paths(row: str, params: Params, changed: Collection[str]) -> None:

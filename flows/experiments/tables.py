@@ -18,7 +18,7 @@ _STRUCTURE = {
     **_keys("graph", semantics="compositional", encoder=None, edge_rule="similar"),
     **_pdc(edges="two_way", graph_propagation=True, path_propagation=True, paths="learned"),
     **_pdc(decoder="mtn", history="all"),
-    **_keys("pdc.search", path_beam_size=1, wrong_paths=False),
+    **_keys("pdc.search", path_beam_size=1, wrong_paths=False, paths=None),
     "corpora.reranker": [],
 }
 _PDC = _STRUCTURE | {
@@ -44,6 +44,10 @@ _ONE_TO_ONE = _stm_training(negatives=1)
 
 def _last(turns: int) -> Row:
     return Row(f"last {turns}", _pdc(paths="last", last_turns=turns))
+
+
+def _along(title: str, rule: str) -> Row:
+    return Row(title, {"pdc.search.paths": rule})
 
 
 TABLES = {
@@ -97,6 +101,29 @@ TABLES = {
             "path_only": Row(
                 "learned, and no other turn is read", _pdc(history="path") | _NO_GRAPH
             ),
+        },
+    ),
+    "pdc-long": Table(
+        "evidence",
+        _STRUCTURE
+        | _NO_GRAPH
+        | _NO_PATH
+        | _pdc(decoder="pretrained", retrieval=True, max_prompt_tokens=192, last_turns=2)
+        | {"graph.coverage": "weighted", "pdc.training.decoder_path": "ground_truth"},
+        against="last",
+        also_against=("bm25", "selected"),
+        rows={
+            "last": _along("the latest 2 turns", "last"),
+            "bm25": _along("bm25s's best 2 turns", "bm25"),
+            "paper": Row(
+                "the paper's paths",
+                _pdc(retrieval=False, path_propagation=True, history="path")
+                | {"graph.coverage": "count"},
+            ),
+            "selected": _along("Conversation.path", "selected"),
+            "learned": Row("learned paths"),
+            "wrong_paths": Row("wrong paths", {"pdc.search.wrong_paths": True}),
+            "evidence": _along("ORACLE, the labelled evidence", "evidence"),
         },
     ),
     "pdc-6": Table(

@@ -5,24 +5,41 @@ import importlib
 import os
 import signal
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError, suggest
+from dialogcore.plugins import blaming_plugins
 from dialogcore.runtime.start_up import loading_libraries
 from dialogcore.storage.files import remove_drafts
 from pdc.graph.declarations import STEPS
+from turnpath._resume_hint import told_how_to_resume
+from turnpath.flows.runtime.dvc_main import record_error
+from turnpath.flows.runtime.failures import describe_error, server_faults
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.lifetime import DVC, dvc_process, exit_with_callers, told_how_to_resume
+from turnpath.flows.runtime.lifetime import DVC, dvc_process, exit_with_callers, exit_within
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
 from turnpath.flows.workspace.params_file import load_params
 
 
-@told_how_to_resume("`dvc repro` again")
 def run_stage(stage: str, corpus: str, item: str) -> None:
+    code = 1
+    try:
+        with told_how_to_resume(), blaming_plugins():
+            _run_stage(stage, corpus, item)
+        code = 0
+    except Exception as error:
+        record_error(f"{os.environ.get('DVC_STAGE', stage)} failed: {describe_error(error)}")
+        raise
+    finally:
+        if server_faults:
+            # At exit, Prefect would retry each unsent event for seven seconds.
+            exit_within(3, code)
+
+
+def _run_stage(stage: str, corpus: str, item: str) -> None:
     params = load_params()
     if stage == "fingerprints":
         _start_server_early()
@@ -45,11 +62,7 @@ def run_stage(stage: str, corpus: str, item: str) -> None:
 
             module = importlib.import_module(spec.module)
         wait_for_server()
-        try:
-            run_stage_flow(module.run, job)
-        except SystemExit:
-            # Lightning turns Ctrl-C into this.
-            raise KeyboardInterrupt from None
+        run_stage_flow(module.run, job)
 
 
 def _preload_graph_workers(packages: Sequence[str]) -> None:
@@ -84,14 +97,14 @@ def _check_workspace(params: Params) -> None:
 
 
 @contextlib.contextmanager
-def pipeline_server(workers: int | None = None, port: int = 0) -> Iterator[None]:
+def pipeline_server(workers: int | None) -> Iterator[None]:
     """Keep the workspace's Prefect server up for the block, and print the address of its UI."""
     from turnpath.flows.runtime.server import prefect_server
 
     load_params()
     if workers:
         os.environ["TURNPATH_WORKERS"] = str(workers)
-    with told_how_to_resume("the same command again"), prefect_server(port) as wait_for_server:
+    with told_how_to_resume(), prefect_server() as wait_for_server:
         print(f"Prefect UI: {wait_for_server()}", flush=True)
         yield
 
@@ -105,13 +118,27 @@ def run_command(title: str, command: list[str]) -> None:
 
 
 def run_pipeline(target: str | None, workers: int | None) -> None:
-    """Run `dvc repro` under one parent flow."""
+    """Run `dvc repro` under one parent flow, and print the workspace's scores."""
+    from turnpath.flows.runtime.server import uses_workspace_server
+
     with pipeline_server(workers):
-        run_command("dvc repro", [*DVC, "repro", *(["--", target] if target else [])])
+        try:
+            run_command("dvc repro", [*DVC, "repro", *(["--", target] if target else [])])
+            from turnpath.flows.workspace.summary import summarise
+
+            print(summarise())
+        finally:
+            if uses_workspace_server():
+                print("\nTo see this run in the Prefect UI later, run `turnpath ui`.", flush=True)
 
 
 def serve_ui(port: int) -> None:
+    from turnpath.flows.runtime.server import prefect_server, wait_while_serving
+
+    # The history needs a workspace, but none of its settings.
+    if not layout.PARAMS.exists():
+        load_params()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with pipeline_server(port=port), contextlib.suppress(KeyboardInterrupt):
-        print("Press Ctrl-C to stop.", flush=True)
-        threading.Event().wait()
+    with prefect_server(port) as wait_for_server, contextlib.suppress(KeyboardInterrupt):
+        print(f"Prefect UI: {wait_for_server()}\nPress Ctrl-C to stop.", flush=True)
+        wait_while_serving()

@@ -10,10 +10,13 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-DVC = [sys.executable, "-P", "-m", "dvc"]
+from turnpath._resume_hint import LAUNCHER_VARIABLE
+from turnpath.flows.runtime import dvc_main
+
+DVC = [sys.executable, "-P", dvc_main.__file__]
 """This environment's own DVC, which no file in the workspace can shadow."""
-LAUNCHER_VARIABLE = "TURNPATH_LAUNCHER"
-"""The process id of the Turnpath command that started DVC, if one did."""
+interrupted = threading.Event()
+"""Set once Ctrl-C is pressed in `noting_interrupts`, whatever becomes of the exception."""
 
 
 def dvc_process() -> psutil.Process | None:
@@ -48,25 +51,28 @@ def wait_for_an_exit(pids: list[int]) -> None:
             time.sleep(0.2)
 
 
+def exit_within(seconds: float, code: int) -> None:
+    """Limit the time for which libraries' threads and exit handlers may keep this process."""
+    timer = threading.Timer(seconds, os._exit, [code])
+    timer.daemon = True
+    timer.start()
+
+
 @contextmanager
-def noting_interrupts() -> Iterator[list[int]]:
-    """Record each Ctrl-C and go on waiting. The child processes get it too, and end first."""
-    interrupts: list[int] = []
+def noting_interrupts(raises: bool = False) -> Iterator[None]:
+    """Have Ctrl-C set `interrupted`. With `raises`, it or an earlier one also ends the block."""
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        if raises:
+            raise KeyboardInterrupt
+
     before = signal.getsignal(signal.SIGINT)
-    if before is not signal.SIG_IGN:
-        signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
     try:
-        yield interrupts
+        if before is not signal.SIG_IGN:
+            signal.signal(signal.SIGINT, note)
+        if raises and interrupted.is_set():
+            raise KeyboardInterrupt
+        yield
     finally:
         signal.signal(signal.SIGINT, before)
-
-
-@contextmanager
-def told_how_to_resume(command: str) -> Iterator[None]:
-    """Turn Ctrl-C into one line, which the outermost of Turnpath's processes prints."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        if LAUNCHER_VARIABLE not in os.environ:
-            print(f"\nInterrupted. To go on from what is finished, run {command}.", file=sys.stderr)
-        sys.exit(128 + signal.SIGINT)

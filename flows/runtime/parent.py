@@ -1,73 +1,84 @@
 """The flow around `dvc repro`, and tying each stage's flow to it across processes."""
 
 import os
+import re
+import signal
 import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable
-from uuid import UUID
+from functools import partial
+from tempfile import NamedTemporaryFile
 
-from prefect import Task, flow, get_client
-from prefect.flow_engine import run_flow
+from prefect import get_client
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Completed, Failed, Pending, State
+from prefect.states import Cancelled, Completed, Crashed, Failed, State
 
 from dialogcore.plugins import blaming_plugins
-from turnpath.flows.runtime.history import watched
+from turnpath._resume_hint import LAUNCHER_VARIABLE, resume_hint
+from turnpath.flows.runtime.dvc_main import ERRORS_VARIABLE
+from turnpath.flows.runtime.flow_runs import run_as_flow
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.lifetime import LAUNCHER_VARIABLE, noting_interrupts
-from turnpath.flows.runtime.reporting import finish_progress, stage_progress
+from turnpath.flows.runtime.lifetime import noting_interrupts
+from turnpath.flows.runtime.open_runs import KILLED, close_runs
+from turnpath.flows.runtime.reporting import despite_server_faults, showing_progress
+from turnpath.flows.runtime.server import uses_workspace_server
 
 _PARENT_VARIABLE = "TURNPATH_PARENT_FLOW_RUN"
+_STAGE_FAILURE = re.compile(r"failed to reproduce '(.+?)': failed to run: .*, exited with (-?\d+)$")
+_DVC_INTERRUPTED = 252
 
 
 def run_parent_flow(title: str, command: list[str]) -> None:
     """Run a command as the parent flow of its stages. If it fails, it has said why, so exit."""
-    state = _repro(title, command, return_state=True)
+    state = run_as_flow("repro", title, partial(_run_command, command), parent=None)
     if state.is_cancelled():
         raise KeyboardInterrupt
     if not state.is_completed():
-        sys.exit(1)
+        sys.exit(resume_hint("Killed") if state.is_crashed() else 1)
 
 
-@flow(name="repro", flow_run_name="{title}", persist_result=False)
-def _repro(title: str, command: list[str]) -> State:
-    environment = os.environ | {
-        _PARENT_VARIABLE: str(flow_run.id),
-        LAUNCHER_VARIABLE: str(os.getpid()),
-        # The stages call `turnpath`, which should be this one even if its venv is not active.
-        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
-    }
-    with watched(flow_run.id), noting_interrupts() as interrupts:
+def _run_command(command: list[str]) -> State:
+    # The command gets Ctrl-C too, and ends first.
+    with NamedTemporaryFile("r", encoding="utf-8") as errors, noting_interrupts():
+        environment = os.environ | {
+            _PARENT_VARIABLE: str(flow_run.id),
+            LAUNCHER_VARIABLE: str(os.getpid()),
+            ERRORS_VARIABLE: errors.name,
+            # The stages call `turnpath`, which should be this one even if its venv is not active.
+            "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
+        }
         code = subprocess.run(command, env=environment).returncode
-    if interrupts:
+        state = final_state(code, errors.read().splitlines())
+    if state.is_crashed() and not uses_workspace_server():
+        # The user's own server doesn't watch for killed stages.
+        with despite_server_faults(), get_client(sync_client=True) as client:
+            close_runs(client.request, {"parent_flow_run_id": {"any_": [flow_run.id]}}, KILLED)
+    return state
+
+
+def final_state(code: int, errors: list[str]) -> State:
+    """Give the state for a command's exit code and its errors. The first of those is the cause."""
+    if not code:
+        return Completed()
+    process = "DVC"
+    if errors and (stage := _STAGE_FAILURE.search(errors[0])):
+        process, code = stage[1], int(stage[2])
+    # A shell gives 128 plus the number of the signal that ended its command.
+    number = -code if code < 0 else code - 128
+    if number == signal.SIGINT or code == _DVC_INTERRUPTED:
         return Cancelled(message="Interrupted")
-    return Failed(message=f"It exited with {code}") if code else Completed()
+    if number in signal.valid_signals():
+        return Crashed(message=f"{process} was killed by signal {number}.")
+    return Failed(message=errors[0] if errors else f"{process} exited with {code}.")
 
 
 def run_stage_flow(run: Callable[[Job], None], job: Job) -> None:
     """Run a stage as a flow, which is a child of the parent flow if there is one."""
-    name = job.title
 
-    # The name says all. To record a parameter, Prefect would import FastAPI in every stage.
-    @flow(name=name.partition("@")[0], flow_run_name=name, persist_result=False)
-    def named() -> None:
-        with watched(flow_run.id), blaming_plugins():
-            stage_progress()
+    def work() -> State:
+        with blaming_plugins(), showing_progress():
             run(job)
-            finish_progress()
+        return Completed()
 
-    if _PARENT_VARIABLE not in os.environ:
-        named()
-        return
-    # Prefect knows a child flow by the task that stands for it in the parent.
-    with get_client(sync_client=True) as client:
-        stand_in = client.create_task_run(
-            Task(named.fn, name=name),
-            flow_run_id=UUID(os.environ[_PARENT_VARIABLE]),
-            dynamic_key=name,
-            name=name,
-            state=Pending(),
-        )
-        child = client.create_flow_run(named, name=name, parent_task_run_id=stand_in.id)
-    run_flow(named, flow_run=child, parameters={})
+    run_as_flow(job.title.partition("@")[0], job.title, work, os.environ.get(_PARENT_VARIABLE))

@@ -8,20 +8,23 @@ import fcntl
 import logging
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NoReturn
 
 import httpx
 from filelock import FileLock
 
 from dialogcore.errors import TurnpathError
-from turnpath.flows.runtime.history import RUNS_VARIABLE, discard_damaged_database, try_lock
+from turnpath.flows.runtime.failures import server_faults
+from turnpath.flows.runtime.history import discard_damaged_database
 from turnpath.flows.runtime.lifetime import dvc_process
+from turnpath.flows.runtime.open_runs import RUNS_VARIABLE, try_lock
 from turnpath.flows.workspace import layout
 
 # The first start builds the database, which can take a minute on a busy machine.
@@ -32,8 +35,11 @@ _CLIENT_SETTINGS = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    # With Prefect's five retries, each call to a server that has died takes a minute.
+    "PREFECT_CLIENT_MAX_RETRIES": "1",
     # Logs go to the UI. The terminal gets counts, and one message for a mistake.
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "PREFECT_INTERNAL_LOGGING_LEVEL": "CRITICAL",
     # Or a line for each finished shard would bury a stage's own.
     "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
 }
@@ -47,12 +53,13 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
     Import prefect only inside, as it reads its settings on import. The server starts meanwhile.
     """
     _configure_client()
-    if given := os.environ.get("PREFECT_API_URL"):
+    if (given := os.environ.get("PREFECT_API_URL")) and not _server_home():
         ui = _wait_for(given, "PREFECT_API_URL names it. Start that server, or unset the variable.")
         yield lambda: os.environ.get("PREFECT_UI_URL") or ui
         return
 
-    home = layout.local_folder() / "prefect"
+    # Under `turnpath run` too, so that a stage replaces a server that has died.
+    home = _server_home() or layout.local_folder() / "prefect"
     (home / "runs").mkdir(parents=True, exist_ok=True)
     os.environ.update({"PREFECT_HOME": str(home), RUNS_VARIABLE: str(home / "runs")})
     with (home / "users.lock").open("a") as users:
@@ -64,13 +71,6 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
         os.environ["PREFECT_API_URL"] = f"{url}/api"
         try:
             yield lambda: _wait_for(f"{url}/api", f"See {home / 'server.log'}.")
-        except httpx.HTTPError as error:
-            free = shutil.disk_usage(home).free // 2**20
-            raise TurnpathError(
-                f"{home}: the Prefect server failed ({type(error).__name__}), with {free:,} MiB "
-                "free there. If the disk is full, make room; if not, see server.log. `dvc repro` "
-                "then goes on from what is finished."
-            ) from None
         finally:
             if not dvc_process():
                 _flush_client()
@@ -81,14 +81,43 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
                         server.wait(_STOP_SECONDS)
 
 
+def _server_home() -> Path | None:
+    """Give the folder of the workspace's server, if this process or its launcher uses that."""
+    return Path(runs).parent if (runs := os.environ.get(RUNS_VARIABLE)) else None
+
+
+def uses_workspace_server() -> bool:
+    return _server_home() is not None
+
+
+def describe_fault(error: BaseException) -> str:
+    """Say that the server failed with this error, and where to look for the cause."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    cause = f"HTTP {status}" if status else type(error).__name__
+    if home := _server_home():
+        free = shutil.disk_usage(home).free // 2**20
+        cause += f"; see {home / 'server.log'}, whose disk has {free:,} MiB free"
+    return f"{os.environ['PREFECT_API_URL']}: the Prefect server failed ({cause})."
+
+
+def wait_while_serving() -> NoReturn:
+    """Block, and raise if the workspace's server dies."""
+    while not (home := _server_home()):
+        signal.pause()
+    with (home / "server.lock").open() as running:
+        fcntl.flock(running, fcntl.LOCK_SH)
+    raise TurnpathError(
+        f"The Prefect server has stopped; see {home / 'server.log'}. Runs go on without it, and "
+        "`turnpath ui` starts it again."
+    )
+
+
 def _start(home: Path, port: int, running: IO[str]) -> subprocess.Popen[bytes]:
     """Start the server, which inherits the lock on `running`, and write its address there."""
     discard_damaged_database(home)
     # Binding here leaves no moment in which another program could take the port.
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError as error:
-        raise TurnpathError(f"--port {port}: {error.strerror}. Choose another port.") from None
+    running.seek(0)
+    listener = _listen(port, last_url=running.read())
     running.truncate(0)
     print(f"http://{HOST}:{listener.getsockname()[1]}", end="", file=running, flush=True)
     # Under DVC, one server lasts for all of its stages.
@@ -105,6 +134,17 @@ def _start(home: Path, port: int, running: IO[str]) -> subprocess.Popen[bytes]:
         )
 
 
+def _listen(port: int, last_url: str) -> socket.socket:
+    """Bind `port`. For 0, bind the last server's if it is free, so that open pages keep working."""
+    if not port:
+        with suppress(OSError, ValueError, OverflowError):
+            return socket.create_server((HOST, int(last_url.rpartition(":")[2])))
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        raise TurnpathError(f"--port {port}: {error.strerror}. Choose another port.") from None
+
+
 def _wait_for(api_url: str, advice: str) -> str:
     try:
         # Loading certificates takes time, and plain HTTP has no use for them.
@@ -119,7 +159,7 @@ def _wait_for(api_url: str, advice: str) -> str:
 
 def _flush_client() -> None:
     """Wait for Prefect's threads to send their logs and events, while the server is still up."""
-    if "prefect" in sys.modules:
+    if "prefect" in sys.modules and not server_faults:
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 

@@ -8,29 +8,28 @@ import threading
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from starlette.responses import RedirectResponse
 from starlette.routing import Route
 
 from dialogcore.runtime.start_up import loading_libraries
-from turnpath.flows.runtime.history import (
-    RUNS_VARIABLE,
-    close_earlier_runs,
-    create_database,
-    monitor_runs,
-)
+from turnpath.flows.runtime.history import create_database
 from turnpath.flows.runtime.lifetime import wait_for_an_exit
+from turnpath.flows.runtime.open_runs import RUNS_VARIABLE, monitor_runs
 
 _GRACE_SECONDS = 20
 # Of the UI that Prefect keeps. Its dashboard shows no run that starts after the page was loaded.
 _FIRST_PAGE = "/v2/runs"
-# These poll the database for deployments and schedules, of which a workspace has none.
+# These poll the database for deployments, schedules and leases, of which a workspace has none.
 _IDLE_SERVICES = (
     "CANCELLATION_CLEANUP",
+    "CLEANUP_RECONCILER",
     "FOREMAN",
     "LATE_RUNS",
     "PAUSE_EXPIRATIONS",
+    "REPOSSESSOR",
     "SCHEDULER",
     "TRIGGERS",
 )
@@ -57,24 +56,23 @@ def serve(listener: socket.socket, running: int, dvc_pid: int) -> None:
         create_database(home)
         app = create_app(final=True)
     app.router.routes.insert(0, Route("/", RedirectResponse(_FIRST_PAGE)))
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
+    # Prefect's client reuses a connection for 25 seconds, and must retry if that was just closed.
+    timeouts: dict[str, Any] = {"timeout_graceful_shutdown": 2, "timeout_keep_alive": 60}
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", **timeouts))
     users = (home / "users.lock").open("a")
 
     def stop_when_unused() -> None:
-        try:
-            close_earlier_runs(f"{url}/api", started)
-        finally:
-            if dvc_pid:
-                wait_for_an_exit([dvc_pid])
-            # Held to the end, so that a new user waits, and then starts a server of its own.
-            fcntl.flock(users, fcntl.LOCK_EX)
-            server.should_exit = True
-            time.sleep(_GRACE_SECONDS)
-            os._exit(1)
+        if dvc_pid:
+            wait_for_an_exit([dvc_pid])
+        # Held to the end, so that a new user waits, and then starts a server of its own.
+        fcntl.flock(users, fcntl.LOCK_EX)
+        server.should_exit = True
+        time.sleep(_GRACE_SECONDS)
+        os._exit(1)
 
     threading.Thread(target=stop_when_unused, daemon=True).start()
     runs = Path(os.environ[RUNS_VARIABLE])
-    threading.Thread(target=monitor_runs, args=(f"{url}/api", runs), daemon=True).start()
+    threading.Thread(target=monitor_runs, args=(f"{url}/api", runs, started), daemon=True).start()
     server.run([listener])
     os.close(running)
     # Tearing down the interpreter would keep the process around for seconds more.

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
+from prefect.states import Cancelled, State
 from prefect.task_runners import ThreadPoolTaskRunner
 from threadpoolctl import threadpool_limits
 
@@ -27,6 +29,7 @@ from dialogcore.runtime.workers import (
 )
 from dialogcore.storage.tables import list_shards, shard_path
 from turnpath.flows.runtime.cluster import ray_runner
+from turnpath.flows.runtime.lifetime import interrupted
 from turnpath.flows.runtime.reporting import report_progress, tell
 
 # Of compressed `turns`: about one full shard. Less is done before workers would have started.
@@ -34,7 +37,8 @@ _SMALL_BYTES = 100_000
 
 _Job = Callable[[str], None]
 _Submit = Callable[[str], Callable[[], object]]
-"""Starts or defers a shard's task, and gives a function that returns when it is done."""
+"""Starts or defers a shard's task, and gives a function that waits for it. That gives None, or
+the state of a task that Ctrl-C has cancelled."""
 
 
 def run_shards(
@@ -70,7 +74,8 @@ def run_named_shards(
     with _runner(marked, most_workers, is_small or len(waiting) <= 1, gpus) as submit:
         waits = [submit(shard) for shard in waiting]
         for wait in with_progress(waits, len(waits), str(flow_run.name)):
-            wait()
+            if wait() is not None:
+                raise KeyboardInterrupt
             finished += 1
             report_progress(finished, len(shards), "shards")
     return shard_results(work, shards)
@@ -96,7 +101,13 @@ def _runner(job: _Job, most_workers: int, is_small: bool, gpus: int | None) -> I
     ):
 
         def in_worker(shard: str) -> None:
-            pool.submit(job, shard).result()
+            try:
+                pool.submit(job, shard).result()
+            except Exception as error:
+                # Ctrl-C may end the workers a moment before the main thread notes it.
+                if interrupted.wait(2 if isinstance(error, BrokenProcessPool) else 0):
+                    raise KeyboardInterrupt from None
+                raise
 
         yield lambda shard: threads.submit(_task(in_worker, shard), {}).result
 
@@ -126,9 +137,13 @@ def _use_one_thread() -> None:
         torch.set_num_threads(1)
 
 
-def _task(job: _Job, shard: str) -> Task[[], None]:
-    def run_shard() -> None:
-        job(shard)
+def _task(job: _Job, shard: str) -> Task[[], Any]:
+    def run_shard() -> State | None:
+        try:
+            job(shard)
+        except KeyboardInterrupt:
+            return Cancelled(message="Interrupted")
+        return None
 
     stage = str(flow_run.flow_name)
     return Task(

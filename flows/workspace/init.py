@@ -25,7 +25,12 @@ from turnpath.flows.workspace.data_flags import (
 )
 from turnpath.flows.workspace.params_file import parse_params
 from turnpath.flows.workspace.pipeline import render_pipeline
-from turnpath.flows.workspace.presets import FOR_SMALL_CORPORA, PRESETS, SMALL_CORPUS
+from turnpath.flows.workspace.presets import (
+    FOR_OWN_CORPORA,
+    FOR_SMALL_CORPORA,
+    PRESETS,
+    SMALL_CORPUS,
+)
 from turnpath.flows.workspace.yaml_text import add_missing_keys, dump_yaml
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -122,6 +127,7 @@ def render_params(
             lists[key].fa.set_flow_style()
     for keys, changes in (
         *PRESETS[preset].items(),
+        *(FOR_OWN_CORPORA.get(preset, {}) if set(lists["pdc"]) - {"avsd"} else {}).items(),
         *(FOR_SMALL_CORPORA[preset] if is_small else {}).items(),
     ):
         reduce(getitem, keys, params).update(changes)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from pydantic import Field, PrivateAttr
 
@@ -125,9 +125,19 @@ class Params(Section):
         return self.graph.with_defaults(corpus.stop_words, corpus.coverage)
 
     def pdc_model(self, name: str) -> ModelConfig:
-        """Give `pdc.model`, with the corpus's own `retrieval` unless that is set."""
-        model, default = self.pdc.model, self.corpus(name, Corpus).retrieval
-        return replace(model, retrieval=default) if model.retrieval is None else model
+        """Give `pdc.model`, with the corpus's own values for those that are null."""
+        model, corpus = self.pdc.model, self.corpus(name, Corpus)
+        retrieval = corpus.retrieval and (model.path_propagation or model.decoder == "pretrained")
+        return replace(
+            model,
+            retrieval=retrieval if model.retrieval is None else model.retrieval,
+            text_form=model.text_form or corpus.text_form,
+        )
+
+    def for_corpus(self, name: str) -> Self:
+        """Give the params with the corpus's own values in the keys that leave that to it."""
+        pdc = self.pdc.model_copy(update={"model": self.pdc_model(name)})
+        return self.model_copy(update={"graph": self.graph_settings(name), "pdc": pdc})
 
     def registered_names(self) -> dict[str, tuple[Registry, str]]:
         """Give the registry and the value of each key that may name a plug-in."""

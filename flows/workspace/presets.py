@@ -17,6 +17,10 @@ FOR_SMALL_CORPORA: dict[str, Changes] = {
     },
 }
 
+NO_PROPAGATION = {"graph_propagation": False, "path_propagation": False}
+FOR_OWN_CORPORA: dict[str, Changes] = {"cpu-best": {("pdc", "model"): NO_PROPAGATION}}
+"""Retrieval follows learned paths there. Graph tokens would cost time, and can't be exported."""
+
 PRESETS: dict[str, Changes] = {
     "sample": {
         ("video",): {"frame_size": 56, "grid": 0, "sound_encoder": "openai/whisper-tiny"},
@@ -26,17 +30,14 @@ PRESETS: dict[str, Changes] = {
         ("stm", "model"): {"hidden": 16, "min_word_count": 2},
         ("stm", "training"): {"epochs": 4, "examples_per_batch": 8},
     },
-    # Learned paths cost a quarter more time than this rule, and answer no better.
     "cpu": {
-        ("pdc", "model"): {"paths": "latest_link", "copy_history": True, "turn_vectors": "words"},
+        ("pdc", "model"): {"copy_history": True, "turn_vectors": "words"},
         ("pdc", "training"): {"generate_with_dropout": False},
     },
     "cpu-best": {
         ("pdc", "model"): {
             "decoder": "pretrained",
             "pretrained": "HuggingFaceTB/SmolLM2-135M-Instruct",
-            "graph_propagation": False,
-            "path_propagation": False,
         },
         ("pdc", "training"): {
             "epochs": 1,

@@ -90,14 +90,15 @@ def _migrate_params(content: Any) -> Iterator[str]:
     for key, old, new, reason in _replaced_values(content):
         section, name = _place(content, key)
         if name in section and section[name] == old:
-            section[name] = new
-            yield f"Changed {key} from {str(old).lower()} to {str(new).lower()}: {reason}."
+            section[name], written = new, "null" if new is None else str(new).lower()
+            yield f"Changed {key} from {str(old).lower()} to {written}: {reason}."
 
 
 def _replaced_values(content: Any) -> Iterator[tuple[str, Any, Any, str]]:
     """Yield each key with a value that is gone or was a wrong default, its new value and why."""
     yield "graph.resolver", "auto", "ranker", "that is the resolver that was measured"
     yield "pdc.model.decoder", "gpt2", "pretrained", "that is the same decoder's only name now"
+    yield "pdc.search.max_words", 24, None, "the limit now comes from the training answers"
     # Of the presets, only `paper` trains along true paths, and it keeps the paper's loss.
     if _place(content, "pdc.training.decoder_path")[0].get("decoder_path") != "ground_truth":
         yield "pdc.training.question_loss_weight", 1, 0, "that loss can crowd out the video"

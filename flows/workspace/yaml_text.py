@@ -14,11 +14,19 @@ def add_missing_keys(content: Any, values: dict[str, Any], prefix: str = "") -> 
     """
     for key, value in values.items():
         if key not in content and (key, value) != ("kind", None):
-            # The last key carries the blank line that ends its section.
-            content.insert(len(content) - 1 if prefix else 0, key, value)
+            content.insert(_last_free_place(content) if prefix else 0, key, value)
             yield f"{prefix}{key}"
         elif isinstance(value, dict) and isinstance(content[key], dict):
             yield from add_missing_keys(content[key], value, f"{prefix}{key}.")
+
+
+def _last_free_place(section: Any) -> int:
+    """Give a place for a new key that parts no key from the comment above it.
+
+    ruamel.yaml keeps that comment with the key before, and a section's blank line with its last.
+    """
+    names = list(section)[:-1]
+    return max((n for n, name in enumerate(names, 1) if name not in section.ca.items), default=0)
 
 
 def dump_yaml(content: Any, indent_lists: bool = False) -> str:

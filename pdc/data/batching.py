@@ -82,7 +82,7 @@ def collate_by_length(rows: Sequence[Row]) -> list[Batch]:
 
 def by_reading(rows: Sequence[Row]) -> list[list[Row]]:
     """Part the rows that a decoder reads whole from the others, since they can't share a batch."""
-    kinds = sorted({row.latest_turns for row in rows})
+    kinds = dict.fromkeys(row.latest_turns for row in rows)
     return [[row for row in rows if row.latest_turns == kind] for kind in kinds]
 
 

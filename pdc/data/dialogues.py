@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from dialogcore.replies import replies
+from dialogcore.storage.schemas import TABLES
 from dialogcore.text.cleanup import split_words
+from dialogcore.text.dates import written_day
 from pdc.config import Captions, ModelConfig
 from pdc.data.signals import turn_signals
 
@@ -24,13 +27,13 @@ _RANKED_TURNS = 100
 
 def answering_tables(config: ModelConfig) -> tuple[str, ...]:
     """Give the names of the tables that a model with these settings needs to answer."""
-    is_read = {"edges": config.propagates, "relevance": config.reads_relevance}
+    is_read = {"edges": config.reads_graph, "relevance": config.reads_relevance}
     return (*TEXT_TABLES, *filter(is_read.get, is_read))
 
 
 def training_tables(config: ModelConfig) -> tuple[str, ...]:
     """Give those that it needs to train. `paths` comes from the answers, so answering lacks it."""
-    return (*answering_tables(config), "paths") if config.propagates else TEXT_TABLES
+    return (*answering_tables(config), "paths") if config.reads_graph else TEXT_TABLES
 
 
 @dataclass
@@ -46,7 +49,7 @@ class Turn:
     answer_is_cut: bool = False
     """If so, the decoder is not taught that the answer ends there."""
     relevant: list[int] = field(default_factory=list)
-    """The earlier turns that the `relevance` table or a plug-in gives for this one, best first."""
+    """The earlier turns that `relevance` or a path rule gives for this one, best first."""
     is_history_only: bool = False
     asked_after: int | None = None
     """For a side question, the number of the last message."""
@@ -54,6 +57,15 @@ class Turn:
     """The `turn_signals` of each turn that `relevance` gives."""
     path_is_out_of_reach: bool = False
     """Its true paths need earlier turns, but none of its relevant ones, so they teach nothing."""
+    selected: list[int] = field(default_factory=list)
+    """Those of its relevant turns that `Conversation.path` gives."""
+    question_text: str = ""
+    answer_text: str = ""
+    """Both are as given. A window cuts only `question` and `answer`, which say how much is read."""
+    speaker: str | None = None
+    day: str | None = None
+    is_side_question: bool = False
+    """Unlike `asked_after`, this still holds in a window."""
 
     @property
     def answer_in_history(self) -> Words:
@@ -69,7 +81,11 @@ class Dialogue:
     turns: list[Turn] = field(default_factory=list)
     video: Features = field(default_factory=dict)
     tables: Mapping[str, pa.Table] = field(default_factory=dict, compare=False, repr=False)
-    """Those of its shard, from which a plug-in's path rule gets its graphs."""
+    """Those of its shard, from which some path rules get what they need."""
+    indexes: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """What such a rule has built for one turn and keeps for the others."""
+    caption_text: str = ""
+    summary_text: str = ""
 
     def target_turns(self) -> list[int]:
         """Give the numbers of the turns whose answers are trained on or scored."""
@@ -106,14 +122,18 @@ def gather_dialogues(tables: Mapping[str, pa.Table], captions: Captions) -> list
             caption=split_words(row["caption"] or "") if captions != "none" else [],
             summary=split_words(row["summary"] or "") if captions == "caption_and_summary" else [],
             tables=tables,
+            caption_text=row["caption"] or "",
+            summary_text=row["summary"] or "",
         )
         for row in tables["dialogues"].to_pylist()
     }
-    turns = tables["turns"].select(["dialogue_id", "question", "answer", "asked_after"])
+    turns = tables["turns"].select(TABLES["turns"].schema.names)
     for row, reply in zip(turns.to_pylist(), replies(turns), strict=True):
         turn = Turn(split_words(row["question"]), None if reply is None else split_words(reply))
         turn.answer_is_next_message = reply is not None and row["answer"] is None
-        turn.asked_after = row["asked_after"]
+        turn.asked_after, turn.is_side_question = row["asked_after"], bool(row["asked_after"])
+        turn.question_text, turn.answer_text = row["question"], reply or ""
+        turn.speaker, turn.day = row["speaker"], written_day(row["timestamp"])
         dialogues[row["dialogue_id"]].turns.append(turn)
     if "edges" in tables:
         columns = ("dialogue_id", "source", "target", "from_question")
@@ -139,6 +159,7 @@ def _add_relevance(dialogues: Mapping[str, Dialogue], relevance: pa.Table, edges
         turn, ranked = dialogues[name].turns[source - 1], list(own)
         turn.signals = {row["target"]: turn_signals(row, ranked[0]["score"]) for row in ranked}
         turn.relevant = list(turn.signals)
+        turn.selected = [row["target"] for row in ranked if row["on_path"]]
 
 
 def shuffle_key(dialogue_id: str) -> bytes:

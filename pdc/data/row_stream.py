@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -23,11 +24,14 @@ class RowStream:
         self._shards, self._make_rows = shards, make_rows
         self._kept: dict[int, list[Row]] = {}
         self.row_count = self.turns_cut = 0
+        self.answer_lengths: Counter[int] = Counter()
+        """How many target turns have an answer of each number of tokens."""
         room = _WORDS_KEPT_FOR_A_GPU if on_gpu() else 0
         for number, shard in enumerate(shards):
             rows = training_rows(shard, make_rows)
             self.row_count += len(rows)
             self.turns_cut += sum(len(r.targets) for r in rows if r.tokens_cut or r.skipped_turns)
+            self.answer_lengths.update(n for row in rows for n in Counter(row.answers[1]).values())
             room -= sum(row.history.shape[1] + len(row.next_words) for row in rows)
             if room > 0 or len(shards) <= SHARDS_HELD:
                 self._kept[number] = rows

@@ -37,8 +37,8 @@ class Row:
     """How many of the turns before a target are not among `turns`."""
     texts_cut: int = 0
     """How many of the texts that are read were cut to `max_words`."""
-    latest_turns: int = 0
-    """If above 0, the decoder reads only this many of the latest turns, and those of the path."""
+    latest_turns: int | None = None
+    """If set, the decoder reads only this many of the latest turns, and those of the path."""
 
 
 def word_row(dialogue: Dialogue, targets: list[int], vocabulary: Vocabulary) -> Row:

@@ -8,6 +8,8 @@ from typing import Any
 from dialogcore.storage.schemas import SIGNALS
 
 WIDTH = len(SIGNALS) + 7
+ON_PATH = WIDTH - 3
+"""The place of the rule's own choice, which is 0 or 1."""
 _SMALLEST_SCORE = 0.01
 
 
@@ -24,7 +26,7 @@ def turn_signals(row: Mapping[str, Any], best: float) -> Sequence[float]:
         min(behind, 1),
         math.exp(-10 * behind),
         1 / row["rank"],
-        row["rank"] == 1,
+        bool(row["on_path"]),
         strength is not None,
         math.log1p(strength or 0),
     ]

@@ -42,7 +42,7 @@ def pdc_targets(
 ) -> dict[str, Targets]:
     """Find each split's targets. Turns under other captions, or about other videos, differ."""
     context = ["dialogue_id"] if about_videos else ["caption", "summary"]
-    return find_targets(tables, train, others, context)
+    return find_targets(tables, train, others, context, prefer_answers=True)
 
 
 def training_data(

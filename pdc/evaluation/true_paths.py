@@ -1,8 +1,7 @@
 """True paths under both rules, against the evidence that LoCoMo, BEAM and QMSum label."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -14,6 +13,7 @@ from dialogcore.readers.dialogue_files import read_dialogue_file
 from dialogcore.runtime.progress import with_progress
 from dialogcore.transcripts import to_shards
 from pdc.evaluation.relevance.figures import RESAMPLED, Figures, compared
+from pdc.evaluation.relevance.labelled import scored_questions
 from pdc.evaluation.relevance.systems import TURNPATH
 from pdc.graph.declarations import UP_TO_EDGES
 from pdc.graph.settings import Coverage, GraphSettings
@@ -25,29 +25,18 @@ _TURN = ["dialogue_id", "turn"]
 
 
 def evaluate_true_paths(name: str, path: Path, settings: GraphSettings) -> dict[str, Figures]:
-    """Give the figures of "locomo", "beam" or "qmsum"."""
+    """Give the figures of "locomo", "beam" or "qmsum", each question's over its tied paths."""
     dialogues, steps = read_dialogue_file(path, Counter()), [*UP_TO_EDGES, "relevance"]
+    asked = {dialogue.id: scored_questions(name, dialogue) for dialogue in dialogues}
     shards = list(to_shards(dialogues, name))
-    built = (build_in_memory(shard, settings, steps, Counter()) for shard in shards)
-    return score_true_paths(name, with_progress(built, len(shards), f"{name} paths"), settings)
-
-
-def score_true_paths(
-    name: str, shards: Iterable[_Tables], settings: GraphSettings
-) -> dict[str, Figures]:
-    """Score each side question that has an answer and evidence, by the mean over its tied paths."""
     f1, precision, groups = defaultdict(list), defaultdict(list), []
-    for tables in shards:
-        turns, found = pl.DataFrame(tables["turns"]), _paths_by_rule(tables, settings)
-        rows = turns.rows_by_key(_TURN, named=True, unique=True)
-        for key, row in rows.items():
-            evidence = set(json.loads(row.get("evidence_turns") or "[]"))
-            # LoCoMo's category 5 asks about what was never said.
-            if not evidence or row["answer"] is None or row.get("category") == "5":
+    for shard in with_progress(shards, len(shards), f"{name} paths"):
+        found = _paths_by_rule(build_in_memory(shard, settings, steps, Counter()), settings)
+        for key in pl.DataFrame(shard["turns"]).select(_TURN).iter_rows():
+            if not (question := asked[key[0]].get(key[1])) or question.answer is None:
                 continue
-            first = min(evidence)
-            within = {"locomo": rows[key[0], first].get("session"), "beam": first}.get(name)
-            groups.append((key[0], within))
+            evidence = {row + 1 for row in question.evidence}
+            groups.append((key[0], question.group))
             for rule, paths in found.items():
                 counts = [(len(evidence.intersection(p)), len(p) - 1) for p in paths[key]]
                 f1[rule].append(fmean(2 * hits / (n + len(evidence)) for hits, n in counts))

@@ -8,11 +8,13 @@ from typing import Any
 import polars as pl
 
 from dialogcore.storage.tables import graph_record, read_shards
+from dialogcore.text.cleanup import split_words
 from pdc.config import SearchConfig
 from pdc.data.dialogues import shuffle_key
+from pdc.data.rows import Row
 from pdc.data.splits import Shard, select_dialogues
 from pdc.graph.paths import answered_turns
-from pdc.inference.answering import answer_rows
+from pdc.inference.answering import AT_LIMIT, answer_rows
 from pdc.model.folder import SavedModel
 
 MAX_TURNS = 2000
@@ -21,7 +23,7 @@ _TURNS_PER_DIALOGUE = 500
 
 def validate(model: SavedModel, shards: list[Shard], search: SearchConfig) -> list[dict[str, Any]]:
     """Give a record for each target turn, of as many dialogues as reach MAX_TURNS."""
-    rows: list = []
+    model, rows = model.along(search.paths), list[Row]()
     first = sorted((n for shard in shards for n in shard.targets), key=shuffle_key)[:MAX_TURNS]
     dialogues = [dialogue for shard in select_dialogues(shards, set(first)) for dialogue in shard]
     for dialogue in sorted(dialogues, key=lambda dialogue: shuffle_key(dialogue.dialogue_id)):
@@ -57,12 +59,13 @@ def validate(model: SavedModel, shards: list[Shard], search: SearchConfig) -> li
                 {
                     "dialogue_id": video,
                     "turn": number,
-                    "answer": answered.text,
+                    "answer": " ".join(split_words(answered.text)),
                     "reference": " ".join(turn.answer or []),
                     "path": answered.path,
                     "exact": answered.path in turn.paths,
                     "covered": covered,
                     "best_covered": best,
+                    AT_LIMIT: answered.reached_limit,
                 }
             )
     return records

@@ -13,7 +13,7 @@ from pdc.graph.declarations import STEPS
 from pdc.graph.settings import Coverage, GraphSettings
 from pdc.graph.side_questions import IS_SIDE
 from pdc.graph.steps import build_in_memory
-from pdc.graph.strength import with_rarity, with_strength
+from pdc.graph.strength import with_idf, with_strength
 from pdc.relevance.matching import Block
 from pdc.relevance.messages import read_exchanges, without_removed
 from pdc.relevance.reasons import reasons
@@ -43,9 +43,9 @@ def describe_dialogues(tables: Mapping[str, pa.Table]) -> dict[str, Record]:
 
     Links and edges are listed once, with the later turn. The page puts each turn's graph together.
     """
-    if tables["links"]["rarity"].null_count:
+    if tables["links"]["idf"].null_count:
         # Formats 1 and 2 store neither.
-        links = with_rarity(*(pl.DataFrame(tables[name]) for name in ("links", "turns")))
+        links = with_idf(*(pl.DataFrame(tables[name]) for name in ("links", "turns")))
         edges = with_strength(pl.DataFrame(tables["edges"]), links)
         tables = {**tables, "links": links.to_arrow(), "edges": edges.to_arrow()}
     parts = {name: by_dialogue(tables[name]) for name in PAPER_TABLES}
@@ -119,10 +119,10 @@ def _subnodes(rows: Mapping[str, pl.DataFrame]) -> list[Record]:
         maintain_order="left",
     )
     linked = _by_similarity(links, "source_subnode", "target_subnode", "similarity")
-    rarities = dict(links.select("source_subnode", _rounded("rarity")).unique().rows())
+    idfs = dict(links.select("source_subnode", _rounded("idf")).unique().rows())
     subnodes = rows["subnodes"].select("turn", "role", "kind", "text").to_dicts()
     return [
-        subnode | {"links": linked[number], "rarity": rarities.get(number, 1)}
+        subnode | {"links": linked[number], "idf": idfs.get(number, 1)}
         for number, subnode in enumerate(subnodes)
     ]
 

@@ -15,7 +15,7 @@ from pdc.graph.limits import require_short_enough
 from pdc.graph.settings import SIMILARITY_DECIMALS, GraphSettings, StepResult
 from pdc.graph.side_questions import IS_SIDE, LAST_SEEN
 from pdc.graph.similar_pairs import similar_pairs
-from pdc.graph.strength import with_rarity, with_strength
+from pdc.graph.strength import with_idf, with_strength
 
 _USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_threshold", "edge_rule")
 
@@ -23,7 +23,7 @@ _USED = ("vectors", "threshold", "global_threshold", "encoder", "encoder_thresho
 def link_subnodes(settings: GraphSettings, **tables: pl.DataFrame) -> StepResult:
     """Give the `links` of sorted tables, and the `edges` that the edge rule makes of them."""
     result = _link(tables["turns"], tables["tokens"], tables["subnodes"], settings)
-    links = with_rarity(result.tables["links"], tables["turns"])
+    links = with_idf(result.tables["links"], tables["turns"])
     found = {
         "links": links.to_arrow(),
         "edges": with_strength(result.tables["edges"], links).to_arrow(),

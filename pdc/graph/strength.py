@@ -1,4 +1,4 @@
-"""What a link weighs, by its rarity and similarity, and the strength of an edge."""
+"""What a link weighs, by its idf and similarity, and the strength of an edge."""
 
 import numpy as np
 import polars as pl
@@ -7,18 +7,18 @@ from dialogcore.storage.schemas import DIALOGUE_KEY
 from pdc.graph.settings import SIMILARITY_DECIMALS
 from pdc.graph.side_questions import LAST_SEEN
 
-WEIGHT = pl.col("rarity").cast(pl.Float64) * pl.col("similarity").clip(0) ** 2
+WEIGHT = pl.col("idf").cast(pl.Float64) * pl.col("similarity").clip(0) ** 2
 """A link's weight, in `links`."""
 
 
-def rarity(holding: np.ndarray, seen: np.ndarray | int) -> np.ndarray:
+def scaled_idf(holding: np.ndarray, seen: np.ndarray | int) -> np.ndarray:
     """Give a term's idf, scaled to be 1 if one of the turns seen holds it, and near 0 if all do."""
     seen = np.maximum(seen, 1)
     return (1 - np.log(holding.clip(1, seen)) / np.log(seen + 1)).round(SIMILARITY_DECIMALS)
 
 
-def with_rarity(links: pl.DataFrame, turns: pl.DataFrame) -> pl.DataFrame:
-    """Give the links with the `rarity` of each one's source among the turns that it sees.
+def with_idf(links: pl.DataFrame, turns: pl.DataFrame) -> pl.DataFrame:
+    """Give the links with the `idf` of each one's source among the turns that it sees.
 
     A column `kept` may say what share of a source's links `max_links` has left.
     """
@@ -27,8 +27,8 @@ def with_rarity(links: pl.DataFrame, turns: pl.DataFrame) -> pl.DataFrame:
     counts = links.join(seen, on=[*DIALOGUE_KEY, "source_turn"], maintain_order="left").select(
         "seen", holding=linked / pl.col("kept") if "kept" in links else linked
     )
-    found = rarity(counts["holding"].to_numpy(), counts["seen"].to_numpy())
-    return links.drop("kept", strict=False).with_columns(rarity=pl.Series(found, dtype=pl.Float32))
+    found = scaled_idf(counts["holding"].to_numpy(), counts["seen"].to_numpy())
+    return links.drop("kept", strict=False).with_columns(idf=pl.Series(found, dtype=pl.Float32))
 
 
 def with_strength(edges: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from dialogcore.storage.schemas import DIALOGUE_KEY, ROLES
-from pdc.graph.strength import rarity
+from pdc.graph.strength import scaled_idf
 from pdc.relevance.words import content_words, stem
 
 _LONG_UTTERANCE = 50
@@ -24,12 +24,12 @@ class Matches(NamedTuple):
     terms: np.ndarray
     turns: np.ndarray
     values: np.ndarray
-    """The term's rarity, times how well the turn matches it."""
+    """The term's idf, times how well the turn matches it."""
     width: int
     subnodes: int
     """How many of the `width` terms are sub-nodes. Those come first."""
     weight: float
-    """The sum of the terms' rarities."""
+    """The sum of the terms' idfs."""
 
     def totals(self, turns: np.ndarray) -> np.ndarray:
         """Add up the values of each of the sorted turns, which include all of `self.turns`."""
@@ -54,7 +54,7 @@ class LinksByUtterance:
         best = (
             links.join(roles, on=[*DIALOGUE_KEY, "target_subnode"])
             .group_by(*source, "source_subnode", "target_turn", "role")
-            .agg(pl.max("similarity"), pl.first("rarity"))
+            .agg(pl.max("similarity"), pl.first("idf"))
             .sort(*DIALOGUE_KEY, "source_subnode", "target_turn")
         )
         self._columns = [column.to_numpy() for column in best.drop(source)]
@@ -62,20 +62,20 @@ class LinksByUtterance:
         self._rows = {row[:4]: slice(row[4], row[4] + row[5]) for row in runs.iter_rows()}
 
     def of(self, utterance: tuple, shares: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Give its sub-nodes' rarities, and each match's sub-node, turn and closeness.
+        """Give its sub-nodes' idfs, and each match's sub-node, turn and closeness.
 
         `shares` is what a match counts for, by its turn and role.
         """
         first, count = self._subnodes.get(utterance, (0, 0))
         rows = self._rows.get(utterance, slice(0))
         sources, turns, roles, similarities, own = (column[rows] for column in self._columns)
-        rarities = np.ones(count)
-        rarities[sources - first] = own
+        idfs = np.ones(count)
+        idfs[sources - first] = own
         closeness = similarities.clip(0).astype(float) ** 2 * shares[turns, roles]
         # A turn's question and answer lie side by side, and the closer one counts.
         starts = np.flatnonzero(np.diff(sources, prepend=-1) | np.diff(turns, prepend=-1))
         closest = np.maximum.reduceat(closeness, starts)
-        return rarities, sources[starts] - first, turns[starts], closest
+        return idfs, sources[starts] - first, turns[starts], closest
 
 
 class TermMatcher:
@@ -112,13 +112,13 @@ class TermMatcher:
             terms += [term] * len(found)
             turns += found
             closeness += map(holding.__getitem__, found)
-        of_words = rarity(np.array(list(map(len, holdings))), self._seen)
-        rarities = np.concatenate([of_subnodes, of_words])
+        of_words = scaled_idf(np.array(list(map(len, holdings))), self._seen)
+        idfs = np.concatenate([of_subnodes, of_words])
         return Matches(
             np.array(terms, int),
             np.array(turns, int),
-            rarities[terms] * closeness,
-            len(rarities),
+            idfs[terms] * closeness,
+            len(idfs),
             len(of_subnodes),
-            float(rarities.sum()),
+            float(idfs.sum()),
         )

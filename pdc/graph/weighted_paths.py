@@ -17,7 +17,7 @@ from pdc.graph.dates import DAY, named_periods
 from pdc.graph.paths import TruePaths, paths_table, reply_places
 from pdc.graph.settings import GraphSettings, StepResult
 from pdc.graph.side_questions import IS_SIDE
-from pdc.graph.strength import with_rarity
+from pdc.graph.strength import with_idf
 from pdc.graph.term_matches import LinksByUtterance, TermMatcher
 from pdc.graph.weighted_search import best_sets
 from pdc.relevance.messages import ParsedMessage
@@ -66,8 +66,8 @@ def find_weighted_paths(
         .join(reply_places(turns), on=_TURN, how="left", maintain_order="left")
         .join(ranked, on=_TURN, how="left", maintain_order="left")
     )
-    # Formats 1 and 2 store no rarity.
-    links = with_rarity(links, turns) if links["rarity"].has_nulls() else links
+    # Formats 1 and 2 store no idf.
+    links = with_idf(links, turns) if links["idf"].has_nulls() else links
     linked = LinksByUtterance(subnodes, links)
     dialogues = groupby(rows.iter_rows(named=True), lambda row: (row["split"], row["dialogue_id"]))
     paths = (

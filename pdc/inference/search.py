@@ -1,6 +1,7 @@
 """Batched beam search with a key-value cache, for one target turn in each dialogue."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import torch
@@ -14,6 +15,10 @@ from pdc.model.network import PDC
 
 # Shrinking a batch copies its keys and values, which costs more than a few idle rows.
 _SHRINK_AT = 0.9
+_BLOCK = 256
+
+OnTokens = Callable[[list[int]], None]
+"""Is given, after each step, the tokens that a batch's one answer is by now sure to start with."""
 
 
 @dataclass
@@ -27,20 +32,23 @@ class SearchResult:
 
 @torch.inference_mode()
 def decode(
-    model: PDC, batch: Batch, config: SearchConfig, oracle: bool = False
+    model: PDC,
+    batch: Batch,
+    config: SearchConfig,
+    oracle: bool = False,
+    on_tokens: OnTokens | None = None,
 ) -> list[SearchResult]:
     """Give each row's path and answers.
 
     With `oracle`, the decoder follows the batch's paths, which come from the answers.
     """
-    context = model.encode(batch)
+    context, limit = model.encode(batch), config.max_words or model.answer_limit
     paths = batch.paths if oracle else model.choose_paths(batch, context, config.path_beam_size)
     paths = wrong_paths(batch, paths) if config.wrong_paths else paths
     context, propagated = model.follow(batch, context, paths)
-    state = model.decoder.start_search(
-        batch, context, propagated, config.beam_size, config.max_words
-    )
-    words, ranks = _beam_search(model.decoder, state, batch.answers.words[:, :1], config)
+    state = model.decoder.start_search(batch, context, propagated, config.beam_size, limit)
+    starts = batch.answers.words[:, :1]
+    words, ranks = _beam_search(model.decoder, state, starts, config, limit, on_tokens)
     results = []
     for path, answers, own in zip(*(x.tolist() for x in (paths[:, 0], words, ranks)), strict=True):
         scores = list(filter(math.isfinite, own))
@@ -50,7 +58,12 @@ def decode(
 
 
 def _beam_search(
-    decoder: Decoder, state: SearchState, start_tokens: Tensor, config: SearchConfig
+    decoder: Decoder,
+    state: SearchState,
+    start_tokens: Tensor,
+    config: SearchConfig,
+    limit: int,
+    on_tokens: OnTokens | None,
 ) -> tuple[Tensor, Tensor]:
     """Give words [B, beams, length] and scores [B, beams], which are -inf for no answer.
 
@@ -58,20 +71,22 @@ def _beam_search(
     and its score, and a dialogue may leave the batch when all its answers have ended.
     """
     rows, beams = len(start_tokens), config.beam_size
-    words = start_tokens[..., None].expand(rows, beams, 1)
+    # Each dialogue starts with one hypothesis, and the other beams are empty.
+    words = start_tokens.new_full((rows, beams, 1), state.end)
+    words[:, 0] = start_tokens
     totals = torch.full((rows, beams), -torch.inf, device=words.device)
     totals[:, 0] = 0
     lengths = torch.zeros_like(totals)
     active = torch.arange(rows, device=words.device)
-    answers = words.new_full((rows, beams, config.max_words), state.end)
+    answers = words.new_full((rows, beams, limit), state.end)
     scores = torch.zeros_like(totals)
 
-    for position in range(config.max_words):
+    for position in range(limit):
         finished = words[..., -1] == state.end
         log_p = decoder.checked(state.step(words[..., -1]), finished.shape)
         if position == 0:
             log_p[..., state.end] = -torch.inf
-        log_p, top_words = log_p.topk(min(beams, log_p.size(-1)))
+        log_p, top_words = top_tokens(log_p, min(beams, log_p.size(-1)))
         log_p.masked_fill_(finished[..., None], -torch.inf)[..., 0].masked_fill_(finished, 0)
         top_words.masked_fill_(finished[..., None], state.end)
 
@@ -87,6 +102,8 @@ def _beam_search(
         words = torch.cat([words.take_along_dim(parents[..., None], 1), new_words], dim=-1)
 
         answers[active, :, : position + 1] = words[..., 1:]
+        if on_tokens:
+            on_tokens(_settled_start(words[0, totals[0].isfinite(), 1:], state.end))
         kept = (new_words != state.end).flatten(1).any(1).nonzero()[:, 0]
         if len(kept) == 0:
             break
@@ -94,3 +111,24 @@ def _beam_search(
             state.select_rows(kept)
             active, words, totals, lengths = (own[kept] for own in (active, words, totals, lengths))
     return answers, scores
+
+
+def top_tokens(log_p: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Do `topk`, which is slow on a CPU, within only the blocks that have the highest maxima."""
+    size = log_p.size(-1)
+    if not log_p.is_cpu or size < 2 * count * _BLOCK:
+        return log_p.topk(count)
+    whole = size - size % _BLOCK
+    blocks = log_p[..., :whole].unflatten(-1, (-1, _BLOCK)).amax(-1).topk(count).indices
+    inside = (blocks[..., None] * _BLOCK + torch.arange(_BLOCK)).flatten(-2)
+    tokens = torch.cat([inside, torch.arange(whole, size).expand(*blocks.shape[:-1], -1)], -1)
+    values, places = log_p.gather(-1, tokens).topk(count)
+    return values, tokens.gather(-1, places)
+
+
+def _settled_start(beams: Tensor, end: int) -> list[int]:
+    """Give the tokens that all beams which can still win agree on. `beams` has the best first."""
+    is_finished = beams[:, -1] == end
+    rivals = beams[~is_finished | (is_finished.cumsum(0) == 1)]
+    agreed = ((rivals == rivals[0]) & (rivals != end)).all(0).cumprod(0).bool()
+    return rivals[0, agreed].tolist()

@@ -68,7 +68,7 @@ class ContextEncoder(nn.Module):
         width = config.width
         self.layers = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.history_norm, self.text_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.turn_norm = nn.LayerNorm(width) if config.propagates else nn.Identity()
+        self.turn_norm = nn.LayerNorm(width) if config.reads_graph else nn.Identity()
         self.from_words = config.turn_vectors == "words"
         self.streams = sorted(video_widths)
         self.video = nn.ModuleList(VideoStream(config, video_widths[s]) for s in self.streams)

@@ -1,9 +1,11 @@
 """A MODEL folder: safetensors weights, and JSON for all else that answering needs."""
 
-from dataclasses import asdict, dataclass, field
+from copy import copy
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from dialogcore.errors import TurnpathError
 from dialogcore.plugins import DECODERS, EDGE_RULES, PATH_RULES
 from dialogcore.storage.model_files import (
     read_vocabulary,
@@ -39,12 +41,26 @@ class SavedModel:
     def text(self, word_ids: list[int]) -> str:
         return self.network.decoder.text(word_ids)
 
+    def along(self, rule: str | None) -> Self:
+        """Give a model that shares these weights, and follows the paths of any `rule`."""
+        if rule is None:
+            return self
+        config, network = self.network.config, copy(self.network)
+        if not (config.retrieves and config.reads_relevance):
+            raise TurnpathError(
+                f"The search asks for `{rule}` paths, but this model doesn't retrieve its turns by "
+                "their relevance. Leave `paths` unset, or train with pdc.model.retrieval: true."
+            )
+        network.config = replace(config, paths=rule)
+        return replace(self, network=network)
+
 
 def save_model(model: SavedModel, folder: Path) -> None:
     config = {
         "model": asdict(model.network.config),
         "video_widths": model.network.video_widths,
         "initial_vocabulary_size": model.network.embed.initial_size,
+        "answer_limit": model.network.answer_limit,
         "graph": model.graph,
         "training": model.training,
         "feature_settings": model.feature_settings,
@@ -63,9 +79,10 @@ def load_model(folder: Path) -> SavedModel:
             settings["decoder"] = "pretrained"
         DECODERS.require(settings["decoder"], folder)
         EDGE_RULES.require(config["graph"].get("edge_rule", "similar"), folder)
-        if settings["path_propagation"]:
-            PATH_RULES.require(settings["paths"], folder)
-        network = PDC(ModelConfig(**settings), vocabulary, config["video_widths"], folder)
+        if (model := ModelConfig(**settings)).has_paths:
+            PATH_RULES.require(model.paths, folder)
+        network = PDC(model, vocabulary, config["video_widths"], folder)
+        network.answer_limit = config.get("answer_limit", network.answer_limit)
         network.embed.initial_size = config.get("initial_vocabulary_size", len(vocabulary))
         read_weights(network, folder)
         features = config.get("feature_settings", {})

@@ -64,15 +64,15 @@ class Batch:
     paths: Tensor
     """[B, K, S] ground truth, each starting with its target turn."""
     relevant: Tensor
-    """[B, K, R]: a target's earlier turns in `relevance` or on a plug-in's path, best first."""
+    """[B, K, R]: a target's earlier turns in `relevance` or on a given path, best first."""
     teaches_path: Tensor
     """[B, K], false where the true path is out of the generator's reach, and adds no loss."""
     pack: bool = False
     """Whether layers skip the padding, if they run on a CPU."""
     signals: Tensor | None = None
     """[B, K, T+1, signals.WIDTH], of the turns in `relevance`, and zeros for the others."""
-    latest_turns: int = 0
-    """If above 0, the decoder reads only this many of the latest turns, and those of the path."""
+    latest_turns: int | None = None
+    """If set, the decoder reads only this many of the latest turns, and those of the path."""
 
     def packing(self, turns: Tensor) -> Packing:
         return Packing(turns, self.pack and turns.is_cpu)

@@ -18,10 +18,12 @@ from pdc.data.windows import windows
 from pdc.model.attention import Memory
 from pdc.model.context import Context, ContextEncoder, WordEmbedding
 from pdc.model.decoders.protocol import Decoder
-from pdc.model.fixed_paths import last_turns, most_relevant
+from pdc.model.fixed_paths import most_relevant
 from pdc.model.inputs import Batch
 from pdc.model.path_generator import PathGenerator
 from pdc.model.propagation import Propagation
+
+MIN_ANSWER_LIMIT = 24
 
 
 @dataclass
@@ -52,6 +54,8 @@ class PDC(nn.Module):
         """`saved` is the model folder whose weights are about to be loaded, if there is one."""
         super().__init__()
         self.config, self.video_widths = config, dict(video_widths)
+        self.answer_limit = MIN_ANSWER_LIMIT
+        """The most tokens that an answer gets by default. Training sets it."""
         self.embed = WordEmbedding(config, len(vocabulary))
         self.encoder = ContextEncoder(config, video_widths)
         self.path_generator = PathGenerator(config) if config.learns_paths else None
@@ -72,8 +76,8 @@ class PDC(nn.Module):
 
     def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
         """Encode a dialogue as rows of a batch, with each target turn in exactly one of them."""
-        if self.config.has_path_plugin:
-            dialogue = with_rule_paths(dialogue, targets, self.config.paths)
+        if self.config.has_given_paths:
+            dialogue = with_rule_paths(dialogue, targets, self.config)
         return [
             replace(
                 row,
@@ -93,11 +97,11 @@ class PDC(nn.Module):
 
     def choose_paths(self, batch: Batch, context: Context, beams: int = 1) -> Tensor:
         """Give paths [B, K, S] that are chosen with no knowledge of the answers."""
-        if self.path_generator:
+        if self.path_generator and self.config.learns_paths:
             return self.path_generator.generate(batch, context, beams)
-        if not self.config.path_propagation:
+        if not self.config.has_paths:
             return batch.targets[..., None]
-        if self.config.has_path_plugin:
+        if self.config.has_given_paths:
             return most_relevant(batch)
         rule = PATH_RULES[self.config.paths]
         return rule(batch, count=self.config.last_turns, resample=self.training)
@@ -105,9 +109,7 @@ class PDC(nn.Module):
     def follow(self, batch: Batch, context: Context, paths: Tensor) -> tuple[Context, list[Memory]]:
         """Give what the decoder reads along `paths`: its context, and the propagated memories."""
         propagated = self.propagation(batch, context, paths)
-        if batch.latest_turns:
-            paths = torch.cat([paths, last_turns(batch, batch.latest_turns)[..., 1:]], -1)
-        is_narrowed = batch.latest_turns or self.config.history == "path"
+        is_narrowed = batch.latest_turns is not None or self.config.history == "path"
         return context.only_on(paths, batch) if is_narrowed else context, propagated
 
     def forward(

@@ -21,10 +21,13 @@ _MAX_DISTANCE = 10
 _SIGNAL_UNITS = 32
 # A small corpus has too few steps for Glorot's small weights to grow to the size of logits.
 _SIGNAL_GAIN = 4
-_PRIOR_LOGIT = -2
-"""About one relevant turn in ten is on a path."""
+_PRIOR_LOGIT, _RULE_LOGIT = -3.5, 3.6
+"""A true path has about half of the rule's turns, and one in thirty of the other relevant ones."""
 # Chosen on LoCoMo's dev conversations.
-_CLOSE_SHARE = 0.5
+_CLOSE_SHARE = 0.25
+_TEXT_GAIN = 4
+"""Beside the signals, scores from text are scaled by this over the width. Each of Adam's steps
+moves them in proportion to the width, so unscaled they would learn a small corpus by heart."""
 _GPU_STEPS_UNCHECKED = 16
 
 
@@ -48,7 +51,7 @@ class PathGenerator(nn.Module):
             )
 
     def start_from_signals(self) -> None:
-        """Zero the output layers, whose random scores would drown the signals for many steps."""
+        """Zero the output layers, so that the first paths are those of `Conversation.path`."""
         assert self.by_signals is not None
         for layer in (self.pointer, self.by_distance, self.to_end, self.by_signals[-1]):
             for parameter in layer.parameters():
@@ -101,7 +104,9 @@ class PathGenerator(nn.Module):
         distances = _clip(batch.targets[..., None, None] - candidates).expand_as(scores)
         scores = scores + self.by_distance(d).gather(-1, distances)
         scores = torch.cat([self.to_end(d), scores], dim=-1).float()
-        return scores if self.by_signals is None else scores + self._signal_scores(batch)
+        if self.by_signals is None:
+            return scores
+        return scores * (_TEXT_GAIN / d.size(-1)) + self._signal_scores(batch)
 
     def _signal_scores(self, batch: Batch) -> Tensor:
         """Give what the signals add to the scores, as [B, K, 1, T+1].
@@ -115,6 +120,7 @@ class PathGenerator(nn.Module):
         if given is None:
             given = torch.zeros(*is_relevant.shape, signals.WIDTH, device=is_relevant.device)
         logits = _SIGNAL_GAIN * self.by_signals(given)[..., 0].float() + _PRIOR_LOGIT
+        logits = logits + _RULE_LOGIT * given[..., signals.ON_PATH]
         still_open = softplus(logits) * is_relevant
         return (logits * is_relevant + still_open.cumsum(-1) - still_open)[:, :, None]
 
@@ -171,12 +177,15 @@ class PathGenerator(nn.Module):
 
 
 def _with_close_seconds(paths: Tensor, first_scores: Tensor) -> Tensor:
-    """Add to paths [B, K, S] the turns that were nearly as likely a first step as the best.
+    """Add to paths [B, K, S] the turns whose odds of being on them are near the best turn's.
 
-    The likeliest path mostly has one turn, even where two are about as likely to be that one.
+    Where several turns may be the one that is needed, the likeliest path has one of them, or none.
     """
-    is_close = first_scores >= first_scores.amax(-1, keepdim=True) + math.log(_CLOSE_SHARE)
-    is_close &= (paths[..., 1:] > 0).any(-1, keepdim=True)
+    # A turn's odds are those of a step to it, against a step past it or to the end.
+    odds = first_scores[..., 1:] - first_scores.logcumsumexp(-1)[..., :-1]
+    odds = pad(odds, (1, 0), value=-torch.inf)
+    is_close = odds > odds.amax(-1, keepdim=True) + math.log(_CLOSE_SHARE)
+    is_close &= first_scores.softmax(-1)[..., :1] < 0.5
     numbers = torch.arange(first_scores.size(-1), device=paths.device)
     chosen = numbers * is_close.scatter(-1, paths, True)
     return trim_paths(chosen.sort(descending=True).values)

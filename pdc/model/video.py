@@ -30,7 +30,7 @@ class VideoStream(nn.Module):
         self.for_question = module_list(
             _CrossAttentionBlock(config) for _ in range(config.decoder_layers)
         )
-        self.for_turns = _CrossAttentionBlock(config) if config.propagates else None
+        self.for_turns = _CrossAttentionBlock(config) if config.reads_graph else None
 
     def forward(
         self, features: Tensor, real: Tensor, question: Tensor, turns: Tensor, vectors: Tensor

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogcore.text.vectors import file_vectors, spacy_vectors
+from pdc.graph.dates import Period, named_periods
 from pdc.graph.settings import GraphSettings
 from pdc.relevance.arrays import GrowingArray
 from pdc.relevance.ellipsis import list_strength, picked_item
@@ -26,6 +27,7 @@ MAX_TERMS = 200
 _PASSAGE_WORDS, _LONG_QUESTION = 40, 120
 """In content words. Every answer is indexed by passage, and so is a question that is this long."""
 _THIRD_PERSON = re.compile(rf"(?i)\b(?:{THIRD_PERSON})\b")
+_SENTENCE = re.compile(r"[^.?!\n]+[.?!]*")
 _THE_TALK = re.compile(r"(?i)\b(discuss|conversation)")
 _CHANGE = re.compile(
     r"(?i)\b(now|actually|instead|no longer|any ?more|never|correction|reschedul|postpon|cancel"
@@ -84,6 +86,8 @@ class Query:
     about: dict[int, str] = field(default_factory=dict)
     """The speakers whom it asks about, each with its word for them: a name, "I" or "you"."""
     pointers: list[Pointer] = field(default_factory=list)
+    periods: list[Period] = field(default_factory=list)
+    """The days and months that it names, if the turns have time stamps."""
     stands_alone: bool = False
     """Whether it asks something and names its own subject."""
     after_answer: bool = False
@@ -107,8 +111,11 @@ class History:
         self.settings, self.vocabulary = settings, Vocabulary(vectors)
         self.words, self.passages = TermIndex(self.vocabulary), TermIndex(self.vocabulary)
         """The words of each turn's question, and of the passages of answers and long questions."""
+        self.prompts = TermIndex(self.vocabulary)
+        """For each turn that `replies`, the words of what it was asked."""
         self.phrases = TermIndex(Vocabulary(vectors, settings.threshold))
         self.forms, self.facts = GrowingArray(np.float64), GrowingArray(np.int32)
+        self.days = GrowingArray(np.float64)
         self.exchanges: list[Exchange] = []
         self.texts: list[str] = []
         """Each turn as a sentence encoder reads it."""
@@ -122,6 +129,7 @@ class History:
         self.first, self.speakers = len(self), Speakers()
         self._rows: dict[int, int] = {}
         self._seen_words: set[str] = set()
+        self._today: float | None = None
 
     def fact(self, name: str) -> np.ndarray:
         columns = TurnFacts._fields
@@ -129,6 +137,11 @@ class History:
 
     def first_passage(self, row: int) -> int:
         return int(self.fact("passages_end")[row - 1]) if row else 0
+
+    def date_fit(self, query: Query, first: int, end: int) -> np.ndarray | float:
+        """Give how well the day of each of these rows fits a date that a question names."""
+        fits = [period.fit(self.days.values[first:end]) for period in query.periods]
+        return np.max(fits, 0) if fits and query.stands_alone else 0.0
 
     def query(self, message: ParsedMessage, speaker: str | None) -> Query:
         """Read a message as the next one of the dialogue. The turns stay as they are."""
@@ -143,11 +156,12 @@ class History:
             query.pointers = self._pointers(query)
             query.stands_alone = _stands_alone(query)
             query.about = people.named or (_meant(query) if query.stands_alone else {})
+            query.periods = [] if self._today is None else named_periods(message.text, self._today)
         return query
 
     def add(self, exchange: Exchange) -> Query:
         """Add a turn, and give the query of its question, which sees only the turns before it."""
-        question, answer, speaker, turn = exchange
+        question, answer, speaker, turn, day = exchange
         query = self.query(question, speaker)
         people = self._people = query.people
         words = self._without_names(question.words)
@@ -173,9 +187,13 @@ class History:
             length=len(words),
             passages_end=len(self.passages),
         )
+        asked = _asked_words(self.exchanges[-1].question.text) if self._latest.replies else ()
+        self.prompts.add(self._without_names(asked))
         self._rows[turn] = len(self)
         self.speakers.add(speaker, len(self))
         self.exchanges.append(exchange)
+        self.days.append(math.nan if day is None else day)
+        self._today = self._today if day is None else day
         self.texts.append(people.without_names(question.text))
         self.forms.append(question.form)
         self.facts.append(self._latest)
@@ -257,6 +275,12 @@ def _replies(turn: Exchange, previous: Exchange) -> bool:
     """Tell whether a turn may answer a question that the turn before it left open."""
     is_open = previous.answer is None and previous.question.asks
     return is_open and (turn.speaker != previous.speaker or not turn.question.asks)
+
+
+def _asked_words(text: str) -> list[str]:
+    """Give the content words of a message's sentences that end in a question mark."""
+    asked = (sentence for sentence in _SENTENCE.findall(text) if "?" in sentence)
+    return content_words(" ".join(asked))[-_PASSAGE_WORDS:]
 
 
 def _stands_alone(query: Query) -> bool:

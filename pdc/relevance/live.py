@@ -1,8 +1,9 @@
 """One dialogue, indexed as it goes on. It does what the graph steps do, for the new turns alone."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import cast
 
 import numpy as np
@@ -12,6 +13,7 @@ from dialogcore.storage.tables import from_rows
 from dialogcore.transcripts import Transcript, Turn
 from pdc.coreference.mentions import PERIOD, Resolver, first_remembered
 from pdc.coreference.resolution import Resolution, is_third_person
+from pdc.graph.dates import days_of
 from pdc.graph.limits import require_short_enough
 from pdc.graph.notices import log_notices
 from pdc.graph.parsing import parse_few
@@ -90,7 +92,7 @@ class LiveDialogue:
         if self.settings.semantics != "compositional":
             require_short_enough(pl.DataFrame(from_rows("turns", rows)), self.settings.semantics)
         tokens = self._parse(rows)
-        exchanges = self._read(rows, tokens, self._adding(self._current_resolver()))
+        exchanges = self._read(rows, tokens, self._adding(self._current_resolver()), turns)
         self.turns.extend(turns)
         self._tokens.append(tokens)
         for exchange in exchanges:
@@ -153,8 +155,9 @@ class LiveDialogue:
         """Read the turns again whose pronouns a change to those from `first` to `last` affects."""
         end = ((last - 1) // PERIOD + 2) * PERIOD
         tokens = self.tokens.filter(pl.col("turn").is_between(first_remembered(first), end))
-        rows = [_row(turn, self.turns[turn - 1]) for turn in self.exchanges if first <= turn <= end]
-        exchanges = self._read(rows, tokens, self._adding(Resolver(self.settings)))
+        turns = {turn: self.turns[turn - 1] for turn in self.exchanges if first <= turn <= end}
+        rows = list(map(_row, turns, turns.values()))
+        exchanges = self._read(rows, tokens, self._adding(Resolver(self.settings)), turns.values())
         self.exchanges.update((exchange.turn, exchange) for exchange in exchanges)
 
     @staticmethod
@@ -172,8 +175,12 @@ class LiveDialogue:
         rows: Sequence[tuple],
         tokens: pl.DataFrame,
         resolve: Callable[[Utterance], list[Resolution]],
+        stamped: Iterable[Turn] = (),
     ) -> list[Exchange]:
-        """Give an exchange for each row, which has the first six columns of `turns`."""
+        """Give an exchange for each row, which has the first six columns of `turns`.
+
+        `stamped` has the rows' turns, if they are to have their days.
+        """
         messages = read_messages(tokens)
         for key, utterances in dialogue_trees(tokens):
             for whole in utterances:
@@ -191,7 +198,8 @@ class LiveDialogue:
                     for head, _, phrase in phrases_of(words, resolved, self.settings)
                     if not is_long or head.start < OPENING
                 ]
-        return [exchange_of(messages, *row) for row in rows]
+        days = days_of([turn.columns.get("timestamp") for turn in stamped])
+        return [exchange_of(messages, *row, day=day) for row, day in zip_longest(rows, days)]
 
 
 def _row(number: int, turn: Turn) -> tuple:

@@ -85,6 +85,7 @@ class WordMatches:
         self.in_passages, passages = _visible_matches(
             history.passages, ids, first, seen[self.owners]
         )
+        self.in_prompts = history.prompts.matches(ids, block.first, block.end)
         if idf is None:
             texts = block.ends - block.firsts + seen.sum(1)
             idf = inverse_frequency(holding + passages, texts[self.owners])

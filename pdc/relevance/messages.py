@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from dialogcore.storage.schemas import DIALOGUE_KEY
+from pdc.graph.dates import DAY
 from pdc.graph.trees import LONG_ANSWER, OPENING
 from pdc.relevance.words import NAME_WORDS, content_words
 
@@ -102,6 +103,8 @@ class Exchange(NamedTuple):
     answer: ParsedMessage | None
     speaker: str | None
     turn: int
+    day: float | None = None
+    """That of its time stamp, in days since 1970."""
 
 
 def without_removed(turns: pl.DataFrame) -> pl.DataFrame:
@@ -122,8 +125,8 @@ def read_exchanges(
     columns = [*_UTTERANCE, "text", "antecedent_text", "antecedent_turn", "confidence"]
     for row in mentions.filter(role="question").select(columns).iter_rows():
         messages[row[:4]].add_pronoun(*row[4:])
-    rows = turns.select(*DIALOGUE_KEY, "turn", "question", "answer", "speaker").iter_rows()
-    return [exchange_of(messages, *row) for row in rows]
+    rows = turns.select(*DIALOGUE_KEY, "turn", "question", "answer", "speaker", DAY).iter_rows()
+    return [exchange_of(messages, *row, day=day) for *row, day in rows]
 
 
 def read_messages(tokens: pl.DataFrame) -> ParsedMessages:
@@ -135,7 +138,7 @@ def read_messages(tokens: pl.DataFrame) -> ParsedMessages:
     return messages
 
 
-def exchange_of(messages: ParsedMessages, *turn: Any) -> Exchange:
+def exchange_of(messages: ParsedMessages, *turn: Any, day: float | None) -> Exchange:
     """Give the exchange of a turn, which has the first six columns of `turns`."""
     *key, asked, answered, speaker = turn
     question, answer = messages[(*key, "question")], messages[(*key, "answer")]
@@ -144,7 +147,7 @@ def exchange_of(messages: ParsedMessages, *turn: Any) -> Exchange:
         # The tagger takes the name in "What does Will eat?" for a verb.
         if names := NAME_WORDS.intersection(message.words):
             message.nouns, message.names = message.nouns | names, message.names | names
-    return Exchange(question, None if answered is None else answer, speaker, key[-1])
+    return Exchange(question, None if answered is None else answer, speaker, key[-1], day)
 
 
 def _forms(tokens: pl.DataFrame) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from pdc.relevance.history import History, Query
-from pdc.relevance.search import LATEST, followed_phrases
+from pdc.relevance.search import DATED, LATEST, followed_phrases
 from pdc.relevance.speakers import NOBODY
 from pdc.relevance.terms import FULL_MATCH, Vocabulary
 
@@ -60,10 +60,8 @@ def _explain(signal: str, history: History, query: Query, row: int, part: float)
         case "distance":
             back = query.end - row
             yield "the previous turn" if back == 1 else f"{back:,} turns back"
-        case "time" if part >= LATEST:
-            yield "it is the latest of the best matches, which the message asks for"
         case "time":
-            yield "it says when something happened"
+            yield from _time(history, query, row, part)
         case "encoder":
             yield "it is close in meaning"
 
@@ -82,6 +80,15 @@ def _shared(index: Vocabulary, wanted: Sequence[int], held: np.ndarray) -> Itera
             shown.append(f'"{own}"' if best[place] == FULL_MATCH else f'"{own}" ~ "{other}"')
     if shown:
         yield ", ".join(shown)
+
+
+def _time(history: History, query: Query, row: int, part: float) -> Iterator[str]:
+    if dated := DATED * np.max(history.date_fit(query, row, row + 1)):
+        yield "it was said on or soon after a date that the message names"
+    if part - dated >= LATEST - _LEAST_PART:
+        yield "it is the latest of the best matches, which the message asks for"
+    elif part - dated >= _LEAST_PART:
+        yield "it says when something happened"
 
 
 def _speaker(history: History, query: Query, row: int, addressed: bool) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The score of each earlier turn: the search, and the reply model as far as it is trusted."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,11 @@ class Ranking(NamedTuple):
     updates: np.ndarray
     """For each result, the row of the turn that it may update, or -1."""
 
+    def apart(self, queries: int) -> list["Ranking"]:
+        """Give each query's own ranking."""
+        ends = np.searchsorted(self.queries, np.arange(queries + 1)).tolist()
+        return [Ranking(*(column[a:b] for column in self)) for a, b in pairwise(ends)]
+
 
 def rank(
     history: History,
@@ -64,6 +70,8 @@ def rank(
         matched = search(block, None if embeddings is None else embeddings[chosen])
         parts = _with_replies(block, matched, model or fitted_model(), without)
         parts = {name: part for name, part in parts.items() if name not in without}
+        if "links" in without:
+            matched.updates.fill(-1)
         if reranker := history.settings.relevance_reranker:
             parts["encoder"] = parts.get("encoder", 0) + _reranked(block, reranker, parts, among)
         found.append(best_turns(block, chosen, matched._replace(parts=parts), k, among))
@@ -151,7 +159,7 @@ def _reranked(
 
 def _as_passage(history: History, row: int) -> str:
     """Give a turn with its speaker, after the end of the question that it replies to."""
-    question, answer, speaker, _ = history.exchanges[row]
+    question, answer, speaker, *_ = history.exchanges[row]
     asked = history.exchanges[row - 1].question.text[-120:] if history.fact("replies")[row] else ""
     said = (asked, speaker and f"{speaker}:", question.text, answer.text if answer else "")
     return " ".join(filter(None, said))

@@ -16,9 +16,13 @@ from pdc.relevance.terms import FULL_MATCH
 
 _LINKS, _BEST_PASSAGE, _OPEN_QUESTION = 0.05, 0.7, 0.85
 _SPOKEN_BY, _SPOKEN_TO, _TELLS_OF_SELF = 0.3, 0.075, 0.2
-_TELLS_TIME, _TELLS_TIME_ASKED, LATEST = 0.04, 0.15, 0.25
+_TELLS_TIME, _TELLS_TIME_ASKED, LATEST, DATED = 0.04, 0.15, 0.25, 0.35
 _AFTER_QUESTION_LOSS = 10
 """A reply has the words of the open question before it, less one part in this many."""
+_PROMPT = 0.25
+"""It gains this share of the match of the very sentences that asked."""
+_NEWS = 0.1
+"""A turn that brings many new words tells something, where one with none repeats or reacts."""
 _NEARBY, _NEARBY_REACH = 0.25, 4
 _TOPIC, _TOPIC_SATURATION = 1.5, 3
 _TOPIC_AFTER, _TOPIC_BEFORE = 300, 50
@@ -67,10 +71,13 @@ def search(
     spread = (1 - _NEARBY) * near + _NEARBY * nearby - asked
     if (asks_topic := block.asks(_ASKS_TOPIC)).any():
         spread += (_TOPIC * asks_topic * own.max(1))[:, None] * _topic(block, words, asks_topic)
+    asks_fact = (~asks_topic & [query.stands_alone for query in block.queries])[:, None]
+    prompted = _PROMPT * asks_fact * words.share(words.in_prompts)
+    news = 1 + _NEWS * asks_fact * (np.log1p(block.fact("new_words")) - 1)
     parts = {
-        "words": own,
+        "words": own * news,
         "links": _LINKS * links,
-        "neighbours": spread * _receptiveness(block),
+        "neighbours": (spread * _receptiveness(block) + prompted) * news,
         "speaker": _speakers(block),
         "time": _time(block, own),
     }
@@ -159,6 +166,8 @@ def _time(block: Block, matches: np.ndarray) -> np.ndarray:
     part = np.outer(weights * [q.stands_alone for q in block.queries], block.fact("tells_time"))
     for owner in np.flatnonzero(block.asks(_ASKS_LATEST) & (matches.max(1) >= _FOUND)):
         part[owner, np.flatnonzero(matches[owner] >= _CLOSE * matches[owner].max())[-1]] += LATEST
+    for row, query in zip(part, block.queries, strict=True):
+        row += DATED * block.history.date_fit(query, block.first, block.end)
     return part
 
 

@@ -16,7 +16,7 @@ from pdc.relevance.words import content_words
 
 SHORTLIST = 10
 """How many of the best turns a path or a context is chosen from."""
-_MAX_PATH, _NEAR_BEST = 4, 0.93
+_MAX_PATH, _NEAR_BEST = 4, 0.91
 _LEAST_MATCH = 0.2
 """A question with a subject of its own needs no turn unless one matches it this well."""
 _SHARES_OF_BUDGET = 8
@@ -31,9 +31,11 @@ def path_of(query: Query, ranking: Ranking) -> np.ndarray:
 
     They are those that score nearly as well as the best, and any that may update one of them.
     """
+    ranking = Ranking(*(column[:SHORTLIST] for column in ranking))
     words, meaning = (ranking.parts[:, SIGNALS.index(name)] for name in ("words", "encoder"))
     matches = words + meaning / 2
-    is_new = query.stands_alone and query.nouns and not (query.pointers or _continues(query))
+    refers_back = query.pointers or query.people.named or _continues(query)
+    is_new = query.stands_alone and query.nouns and not refers_back
     if not len(matches) or (is_new and matches.max() < _LEAST_MATCH):
         return np.empty(0, int)
     best = ranking.scores[0]
@@ -54,8 +56,8 @@ class ContextBuilder:
         self._history, self._query = history, query
         self._length = length or (lambda text: len(text.split()))
 
-    def build(self, relevant: Sequence[int], budget: float) -> Messages:
-        """Give the messages of the chosen turns, in order. `relevant` has rows, best first."""
+    def build(self, relevant: Sequence[int], budget: float) -> dict[int, Messages]:
+        """Give the chosen turns' messages by turn, in order. `relevant` has rows, best first."""
         turns = self._history.exchanges
         latest = range(len(turns) - 1, -1, -1)
         # The best turn, the latest, the second best, the one before the latest, and the others.
@@ -74,7 +76,7 @@ class ContextBuilder:
             if (left := left - self._size(whole := _messages(*_texts(turns[row])))) < 0:
                 break
             chosen[row] = whole
-        return [message for row in sorted(chosen) for message in chosen[row]]
+        return {turns[row].turn: chosen[row] for row in sorted(chosen) if chosen[row]}
 
     def _size(self, messages: Messages) -> float:
         return sum(self._length(message["content"]) for message in messages)

@@ -12,6 +12,7 @@ from pdc.relevance.encoder import Embeddings
 from pdc.relevance.history import History, Query
 from pdc.relevance.messages import Exchange, read_exchanges, without_removed
 from pdc.relevance.scoring import rank
+from pdc.relevance.selection import SHORTLIST, path_of
 
 RELEVANCE_SETTINGS = (
     "vectors",
@@ -39,13 +40,19 @@ def rank_turns(
         embeddings = embeddings or Embeddings(settings.relevance_encoder)
         history.embeddings.extend(embeddings.of(history.texts))
         asked = embeddings.of([query.text for query in queries], as_queries=True)
-    found = rank(history, queries, settings.max_relevant, asked)
+    found = rank(history, queries, max(settings.max_relevant, SHORTLIST), asked)
+    on_path = np.zeros(len(found.rows), bool)
+    starts = np.searchsorted(found.queries, np.arange(len(queries)))
+    for query, start, own in zip(queries, starts, found.apart(len(queries)), strict=True):
+        on_path[start + path_of(query, own)] = True
     table = turns.select(*DIALOGUE_KEY, source="turn")[found.queries].with_columns(
         target=turns.remove(IS_SIDE)["turn"].gather(found.rows),
         rank=found.ranks,
         score=found.scores,
         **dict(zip(SIGNALS, np.ascontiguousarray(found.parts.T), strict=True)),
+        on_path=on_path,
     )
+    table = table.filter(pl.col("rank") <= settings.max_relevant)
     used = {name: getattr(settings, name) for name in RELEVANCE_SETTINGS}
     return StepResult({"relevance": table.to_arrow()}, settings=used)
 

@@ -1,6 +1,7 @@
 """What the page shows of one example: its ranking, and its cubes as heat maps (Figures 4, 5)."""
 
 import base64
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,11 +27,13 @@ MISTAKES = {
     "not_first": "Right one is not first",
     "not_in_ten": "Right one is not in the top 10",
     "cut": "Some turns were not read",
+    "cut_words": "Some words were not read",
 }
 SORTS = {
     "-rank": "Worst rank",
     "rank": "Best rank",
-    "margin": "Most confident mistakes",
+    "margin": "Lowest margin",
+    "-margin": "Highest margin",
     "-turns": "Most turns",
 }
 """The measures that examples can be sorted by. With a minus, the highest comes first."""
@@ -52,16 +55,30 @@ def describe_examples(
         for candidate in shown:
             number = candidate.pop("candidate")
             candidate["text"] = None if number is None else texts[number].as_py()
-        context = [messages[turn - 1]["question"] for turn in read]
+            candidate["unread"] = unread_end(model, candidate["text"] or "")
+        said = [{"speaker": row["speaker"], "text": row["question"]} for row in messages]
+        for turn, message in enumerate(said, start=1):
+            text = message["text"]
+            message["unread"] = unread_end(model, text) if turn in read else text
+        context = [said[turn - 1]["text"] for turn in read]
+        measures = {"turns": len(said), **_measures(ranked)}
+        found = {
+            "not_first": (measures["rank"] or 0) > 1,
+            "not_in_ten": (measures["rank"] or 0) > 10,
+            "cut": len(read) < len(said),
+            "cut_words": any(one["unread"] for one in (*shown, *(said[n - 1] for n in read))),
+        }
         records[name] = {
             "id": name,
             "preview": messages[-1]["question"],
-            "messages": [{"speaker": row["speaker"], "text": row["question"]} for row in messages],
+            "messages": said,
             "read": read,
             "options": len(ranked),
             "candidates": shown,
             "maps": _heat_maps(model, context, _two_candidates(shown)),
-            **_verdict(ranked, len(messages), len(read)),
+            # The page lists the turns of each mistake, and takes an example for one turn.
+            "mistakes": {kind: [1] for kind, is_found in found.items() if is_found},
+            "measures": measures,
         }
     return records
 
@@ -81,17 +98,16 @@ def _ranked(ranking: Ranking, options: Sequence[Mapping[str, Any]]) -> list[Reco
     ]
 
 
-def _verdict(ranked: Sequence[Record], turns: int, turns_read: int) -> Record:
+def _measures(ranked: Sequence[Record]) -> Record:
+    """Give the right candidate's rank, and its margin over the best wrong one.
+
+    Without answers, the margin is that of the best candidate over the second.
+    """
     right, wrong = (next((c for c in ranked if c["right"] is it), None) for it in (True, False))
     # A model that can't choose no candidate is wrong wherever that is the answer.
     rank = right["rank"] if right else len(ranked) + 1 if wrong else None
-    found = {"not_first": (rank or 0) > 1, "not_in_ten": (rank or 0) > 10}
-    found["cut"] = turns_read < turns
-    margin = right["score"] - wrong["score"] if right and wrong else None
-    return {
-        "mistakes": {name: [turns] for name, is_found in found.items() if is_found},
-        "measures": {"turns": turns, "rank": rank, "margin": margin},
-    }
+    first, second = (right, wrong) if rank else (*ranked, None)[:2]
+    return {"rank": rank, "margin": first["score"] - second["score"] if first and second else None}
 
 
 def _two_candidates(shown: Sequence[Record]) -> dict[str, Record]:
@@ -120,7 +136,13 @@ def _heat_maps(model: Model, context: Sequence[str], chosen: Mapping[str, Record
         cells = 127 * np.sign(shares) * np.sqrt(np.abs(shares))
         encoded = base64.b64encode(cells.round().astype(np.int8).tobytes()).decode()
         maps.append({"title": title, "rank": candidate["rank"], "words": words, "cells": encoded})
-    return {"limit": limit, "layers": cubes.shape[-1], "turnWords": turn_words, "candidates": maps}
+    return {
+        "limit": limit,
+        "layers": cubes.shape[-1],
+        "turnWords": turn_words,
+        "markers": model.encoder.tokenizer.all_special_tokens if model.encoder else [],
+        "candidates": maps,
+    }
 
 
 @torch.no_grad()
@@ -138,11 +160,22 @@ def matching_cubes(model: Model, context: Sequence[str], candidates: Sequence[st
     return cubes.dense(words, len(context), turn_words).cpu().numpy()
 
 
+def unread_end(model: Model, text: str) -> str:
+    """Give the end of a text that lies past the model's limit on words, or else nothing."""
+    limit, encoder = model.network.config.max_words, model.encoder
+    if not (encoder.tokenize([text])[1] if encoder else len(words_of(text)) > limit):
+        return ""
+    # Not every tokenizer gives offsets, so find the shortest start that reads as the whole does.
+    read, ends = _words(model, text), range(len(text))
+    return text[bisect_left(ends, True, key=lambda end: _words(model, text[:end]) == read) :]
+
+
 def _words(model: Model, text: str) -> list[str]:
     """Give a text's words or subword tokens, as the network reads them."""
     if model.encoder:
         (ids,), _ = model.encoder.tokenize([text])
-        words = model.encoder.tokenizer.convert_ids_to_tokens(ids)
+        # Decoded, as a vocabulary may spell a space as Ġ and other letters as bytes.
+        words = [model.encoder.tokenizer.decode([one]).strip() or "␣" for one in ids]
     else:
         words = words_of(text)
     return words[: model.network.config.max_words]

@@ -1,27 +1,27 @@
 """Rescoring by pointwise mutual information: how much likelier its context makes a candidate."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from dialogcore.networks.language_model import LanguageModel, load_tokenizer, opening_tokens
-from dialogcore.runtime.devices import choose_device, send
+from dialogcore.networks.likelihoods import Tokens, TokenTree, log_likelihoods
+from dialogcore.runtime.devices import choose_device
 from dialogcore.storage.files import write_json
 from dialogcore.storage.model_files import read_weights, write_weights
 from stm.config import ModelConfig
 from stm.data.examples import Corpus, RankingExample
 from stm.data.speakers import FIRST_PROFILE_ROLE
-from stm.model.inputs import ragged_range
 
 SETTING = "stm.model.language_model"
 _HEADING, _SETTINGS = "Chat log\n", "rescoring.json"
-_CONTEXT_TOKENS, _REPLIES_PER_PASS = 128, 16
+_CONTEXT_TOKENS, _KEPT_TEXTS = 128, 100_000
 _LEAST_GAP = 1e-6
 
 # Model-written, since a saved model holds them and must hold no user's text.
@@ -65,7 +65,10 @@ BACKGROUNDS = (
 )
 """Unrelated contexts, after which a candidate is as likely as it is anywhere."""
 
-Tokens = list[int]
+
+def _encode(tokenizer: Any, text: str) -> Tokens:
+    # Users' text stays text, even if it spells one of the tokenizer's markers.
+    return tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
 
 
 class Rescorer:
@@ -76,38 +79,41 @@ class Rescorer:
         settings, self.tokenizer = load_tokenizer(source, SETTING)
         self.model = LanguageModel(source, settings, not saved, SETTING).eval()
         self.config, self.weight = config, 0.0
-        heading, self._line_end = self._encode([_HEADING, "\n"])
-        self.heading = opening_tokens(self.tokenizer) + heading
+        self.margin: float | None = None
+        """A candidate that the network puts further than this behind its best is not rescored."""
+        self._tokens = lru_cache(_KEPT_TEXTS)(partial(_encode, self.tokenizer))
+        self.heading = opening_tokens(self.tokenizer) + self._tokens(_HEADING)
         self.use_own_backgrounds()
         if saved:
             read_weights(self.model, saved)
             stored = json.loads((saved / _SETTINGS).read_bytes())
             self.weight, self.backgrounds = stored["weight"], stored["backgrounds"]
+            self.margin = stored.get("margin")
 
     def use_own_backgrounds(self) -> None:
         """Replace any stored ones, which an earlier release took from the training text."""
-        self.backgrounds = [[*chain(*self.lines(messages))] for messages in BACKGROUNDS]
+        self.backgrounds = [[*chain(*map(self.line, messages))] for messages in BACKGROUNDS]
+        self._usual: dict[tuple[int, ...], float] = {}
 
     def save(self, folder: Path) -> None:
         self.model.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
         write_weights(self.model, folder)
-        write_json(folder / _SETTINGS, {"weight": self.weight, "backgrounds": self.backgrounds})
+        settings = {"weight": self.weight, "margin": self.margin, "backgrounds": self.backgrounds}
+        write_json(folder / _SETTINGS, settings)
 
-    def _encode(self, texts: list[str]) -> list[Tokens]:
-        # Users' text stays text, even if it spells one of the tokenizer's markers.
-        return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True).input_ids
-
-    def lines(self, texts: Sequence[str]) -> list[Tokens]:
-        encoded = self._encode([" ".join(text.split()) for text in texts]) if texts else []
-        return [tokens[: self.config.max_words] + self._line_end for tokens in encoded]
+    def line(self, text: str) -> Tokens:
+        return self._tokens(" ".join(text.split()))[: self.config.max_words] + self._tokens("\n")
 
     def context_lines(self, example: RankingExample, texts: Sequence[str]) -> list[Tokens]:
         """Give the latest messages that fit, and at least one, with the latest first."""
-        messages = example.context[example.turn_roles() < FIRST_PROFILE_ROLE]
-        lines = self.lines([texts[number] for number in messages])
-        fitting = sum(total <= _CONTEXT_TOKENS for total in accumulate(map(len, lines)))
-        return lines[: max(fitting, 1)]
+        lines, total = list[Tokens](), 0
+        for number in example.context[example.turn_roles() < FIRST_PROFILE_ROLE]:
+            total += len(line := self.line(texts[number]))
+            if lines and total > _CONTEXT_TOKENS:
+                break
+            lines.append(line)
+        return lines
 
     def shortlist(
         self, example: RankingExample, scores: np.ndarray, texts: Sequence[str]
@@ -115,25 +121,39 @@ class Rescorer:
         by_text = dict(zip(example.options.tolist(), scores.tolist(), strict=False))
         ranked = sorted(by_text, key=lambda number: (-by_text[number], texts[number]))
         best = ranked[: self.config.rescored_candidates]
+        if self.margin is not None:
+            best = [number for number in best if by_text[best[0]] - by_text[number] <= self.margin]
         return Shortlist(example, best, np.array([by_text[number] for number in best]))
 
-    @torch.no_grad()
     def mutual_information(
         self, shortlists: Sequence["Shortlist"], texts: Sequence[str]
     ) -> list[np.ndarray]:
         """Give each candidate's log likelihood in its context, less its mean in the backgrounds."""
-        numbers = sorted({number for shortlist in shortlists for number in shortlist.candidates})
-        lines = dict(zip(numbers, self.lines([texts[number] for number in numbers]), strict=True))
-        weights = self.model.to(choose_device()).output_weights()
-        elsewhere = [self._log_likelihoods(c, [*lines.values()], weights) for c in self.backgrounds]
-        usual = dict(zip(numbers, np.mean(elsewhere, 0), strict=True))
-        found = []
-        for shortlist in shortlists:
-            context = [*chain(*self.context_lines(shortlist.example, texts)[::-1])]
-            replies = [lines[number] for number in shortlist.candidates]
-            likelihoods = self._log_likelihoods(context, replies, weights)
-            found.append(likelihoods - [usual[number] for number in shortlist.candidates])
-        return found
+        model = self.model.to(choose_device()).eval()
+        replies = [[self.line(texts[n]) for n in shortlist.candidates] for shortlist in shortlists]
+        usual = self._in_backgrounds(chain(*replies))
+        contexts = (self.context_lines(shortlist.example, texts) for shortlist in shortlists)
+        trees = (
+            TokenTree([[*chain(self.heading, *lines[::-1])]], own)
+            for lines, own in zip(contexts, replies, strict=True)
+        )
+        return [
+            np.add.reduceat(by_token, np.cumsum([0, *map(len, own[:-1])]), dtype=float)
+            - [usual[tuple(reply)] for reply in own]
+            for by_token, own in zip(log_likelihoods(model, trees), replies, strict=True)
+        ]
+
+    def _in_backgrounds(self, replies: Iterable[Tokens]) -> dict[tuple[int, ...], float]:
+        """Give each reply's mean log likelihood there. Later calls reuse it."""
+        if len(self._usual) > _KEPT_TEXTS:
+            self._usual = {}
+        known = self._usual
+        new = [reply for reply in dict.fromkeys(map(tuple, replies)) if reply not in known]
+        contexts = [self.heading + background for background in self.backgrounds]
+        trees = (TokenTree(contexts, [list(reply)]) for reply in new)
+        for reply, by_token in zip(new, log_likelihoods(self.model, trees, True), strict=True):
+            known[reply] = by_token.sum(dtype=float) / len(contexts)
+        return known
 
     def rescore(self, corpus: Corpus, scores: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Give the network's `scores`, traded among each shortlist to put it in its new order."""
@@ -141,21 +161,12 @@ class Rescorer:
             return list(scores)
         examples = zip(corpus.examples, scores, strict=True)
         shortlists = [self.shortlist(example, own, corpus.texts) for example, own in examples]
-        information = self.mutual_information(shortlists, corpus.texts)
-        return [
-            shortlist.reordered(own, self.weight * added)
-            for shortlist, own, added in zip(shortlists, scores, information, strict=True)
-        ]
-
-    def _log_likelihoods(
-        self, context: Tokens, replies: Sequence[Tokens], weights: Tensor
-    ) -> np.ndarray:
-        found = []
-        for start in range(0, len(replies), _REPLIES_PER_PASS):
-            some = replies[start : start + _REPLIES_PER_PASS]
-            by_token = token_log_likelihoods(self.model, self.heading + context, some, weights)
-            found += [part.sum().item() for part in by_token.cpu().split(list(map(len, some)))]
-        return np.array(found)
+        unsure = {n: own for n, own in enumerate(shortlists) if len(own.candidates) > 1}
+        information = self.mutual_information([*unsure.values()], corpus.texts)
+        traded = list(scores)
+        for (n, shortlist), added in zip(unsure.items(), information, strict=True):
+            traded[n] = shortlist.reordered(scores[n], self.weight * added)
+        return traded
 
 
 @dataclass
@@ -176,24 +187,3 @@ class Shortlist:
             score = max(own, score + _LEAST_GAP)
             traded[np.flatnonzero(self.example.options == self.candidates[place])] = score
         return traded
-
-
-def token_log_likelihoods(
-    model: LanguageModel, prefix: Tokens, branches: Sequence[Tokens], weights: Tensor
-) -> Tensor:
-    """Give the log probability of each token of the `branches`, which each follow `prefix` alone.
-
-    They lie in one row, so the prefix is read once and nothing is padded.
-    """
-    *shared, last = prefix
-    inputs = [shared, *([last, *branch[:-1]] for branch in branches)]
-    tokens = torch.tensor([*chain.from_iterable(inputs)])
-    branch, place = ragged_range(torch.tensor(list(map(len, inputs))))
-    positions = place + len(shared) * (branch > 0)
-    visible = ((branch == 0) | (branch == branch[:, None])).tril()
-    targets = torch.tensor([*chain.from_iterable(branches)])
-    tokens, positions, visible, targets = (
-        send(part, weights.device) for part in (tokens, positions, visible, targets)
-    )
-    states = model(model.embed(tokens)[None], positions[None], visible[None, None])[0]
-    return model.log_probabilities(states[len(shared) :], weights).gather(1, targets[:, None])[:, 0]

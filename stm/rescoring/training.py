@@ -1,4 +1,4 @@
-"""Tuning the rescorer: its language model on the training text, and its weight on validation."""
+"""Tuning the rescorer: its language model on training text, and the rest on validation data."""
 
 import math
 from collections.abc import Sequence
@@ -11,21 +11,19 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from dialogcore.runtime.devices import choose_device
+from dialogcore.networks.likelihoods import Tokens, TokenTree, token_log_likelihoods
 from dialogcore.training.batches import Batches
 from dialogcore.training.loop import Epoch, EpochTraining, OnStep
 from dialogcore.training.schedule import warmup_schedule
 from stm.config import TrainingConfig
-from stm.data.batching import Texts
 from stm.data.examples import Corpus
-from stm.inference.scores import score_examples
-from stm.model.ranker import Ranker
-from stm.rescoring.rescorer import SETTING, Rescorer, Tokens, token_log_likelihoods
+from stm.rescoring.rescorer import SETTING, Rescorer
 
 _PASSAGES_PER_BATCH, _WARMUP_SHARE = 4, 0.05
 _EXAMPLES_FOR_WEIGHT, _LEAST_COEFFICIENT = 500, 1e-3
 # Keeps the coefficients finite where a few validation examples can all be got right.
 _RIDGE = 0.01
+_OVERTURNS_KEPT = 0.95
 
 
 def passages(rescorer: Rescorer, corpus: Corpus) -> list[Tokens]:
@@ -38,7 +36,7 @@ def passages(rescorer: Rescorer, corpus: Corpus) -> list[Tokens]:
             context = rescorer.context_lines(example, corpus.texts)
             numbers = [answer, *example.context[: len(context)].tolist()]
             covered.update((example.conversation, number) for number in numbers)
-            found.append([*chain(*context[::-1], *rescorer.lines([corpus.texts[answer]]))])
+            found.append([*chain(*context[::-1], rescorer.line(corpus.texts[answer]))])
     return found
 
 
@@ -58,14 +56,14 @@ def tune_language_model(
     module.fit(epochs, checkpoints, progress_bar, on_step)
 
 
-def choose_weight(
-    rescorer: Rescorer, network: Ranker, validation: Corpus, texts: Texts
+def calibrate(
+    rescorer: Rescorer, validation: Corpus, scores: Sequence[np.ndarray]
 ) -> dict[str, float]:
-    """Set the weight at which shortlists best predict their right candidates, and give figures."""
-    examples = validation.examples[:: math.ceil(len(validation.examples) / _EXAMPLES_FOR_WEIGHT)]
-    scores = score_examples(network.to(choose_device()), examples, texts)
+    """Set the weight and the margin from the network's validation `scores`, and give figures."""
+    step, rescorer.margin = math.ceil(len(scores) / _EXAMPLES_FOR_WEIGHT), None
+    examples = validation.examples[::step]
     shortlists, right = [], []
-    for example, own in zip(examples, scores, strict=True):
+    for example, own in zip(examples, scores[::step], strict=True):
         shortlist = rescorer.shortlist(example, own, validation.texts)
         is_right = np.isin(shortlist.candidates, example.options[example.right])
         if is_right.any():
@@ -75,12 +73,32 @@ def choose_weight(
     pairs = zip(shortlists, information, strict=True)
     features = [np.stack([shortlist.scores, added], 1) for shortlist, added in pairs]
     rescorer.weight = fit_weight(features, right) if features else 0
+    rescorer.margin = fit_margin(features, rescorer.weight)
 
-    def recall(weight: float) -> float:
-        firsts = ((own @ [1, weight]).argmax() for own in features)
+    def recall(weight: float, margin: float | None = None) -> float:
+        firsts = (_first(own, weight, margin) for own in features)
         return sum(bool(own[n]) for own, n in zip(right, firsts, strict=True)) / len(examples)
 
-    return {"examples": len(examples), "R@1_before": recall(0), "R@1": recall(rescorer.weight)}
+    return {
+        "examples": len(examples),
+        "R@1_before": recall(0),
+        "R@1": recall(rescorer.weight, rescorer.margin),
+        "R@1_without_margin": recall(rescorer.weight),
+    }
+
+
+def _first(features: np.ndarray, weight: float, margin: float | None = None) -> int:
+    """Give the place of the candidate that rescoring puts first."""
+    near = features if margin is None else features[features[0, 0] - features[:, 0] <= margin]
+    return int((near @ [1, weight]).argmax())
+
+
+def fit_margin(features: Sequence[np.ndarray], weight: float) -> float | None:
+    """Give a lead in the network's score that rescoring seldom overturns, if there is evidence."""
+    leads = [own[0, 0] - own[n, 0] for own in features if (n := _first(own, weight))]
+    if len(leads) * (1 - _OVERTURNS_KEPT) < 1:
+        return None
+    return float(np.quantile(leads, _OVERTURNS_KEPT, method="higher"))
 
 
 @torch.enable_grad()
@@ -111,6 +129,7 @@ def fit_weight(features: Sequence[np.ndarray], right: Sequence[np.ndarray]) -> f
 
 class _Training(EpochTraining):
     section, rate_key = "stm.training", "language_model_learning_rate"
+    loss_name = "language_model_step_loss"
 
     def __init__(self, rescorer: Rescorer, passages: list[Tokens], config: TrainingConfig) -> None:
         super().__init__(rescorer.model.train(), config.seed, lambda epoch: None)
@@ -130,9 +149,8 @@ class _Training(EpochTraining):
 
     def training_step(self, share: tuple[list[Tokens], int]) -> Tensor:
         passages, weight = share
-        model = self.evaluated
-        losses = -token_log_likelihoods(model, self.heading, passages, model.output_weights())
-        return self.step_loss(losses, weight)
+        trees = [TokenTree([self.heading], [passage]) for passage in passages]
+        return self.step_loss(-token_log_likelihoods(self.evaluated, trees), weight)
 
     def on_train_epoch_end(self) -> None:
         self.end_epoch({"train_loss": self.take_epoch_loss()})

@@ -86,3 +86,10 @@ def test_a_turn_is_a_target_in_the_record_that_gives_it_weight(tmp_path):
     longer.turns[0].columns["answer_weight"] = "0"
     found = targets_of(tmp_path, train=[longer, chat("shorter", "q", "a")])
     assert found["train"].turns == {"longer": [2], "shorter": [1]}
+
+
+@pytest.mark.parametrize(("answer", "targets"), [("A violin.", [4]), (None, [1, 2])])
+def test_answered_side_questions_are_preferred_to_next_messages(tmp_path, answer, targets):
+    turns = [*map(Turn, "abc"), Turn("What?", answer, is_side=True)]
+    write_split(to_shards([Transcript("chat", turns)], "train"), "train", tmp_path)
+    assert find_targets(tmp_path, "train", prefer_answers=True)["train"].turns == {"chat": targets}

@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -14,7 +16,17 @@ import pytest
 
 from dialogcore.storage.tables import read_table
 from tests.support import environment, run, started, wait_until
-from tests.workspaces import TEST_FILE, edit, holding_the_last_shard, processes_in, stages_run
+from tests.workspaces import (
+    TEST_FILE,
+    descendant,
+    edit,
+    has_two_shards,
+    holding_the_last_shard,
+    own_lines,
+    processes_in,
+    release_the_last_shard,
+    stages_run,
+)
 from turnpath.flows.corpora import CORPORA
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace.code_digest import is_covered
@@ -47,6 +59,7 @@ def test_run_ends_with_scores_and_leaves_no_process(built, workspace):
     )
     for unused in ("tables/oracle", "tables/conversations", "models/reranker"):
         assert not (built.folder / unused).exists()
+    assert built.output.endswith("run `turnpath ui`.\n")
     assert built.left == []
     metrics = json.loads(run("dvc", "metrics", "show", "--json", cwd=workspace).stdout)[""]["data"]
     assert metrics["metrics/avsd/scores/dstc7.json"]["data"]["Bleu_1"] > 0.4
@@ -54,7 +67,9 @@ def test_run_ends_with_scores_and_leaves_no_process(built, workspace):
     assert metrics["metrics/avsd/graphs.json"]["data"]["train"]["turns"] == 1120
     assert metrics["metrics/noesis/scores/test.json"]["data"]["R@1"] > 0.5
     run("dvc", "plots", "show", cwd=workspace)
-    assert "valid_loss" in (workspace / "dvc_plots/index.html").read_text()
+    plots = (workspace / "dvc_plots/index.html").read_text()
+    assert "valid_loss" in plots and "step_loss" in plots
+    assert re.search(r"\nstep \d+ of \d+: loss \d.*\n(step .*\n)*epoch 1: ", built.output)
 
 
 def test_fingerprints_cover_the_code_that_each_stage_ran(built):
@@ -81,6 +96,7 @@ def modules_after(imports):
 
 
 def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built, workspace):
+    edit(workspace / "params.yaml", "threshold: 0.75", "threshold: no number")
     with started("turnpath", "ui", cwd=workspace) as ui:
         url = ui.stdout.readline().split()[-1]
         assert url.startswith("http://127.0.0.1:")
@@ -89,6 +105,10 @@ def test_ui_shows_a_child_flow_for_each_stage_and_a_task_for_each_shard(built, w
         flows = {r["name"]: r for r in httpx.post(f"{url}/api/flow_runs/filter").json()}
         tasks = {r["id"]: r for r in httpx.post(f"{url}/api/task_runs/filter").json()}
         artifacts = httpx.post(f"{url}/api/artifacts/filter").json()
+        own = {"flow_run_id": {"any_": [flows["train-pdc@avsd"]["id"]]}}
+        log = httpx.post(f"{url}/api/logs/filter", json={"logs": own}).json()
+    assert any(re.search(r"steps done, .*loss \d", line["message"]) for line in log)
+    assert not any(run["tags"] for run in flows.values())
     parent = flows.pop("dvc repro")
     assert {name.partition("@")[0] for name in flows} == RUN_BY_DEFAULT
     assert flows.keys() <= set(re.findall(r"Running stage '(.*)'", built.output))
@@ -196,17 +216,30 @@ def test_a_fresh_clone_pulls_tables_and_models(workspace, tmp_path):
 def test_an_interrupted_stage_goes_on_from_its_finished_shards(built, workspace, tmp_path):
     held = holding_the_last_shard(tmp_path) | {"TURNPATH_WORKERS": "1"}
     again = ("dvc", "repro", "--force", "--single-item", "tokens")
-    with started(*again, cwd=workspace, **held) as dvc:
-        wait_until(lambda: len(list(workspace.glob(".turnpath/work/*/done/*.json"))) == 2)
+    repro = partial(started, *again, cwd=workspace, stderr=subprocess.PIPE, **held)
+    hint = "To go on from what is finished, run `dvc repro` again."
+    # Or another copy of the workspace could take the port of the server that is killed below.
+    (workspace / ".turnpath/prefect/server.lock").unlink()
+    with repro() as dvc:
+        wait_until(lambda: has_two_shards(workspace, "tokens"))
         os.killpg(dvc.pid, signal.SIGINT)
-        assert dvc.wait(60)
+        assert own_lines(dvc.communicate(timeout=120)[1]) == [f"Interrupted. {hint}"]
+        assert dvc.returncode
     # Killed alone, DVC leaves its stage an orphan, which must end by itself.
-    with started(*again, cwd=workspace, **held) as dvc:
+    with repro() as dvc:
         assert any("Resuming" in line for line in dvc.stdout)
         dvc.kill()
+        assert own_lines(dvc.communicate(timeout=120)[1]) == [f"Killed. {hint}"]
     wait_until(lambda: not processes_in(workspace), seconds=60)
     assert not (workspace / "tables/avsd/tokens").exists()
-    assert "Resuming with 2 of 3 shards" in run(*again, cwd=workspace).stdout
+    # The work needs no server.
+    with repro() as dvc:
+        assert any("Resuming with 2 of 3 shards" in line for line in dvc.stdout)
+        descendant(dvc, "turnpath.flows.runtime.server_process").kill()
+        release_the_last_shard(tmp_path, "tokens@avsd")
+        (notice,) = own_lines(dvc.communicate(timeout=120)[1])
+    assert dvc.returncode == 0 and re.search("server failed .* The work goes on", notice)
+    assert any("COMPLETED" in x.read_text() for x in workspace.glob(".turnpath/prefect/runs/*"))
     kept = ("tables/**/*", "metrics/avsd/tokens.json")
     assert contents(workspace, *kept) == contents(built.folder, *kept)
 
@@ -233,6 +266,9 @@ def test_learning_rate_reruns_only_training_which_resumes_after_a_kill(workspace
     assert "METEOR none" in output and "unofficial" in output
     losses = (workspace / "metrics/pdc/plots/metrics/valid_loss.tsv").read_text().splitlines()
     assert [line.split()[0] for line in losses] == ["step", "1", "2", "3", "4", "5"]
+    curve = (workspace / "metrics/pdc/plots/metrics/step_loss.tsv").read_text().splitlines()
+    epochs = [float(line.split()[0]) for line in curve[1:]]
+    assert epochs == sorted(set(epochs)) and epochs[0] < 1 and epochs[-1] == 5
 
 
 @pytest.mark.parametrize(

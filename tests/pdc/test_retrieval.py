@@ -6,17 +6,22 @@ from dataclasses import replace
 import pytest
 import torch
 
+from dialogcore import transcripts
+from dialogcore.errors import TurnpathError
+from dialogcore.storage.schemas import EVIDENCE
 from pdc.config import ModelConfig, SearchConfig, TrainingConfig
 from pdc.data import signals
 from pdc.data.batching import collate, collate_by_length, training_rows
 from pdc.data.dialogues import Dialogue, Turn, gather_dialogues
-from pdc.inference.answering import answer_rows
+from pdc.graph.declarations import STEPS
+from pdc.graph.steps import build_in_memory
+from pdc.inference.answering import answer_rows, answer_targets
 from pdc.model.fine_tuning import from_trained
 from pdc.model.folder import SavedModel, load_model, save_model
 from pdc.model.network import PDC
 from pdc.training import train
 from tests.pdc.support import VOCABULARY, WORDS, random_network, write_gpt2
-from tests.support import STORED, entry, tables_of
+from tests.support import RULES, STORED, entry, tables_of
 
 
 def long_dialogue(length, seed=0, words=3):
@@ -138,6 +143,17 @@ def test_signals_come_from_the_relevance_table_and_the_questions_edges():
     assert list(turn.signals[2][-4:]) == [0.5, 0, 0, 0]
 
 
+def test_an_untrained_generator_gives_the_rules_paths():
+    network, dialogue = PDC(ModelConfig(retrieval=True), VOCABULARY, {}).eval(), long_dialogue(200)
+    for count in range(5):
+        turn = dialogue.turns[-1]
+        for place, own in enumerate(turn.signals.values()):
+            own[signals.ON_PATH] = place < count
+        model = SavedModel(network, VOCABULARY, {}, {})
+        (answered,) = answer_rows(model, model.rows(dialogue, [200]), SearchConfig(1, 1))
+        assert answered.path == [200, *sorted(turn.relevant[:count], reverse=True)]
+
+
 def test_a_stored_model_of_format_3_keeps_its_paths():
     model, dialogue = load_model(STORED.parent / "3/models/pdc"), long_dialogue(1000, seed=2)
     answers = answer_rows(model, model.rows(dialogue, [999, 1000]), SearchConfig(1, 1))
@@ -153,15 +169,34 @@ def test_a_stored_model_has_no_retrieval_and_can_be_tuned_with_it():
     assert network.state_dict().keys() == PDC(config, start.vocabulary, {}).state_dict().keys()
 
 
-@pytest.mark.parametrize(("second", "path"), [(1.9, [4, 3, 1]), (1.0, [4, 1])])
+@pytest.mark.parametrize(("second", "path"), [(1.0, [4, 3, 1]), (0.5, [4, 1])])
 def test_a_turn_that_is_nearly_as_likely_as_the_best_joins_the_path(second, path):
     network, dialogue = random_network(streams={}, retrieval=True), long_dialogue(4)
     generator = network.path_generator
     generator.by_signals = torch.nn.Linear(signals.WIDTH, 1, bias=False)
     generator.by_signals.weight.data = torch.eye(signals.WIDTH)[:1]
-    # So that the likeliest path is the best turn alone, which is turn 1.
-    generator.to_end.bias.data[:] = -100
+    # The likeliest path is turn 1 alone, as no other turn's odds are above even.
     logits = {1: 2.0, 2: 0.0, 3: second}
-    dialogue.turns[3].signals = {n: [x / 4 - 5] * signals.WIDTH for n, x in logits.items()}
+    rest = [0] * (signals.WIDTH - 1)
+    dialogue.turns[3].signals = {n: [(x + 2) / 4, *rest] for n, x in logits.items()}
     batch = collate(network.rows(dialogue, [4]))
     assert network.choose_paths(batch, network.encode(batch))[0, 0].tolist() == path
+
+
+@pytest.mark.parametrize(
+    ("rule", "path"),
+    [("last", [7, 5]), ("bm25", [7, 2]), ("selected", [7, 2]), ("evidence", [7, 4, 1])],
+)
+def test_a_search_can_follow_another_rule_with_the_same_weights(rule, path):
+    texts = ["Hello there.", "I bought a violin.", "It rains.", "Tea is hot.", "Good night."]
+    asked = [("Is the violin a violin?", "No."), ("Who bought the violin?", "I did.")]
+    turns = [*map(transcripts.Turn, texts), *(transcripts.Turn(*q, is_side=True) for q in asked)]
+    (shard,) = transcripts.to_shards([transcripts.Transcript("chat", turns)], "test")
+    tables = dict(build_in_memory(shard, RULES, STEPS))
+    tables["turns"] = tables["turns"].append_column(EVIDENCE, [[*[None] * 6, "[1, 4, 6]"]])
+    model = SavedModel(retrieving(last_turns=1, max_history_words=16), VOCABULARY, {}, {})
+    search = SearchConfig(1, 1, paths=rule)
+    (found,) = answer_targets(model, search, {"chat": {}}, {"chat": [7]}, tables).values()
+    assert found["dialog"][0]["path"] == path and model.network.config.paths == "learned"
+    with pytest.raises(TurnpathError, match="doesn't retrieve its turns"):
+        SavedModel(random_network(), VOCABULARY, {}, {}).along(rule)

@@ -1,14 +1,17 @@
 import json
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 import torch
 
 from dialogcore.errors import TurnpathError
+from dialogcore.text.cleanup import split_words
 from pdc.config import ModelConfig, TrainingConfig
 from pdc.data.batching import collate, training_rows
+from pdc.data.dialogues import Dialogue, Turn
 from pdc.model.folder import SavedModel, load_model, save_model
-from pdc.training import joint_loss, train
+from pdc.training import answer_limit, joint_loss, train
 from tests.pdc.support import VOCABULARY, random_dialogue, random_network
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
@@ -128,3 +131,26 @@ def test_features_are_centred_so_a_shift_of_them_changes_nothing(tmp_path):
 def test_the_question_loss_counts_by_its_weight():
     sums = torch.tensor([6.0, 3, 2, 2, 20, 4])
     assert [joint_loss(sums, sums, weight).item() for weight in (0, 1)] == [3, 8]
+
+
+@pytest.mark.parametrize(
+    ("lengths", "limit"), [({5: 9}, 24), ({40: 98, 80: 1, 900: 1}, 100), ({5000: 1}, 1000)]
+)
+def test_the_answer_limit_is_well_above_all_but_outliers(lengths, limit):
+    assert answer_limit(Counter(lengths)) == limit
+
+
+def test_mtn_stores_each_words_usual_case_if_it_keeps_text(tmp_path):
+    def model_of(text, name, **changes):
+        turn = Turn(["where", "?"], split_words(text), paths=[[1]], answer_text=text)
+        shards, config = [[Dialogue("D", [], [], [turn])]], replace(SHORT, epochs=1, **changes)
+        trained = train(
+            shards, shards, replace(SMALL, text_form="as_given"), config, tmp_path / name
+        )
+        save_model(trained.as_saved({}, {}), tmp_path / name / "model")
+        return load_model(tmp_path / name / "model")
+
+    model_of("It's in Paris.", "first")
+    tuned = model_of("No, in Rome!", "second", start_from=str(tmp_path / "first/model"))
+    words = tuned.vocabulary.encode(split_words("no , it 's in paris . in rome !"))
+    assert tuned.text(words) == "No, it's in Paris. In Rome!"

@@ -86,6 +86,7 @@ def shards(*ids, split="all"):
         ([Transcript("a")], "must be a dict of the Arrow tables"),
         ([shards("a")[0] | {"turns": pa.table({"turn": [1]})}], "lacks the columns split"),
         ([shards("a")[0] | {"turns": shards("a")[0]["turns"][1:]}], "numbered from 1"),
+        (list(to_shards([Transcript("a", [Turn("Why?", is_side=True)])], "all")), "must end their"),
         (shards("a", split="other"), "in this split"),
         (shards("a", "a"), "more than one row"),
         (shards("a") * 2, "'a' stands twice"),

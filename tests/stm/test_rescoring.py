@@ -14,7 +14,7 @@ from stm.inference.ranking import ensemble_scores
 from stm.model.folder import load_models, save_models
 from stm.model.initialisation import from_trained
 from stm.rescoring.rescorer import Rescorer
-from stm.rescoring.training import fit_weight, passages
+from stm.rescoring.training import fit_margin, fit_weight, passages
 from stm.training import train
 from tests.pdc.support import write_causal_model, write_gpt2
 from tests.stm.support import HYBRID, corpus_of, no_vectors, sentence, small_config, untrained
@@ -52,12 +52,12 @@ def information(rescorer, corpus):
     return rescorer.mutual_information(lists, corpus.texts)
 
 
-@pytest.mark.parametrize("kind", ["llama", "gpt2"])
+@pytest.mark.parametrize(("kind", "packs"), [("llama", True), ("gpt2", True), ("llama", False)])
 @torch.no_grad()
-def test_mutual_information_is_what_the_plain_model_gives_each_alone(kind, llama, tmp_path):
+def test_mutual_information_is_what_the_plain_model_gives_each_alone(kind, packs, tmp_path):
     from transformers import AutoModelForCausalLM
 
-    folder, rng = llama if kind == "llama" else write_gpt2(tmp_path), random.Random(0)
+    folder, rng = write_causal_model(tmp_path, kind), random.Random(0)
     rescorer = Rescorer(ModelConfig(language_model=folder, rescored_candidates=20))
     backgrounds = ["wb\n", "wc wc\nwa\n"]
     rescorer.backgrounds = list(map(rescorer.tokenizer.encode, backgrounds))
@@ -69,7 +69,12 @@ def test_mutual_information_is_what_the_plain_model_gives_each_alone(kind, llama
         return log_p[range(len(end)), end].sum().item()
 
     offered = ["", *(f"{n} {sentence(rng, n % 5 + 1)}" for n in range(19))]
-    (found,) = information(rescorer, corpus_of([(["wa wb", "wc"], offered, [0])]))
+    rescorer.model.can_pack = packs
+    # Some replies are then known, and several contexts share a pass.
+    information(rescorer, corpus_of([(["wb"], offered[::3], [0])]))
+    _, found = information(
+        rescorer, corpus_of([(["wc"], offered[:2], [0]), (["wa wb", "wc"], offered, [0])])
+    )
     expected = [
         likelihood("Chat log\nwa wb\nwc\n", c)
         - np.mean([likelihood(f"Chat log\n{other}", c) for other in backgrounds])
@@ -81,13 +86,17 @@ def test_mutual_information_is_what_the_plain_model_gives_each_alone(kind, llama
 
 def test_a_message_is_one_line_of_plain_text_and_a_long_context_keeps_its_end(llama):
     rescorer = Rescorer(ModelConfig(language_model=llama, max_words=20))
-    broken, whole, marker, long = rescorer.lines(["wa\r\n wb", "wa wb", "<|endoftext|>", "z" * 99])
+    broken, whole, marker, long = map(
+        rescorer.line, ["wa\r\n wb", "wa wb", "<|endoftext|>", "z" * 99]
+    )
     assert broken == whole
     assert rescorer.tokenizer.eos_token_id not in marker
     assert len(long) == 21
     context = [f"{n:09d}" for n in range(30)]
     corpus = corpus_of([(context, ["wa"], [0])])
-    assert rescorer.context_lines(*corpus.examples, corpus.texts) == rescorer.lines(context[:17:-1])
+    assert rescorer.context_lines(*corpus.examples, corpus.texts) == [
+        *map(rescorer.line, context[:17:-1])
+    ]
 
 
 def test_a_profile_is_no_message(llama, encoder_folder):
@@ -96,7 +105,7 @@ def test_a_profile_is_no_message(llama, encoder_folder):
     corpus.examples[0].profile = json.dumps({"Term": "wc"})
     corpus, rescorer = corpus.with_chosen_turns(config), Rescorer(config)
     assert len(corpus.examples[0].context) == 2
-    assert rescorer.context_lines(*corpus.examples, corpus.texts) == rescorer.lines(["wa"])
+    assert rescorer.context_lines(*corpus.examples, corpus.texts) == [rescorer.line("wa")]
 
 
 def test_only_the_shortlist_trades_scores_and_equal_texts_still_tie(llama):
@@ -110,6 +119,29 @@ def test_only_the_shortlist_trades_scores_and_equal_texts_still_tie(llama):
     corpus = corpus_of([(["wa"], [worst, middle, worst, best, very_best], [0])])
     (scores,) = rescorer.rescore(corpus, [np.array([9.0, 8, 9, 7, 6, 8.5])])
     assert scores.tolist() == [7, 8, 7, 9, 6, 8.5]
+
+
+def test_the_language_model_reads_only_what_is_within_the_margin_and_new(llama):
+    rescorer, tokens = Rescorer(ModelConfig(language_model=llama)), []
+    rescorer.weight, rescorer.margin = 1e6, 1
+    rescorer.model.embed.register_forward_pre_hook(lambda _, x: tokens.append(x[0].numel()))
+    corpus = corpus_of([(["wa"], ["wa", "wb wc", "q"], [0])])
+
+    def rescored(*scores):
+        tokens.clear()
+        return rescorer.rescore(corpus, [np.array(scores)])[0].tolist(), sum(tokens)
+
+    assert rescored(9.0, 7, 6) == ([9, 7, 6], 0)
+    (first, read), (second, read_again) = rescored(9.0, 8, 6), rescored(8.0, 9, 6)
+    assert first == second and first[2] == 6
+    assert 0 < read_again < read / 7
+
+
+def test_the_margin_keeps_nearly_all_overturned_leads_and_needs_enough_of_them():
+    overturned = [np.array([[lead, 0.0], [0, 200]]) for lead in range(1, 101)]
+    upheld = [np.array([[500.0, 0], [0, 200]])] * 100
+    assert fit_margin(overturned + upheld, 1) == 96
+    assert fit_margin(overturned[:19] + upheld, 1) is fit_margin(overturned, 0) is None
 
 
 def test_passages_hold_each_answer_of_a_conversation_once(llama):

@@ -37,6 +37,17 @@ def test_graph_at_a_turn_is_that_of_the_dialogue_cut_off_before_its_answer():
     assert tables.dialogue_ids() == ["whole", "1", "2", "3", "4"]
 
 
+def test_side_questions_are_given_as_texts_pairs_or_records():
+    asked = ["Who sits?", ("Is there a couch?", "Yes."), {"question": "Why?", "topic": "cause"}]
+    dialogue = {"messages": STORED_DIALOGUE[:2], "questions": asked}
+    tables = turnpath.build_graphs({"a": dialogue}, RULES)
+    rows = [(r["asked_after"], r["answer"], r["topic"]) for r in tables.rows("turns", "a")[2:]]
+    assert rows == [(2, None, None), (2, "Yes.", None), (2, None, "cause")]
+    assert tables.graph("a").turns == [1, 2, 5]
+    with pytest.raises(turnpath.TurnpathError, match="has side questions"):
+        turnpath.Conversation().extend(dialogue)
+
+
 def test_an_id_in_two_splits_needs_its_split(tmp_path):
     built = turnpath.build_graphs({"007": STORED_DIALOGUE}, RULES)
     for split in ("one", "two"):
@@ -62,6 +73,10 @@ def test_an_id_in_two_splits_needs_its_split(tmp_path):
         ({"a": ["hi"]}, "'hi' is no turn"),
         ({"a": []}, "at least 1 item"),
         ({"a": [{"role": "user"}]}, "'content' is missing"),
+        ({"a": {"messages": [("q", "a")], "question": ["Why?"]}}, "only the lists `messages`"),
+        ({"a": {"messages": [("q", "a")], "questions": "Why?"}}, "only the lists `messages`"),
+        ({"a": {"messages": [("q", "a")], "questions": [3]}}, r"questions\[0\].*3 is no question"),
+        ({"a": {"messages": [("q", "a")], "questions": [" "]}}, "has no question"),
     ],
 )
 def test_dialogues_of_another_shape_are_refused(dialogues, message):
@@ -72,6 +87,20 @@ def test_dialogues_of_another_shape_are_refused(dialogues, message):
 def test_an_unknown_choice_of_setting_is_refused():
     with pytest.raises(ValueError, match="one of ranker, rules, neural"):
         turnpath.GraphSettings(resolver="nueral")
+
+
+def test_every_side_question_is_answered():
+    answerer, (*messages, (last, _)) = (
+        turnpath.load_answerer(STORED / "models/pdc"),
+        STORED_DIALOGUE,
+    )
+    asked = {"both": ["Who is there?", last], "first": ["Who is there?"], "second": [last]}
+    dialogues = {name: {"messages": messages, "questions": own} for name, own in asked.items()}
+    found = answerer.answer(dialogues | {"plain": STORED_DIALOGUE})
+    both = found["both"].side_answers
+    assert [one.text for one in both] == [found["first"].text, found["second"].text]
+    assert [one.path[0] for one in both] == [4, 5] and found["both"].path == both[1].path
+    assert (len(found["first"].side_answers), found["plain"].side_answers) == (1, [])
 
 
 def test_the_last_question_is_answered_though_the_assistant_went_on():

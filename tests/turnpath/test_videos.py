@@ -116,12 +116,19 @@ def test_advice_on_missing_features_fits_the_command(made, tmp_path):
         answerer.answer({"new": [("wa", None)]}, features=made / "features")
 
 
-def test_explain_takes_and_refuses_the_features_that_answer_does(made, tmp_path):
+def test_explain_takes_and_refuses_the_videos_that_answer_does(made, described, tmp_path):
     file = write_dialogues(tmp_path / "d.json", entry([("Who is there?", "A man.")], "a"))
-    shutil.copytree(made / "clips", tmp_path / "videos")
     command = ("explain", file, "--model", made / "model", "--out")
+    printed = invoke(*command, tmp_path / "named.html", "--video", made / "clips")
+    invoke("answer", made / "model", file, "--video", made / "clips", "--out", tmp_path / "r.json")
+    (answered,) = json.loads((tmp_path / "r.json").read_text())["dialogs"]
+    named = records(tmp_path / "named.html")["a"]
+    assert named["turns"][0]["prediction"]["answer"] == answered["dialog"][0]["answer"]
+    assert named["captions"] == {"generated caption": answered["generated_caption"]}
+    assert len(named["frames"]) == 4 and "1  captions generated" in printed
+    shutil.copytree(made / "clips", tmp_path / "videos")
     invoke(*command, tmp_path / "stored.html", "--features", made / "features")
-    invoke(*command, tmp_path / "computed.html")
+    invoke(*command, tmp_path / "computed.html", "--no-description")
     assert records(tmp_path / "computed.html") == records(tmp_path / "stored.html")
     with pytest.raises(turnpath.TurnpathError, match=r"sound: these .* rate 1"):
         invoke(*command, tmp_path / "page.html", "--features", made / "slow")
@@ -151,15 +158,17 @@ def test_features_names_a_bad_file_after_writing_the_others(made, tmp_path):
 def test_chat_keeps_the_history_and_answers_as_answerer_does(made):
     answerer, history = turnpath.load_answerer(made / "model"), []
     chat = start_chat(made / "model", None, videos.VideoSource(files=made / "clips/a.MP4"))
+    search = turnpath.SearchConfig()
     for question in QUESTIONS:
         found = answerer.answer({"a": [*history, (question, None)]}, features=made / "features")[
             "a"
         ]
-        assert chat.ask(question) == (found.text, found.path)
+        asked = chat.ask(question, search, print)
+        assert (asked.text, asked.path) == (found.text, found.path)
         history.append((question, found.text))
     assert found.path == [3, 2]
     chat.model.network.config = replace(chat.model.network.config, max_turns=2)
-    assert chat.ask("Is the sofa soft?")[1] == [4, 3]
+    assert chat.ask("Is the sofa soft?", search, print).path == [4, 3]
 
 
 def test_chat_shows_a_generated_description_and_each_path(made, described):

@@ -97,6 +97,11 @@ class Conversation:
     def extend(self, dialogue: Sequence[tuple[str, str | None] | Mapping[str, Any]]) -> int:
         """Add (question, answer) pairs or chat messages, and give the number of the last turn."""
         turns = read_given({"conversation": dialogue})[0].turns if dialogue else []
+        if any(turn.is_side for turn in turns):
+            raise TurnpathError(
+                "dialogue: has side questions, which are no turns to add. Give its messages alone, "
+                "and ask each question with `path`, `relevant` or `context`."
+            )
         earlier = self._dialogue.turns
         if turns and not turns[0].question and earlier and earlier[-1].answer is None:
             raise TurnpathError(
@@ -154,6 +159,12 @@ class Conversation:
             raise TurnpathError(f"budget: is {budget!r}, but must be a number of at least 0.")
         if not (length is None or callable(length)):
             raise TurnpathError(f"length: {length!r:.60} is no function of a text, as `len` is.")
+        by_turn = self._context_by_turn(text, budget, length, speaker)
+        return [message for messages in by_turn.values() for message in messages]
+
+    def _context_by_turn(
+        self, text: str, budget: float, length: Callable[[str], float] | None, speaker: str | None
+    ) -> dict[int, Messages]:
         query, ranking = self._rank(text, speaker, SHORTLIST)
         builder = ContextBuilder(self._dialogue.history(), query, length)
         return builder.build(ranking.rows.tolist(), budget)

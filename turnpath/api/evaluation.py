@@ -1,21 +1,16 @@
 """`turnpath evaluate-graphs`: pronouns, relevance and true paths, scored against public labels."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from dialogcore.errors import TurnpathError
-from pdc.evaluation.relevance.labelled import (
-    read_beam,
-    read_cast,
-    read_locomo,
-    read_molweni,
-    read_qmsum,
-)
+from pdc.evaluation.relevance.labelled import read_cast, read_memories, read_molweni
 from pdc.graph.settings import GraphSettings
 
 _READERS: dict[str, Callable[[Path], list]] = {
-    **{"locomo": read_locomo, "beam": read_beam, "qmsum": read_qmsum},
+    **{name: partial(read_memories, name) for name in ("locomo", "beam", "qmsum")},
     **{"molweni": read_molweni, "cast": read_cast},
 }
 

@@ -41,7 +41,7 @@ class Advice(NamedTuple):
 
 IN_ANSWER = Advice("with --features", "with --videos", "with --no-video")
 IN_CHAT = Advice("with --features", "with --video alone", "without --features and --video")
-IN_EXPLAIN = Advice("with --features", f"in its folder `{VIDEOS_FOLDER}`", "with --no-video")
+IN_EXPLAIN = Advice("with --features", "for all dialogues with --video", "with --no-video")
 IN_PYTHON = Advice("as `features`", "as `videos`", "with `no_video`")
 
 

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from dialogcore.errors import TurnpathError
-from pdc.config import SearchConfig
+from pdc.config import MAX_ANSWER_TOKENS, SearchConfig
 from pdc.video.files import require_video_extra
 from pdc.video.settings import DescriptionSettings, FeatureSettings
 from turnpath.cli.options import AsJson, Plugins, Reading, print_counts, with_settings_flags
@@ -17,6 +17,13 @@ from turnpath.cli.options import AsJson, Plugins, Reading, print_counts, with_se
 app = typer.Typer()
 _DESCRIBING = "Describing a video that has no caption"
 
+AnyModel = Annotated[
+    Path, Argument(help="A PDC model's folder, or the name of a Hugging Face chat model.")
+]
+Budget = Annotated[
+    int | None,
+    Option(min=0, help="How many tokens of earlier turns a chat model reads.", show_default="512"),
+]
 Features = Annotated[
     Path | None, Option(help="The folder of the feature folders. Default: that of the dialogues.")
 ]
@@ -55,18 +62,33 @@ def features(
 @app.command()
 @with_settings_flags
 def chat(
-    model: Path,
+    model: AnyModel,
+    history: Annotated[Path | None, Option(help="A dialogue file to start from.")] = None,
+    dialogue: Annotated[str | None, Option(help="Its id, if that file has several.")] = None,
     video: Annotated[Path | None, Option(help="The video file to ask about.")] = None,
     caption: Annotated[str | None, Option(help="Your own description of the scene.")] = None,
     features: Annotated[
         Path | None, Option(help="A folder of feature folders that has the video's already.")
     ] = None,
+    beam_size: Annotated[
+        int | None,
+        Option(
+            min=1, max=100, help="1 shows each word at once. Default: 5, or 1 for a chat model."
+        ),
+    ] = None,
+    max_words: Annotated[
+        int | None, Option(min=1, max=MAX_ANSWER_TOKENS, help="The most tokens of an answer.")
+    ] = None,
+    budget: Budget = None,
     *,
     describing: Describing,
     no_description: NoDescription = False,
+    reading: Reading,
     plugins: Plugins = None,
 ) -> None:
-    """Answer typed or piped questions, one to a line, and show the path of each."""
+    """Answer typed or piped questions, one to a line, and show any path of each."""
+    if dialogue and not history:
+        raise TurnpathError("--dialogue names one of a file's dialogues. Add --history FILE.")
     if features and not video:
         raise TurnpathError("--features are found by a video's name. Add --video FILE.")
     if video and not video.is_file():
@@ -74,16 +96,17 @@ def chat(
     if video:
         require_video_extra()
     from turnpath.api.videos import IN_CHAT, VideoSource
-    from turnpath.cli.chat import run_chat, start_chat
+    from turnpath.cli.chat import read_history, run_chat, start_chat
 
     source = VideoSource(features, video, None if no_description else describing, IN_CHAT)
-    run_chat(start_chat(model, caption, source))
+    earlier = read_history(history, dialogue, reading) if history else None
+    run_chat(start_chat(model, caption, source, earlier, budget), beam_size, max_words)
 
 
 @app.command()
 @with_settings_flags
 def answer(
-    model: Path,
+    model: AnyModel,
     file: Path,
     out: Annotated[Path, Option(help="The result file to write.")],
     search: SearchConfig,
@@ -91,6 +114,7 @@ def answer(
     features: Features = None,
     no_video: NoVideo = False,
     videos: Videos = None,
+    budget: Budget = None,
     *,
     describing: Describing,
     no_description: NoDescription = False,
@@ -104,8 +128,22 @@ def answer(
     root = features or (None if videos else file.parent)
     given = VideoSource(root, videos, None if no_description else describing)
     source = VideoSource() if no_video else given
-    print_counts(answer_file(model, file, out, search, source, reranker, reading))
+    print_counts(answer_file(model, file, out, search, source, reranker, reading, budget))
     print(f"Answers: {out.absolute()}")
+
+
+@app.command()
+def export(
+    model: Path,
+    out: Annotated[Path, Option(help="A new folder for the language model.")],
+    plugins: Plugins = None,
+) -> None:
+    """Write a PDC model's tuned language model as a folder that transformers loads."""
+    from pdc.model.export import export_model
+
+    for difference in export_model(model, out):
+        print(difference)
+    print(f"Language model: {out.absolute()}")
 
 
 @app.command()
@@ -204,6 +242,8 @@ def explain(
     ] = None,
     no_video: NoVideo = False,
     *,
+    describing: Describing,
+    no_description: NoDescription = False,
     reading: Reading,
     plugins: Plugins = None,
 ) -> None:
@@ -212,8 +252,9 @@ def explain(
     from turnpath.explain.request import Request, Selector
 
     selector = Selector(dialogue or (), split, first)
+    captions = None if no_description else describing
     request = Request(
-        source, model, selector, turn, answers, features, video or (), no_video, reading
+        source, model, selector, turn, answers, features, video or (), no_video, reading, captions
     )
     print_counts(explain_dialogues(request, out))
     print(f"Page: {out.absolute()}")

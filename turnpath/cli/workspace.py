@@ -73,11 +73,14 @@ def run(stage: Annotated[str | None, Argument()] = None, workers: Workers = None
     from turnpath.flows.runtime.launch import run_pipeline
 
     run_pipeline(stage, workers)
-    report()
 
 
 @app.command()
-def ui(port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 0) -> None:
+def ui(
+    port: Annotated[
+        int, Option(min=0, max=65535, help="0 takes the last one if it is free, or else any.")
+    ] = 0,
+) -> None:
     """Serve the Prefect UI on loopback, with this workspace's past and live runs."""
     from turnpath.flows.runtime.launch import serve_ui
 

@@ -44,7 +44,7 @@ def graphs_page(request: Request, counts: Counter[str]) -> Page:
         settings = settings_for(request.source, GraphSettings())
         record = asdict(settings)
         tables = built_tables(selection, dialogues, settings)
-    return page_of_tables(request, selection, tables, record)
+    return page_of_tables(request, selection, tables, record, counts)
 
 
 def built_tables(
@@ -54,13 +54,23 @@ def built_tables(
 
 
 def page_of_tables(
-    request: Request, selection: Selection, tables: Mapping[str, pa.Table], graph: dict[str, Any]
+    request: Request,
+    selection: Selection,
+    tables: Mapping[str, pa.Table],
+    graph: dict[str, Any],
+    counts: Counter[str],
 ) -> Page:
     """Give the page of the chosen dialogues' tables, which were built with the settings `graph`."""
     records, warnings = describe_dialogues(tables), []
     _set_opening_turns(records, request, selection)
-    for name, frames in _frames_by_id(request.videos, selection.ids).items():
-        records[name]["frames"] = frames
+    facts = {}
+    if request.videos:
+        frames = _frames_by_id(request.videos, selection.ids)
+        for name, record in records.items():
+            record["frames"] = frames.get(name, [])
+        without = sum(not record["frames"] for record in records.values())
+        counts["dialogues_without_a_video"] = without
+        facts["without a video"] = f"{without:,} of {len(records):,}"
     settings = GraphSettings.from_stored(graph)
     for record in records.values():
         record["coverage"] = settings.coverage
@@ -70,7 +80,7 @@ def page_of_tables(
     except TurnpathError as error:
         # Tables may come from another machine, without the word vectors that built them.
         warnings.append(f"Relevant turns are not shown, as their reasons need vectors. {error}")
-    return Page("dialogue", selection, records, SORTS, {"Graphs": graph}, warnings=warnings)
+    return Page("dialogue", selection, records, SORTS, {"Graphs": graph}, facts, warnings=warnings)
 
 
 def _set_opening_turns(
@@ -87,8 +97,6 @@ def _set_opening_turns(
 
 def _frames_by_id(videos: Sequence[Path], ids: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
     """Give the frames of those dialogues that have a video among these files and folders."""
-    if not videos:
-        return {}
     # This needs the `video` extra.
     from pdc.video.frames import thumbnails
 

@@ -27,7 +27,10 @@ class Page:
     records: Mapping[str, dict[str, Any]]
     """What the script gets of each dialogue, by its id."""
     sorts: dict[str, str]
-    """The title of each order, by the measure that it sorts. With a minus, the highest is first."""
+    """The title of each order, by the measure that it sorts, highest first with a minus.
+
+    The measure `answer` lists single turns, and any other whole dialogues.
+    """
     settings: dict[str, dict[str, Any]]
     """Groups of settings, by their titles."""
     facts: Mapping[str, str] = field(default_factory=dict)
@@ -35,6 +38,8 @@ class Page:
     mistakes: Mapping[str, str] = field(default_factory=dict)
     """The title of each kind of mistake that records may list."""
     warnings: Sequence[str] = ()
+    metric: str | None = None
+    """The name of the score of a model's answers."""
 
 
 def write_page(page: Page, out: Path) -> None:
@@ -54,6 +59,7 @@ def write_page(page: Page, out: Path) -> None:
         data={
             "dialogues": [page.records[n] for n in page.selection.ids],
             "mistakes": page.mistakes,
+            "metric": page.metric,
         },
         style="".join(sheet.read_text(encoding="utf-8") for sheet in sheets),
         script=script,

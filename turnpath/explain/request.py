@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +14,7 @@ from dialogcore.errors import TurnpathError, first_few
 from dialogcore.readers.dialogue_files import is_corpus_folder, read_dialogue_file, split_name
 from dialogcore.readers.options import ReadOptions
 from dialogcore.transcripts import Transcript, Turn
+from pdc.video.settings import DescriptionSettings
 from turnpath.api.tables import Tables, open_tables
 
 MAX_DIALOGUES, MAX_TURNS = 1_000, 20_000
@@ -94,6 +96,8 @@ class Request:
     videos: Sequence[Path] = ()
     no_video: bool = False
     reading: ReadOptions | None = None
+    describing: DescriptionSettings | None = None
+    """How to caption a video that PDC reads, if its dialogue has no caption."""
 
     @property
     def is_tables_folder(self) -> bool:
@@ -111,11 +115,11 @@ class Request:
         selection = self.selector.select_stored(tables)
         for name in selection.ids:
             (head,), rows = (tables.rows(t, name, selection.split) for t in ("dialogues", "turns"))
-            turns = [
-                Turn(
-                    row["question"], row["answer"], row["speaker"], is_side=bool(row["asked_after"])
-                )
-                for row in rows
-            ]
+            turns = list(map(_stored_turn, rows))
             dialogues.append(Transcript(name, turns, head["caption"], head["summary"]))
         return selection, dialogues
+
+
+def _stored_turn(row: Mapping[str, Any]) -> Turn:
+    columns = {"timestamp": row["timestamp"]} if row["timestamp"] else {}
+    return Turn(row["question"], row["answer"], row["speaker"], columns, bool(row["asked_after"]))

@@ -21,12 +21,11 @@ from dialogcore.readers.common.messages import Layout, Message, read_message, re
 from dialogcore.readers.common.source import BadRecord, Record, Source
 from dialogcore.readers.json_input import MAX_CHARACTERS, MAX_TURNS
 from dialogcore.readers.options import Kind, ReadOptions, is_generic, normalize_role
+from dialogcore.storage.schemas import EVIDENCE
 from dialogcore.storage.spool import Spool
 from dialogcore.transcripts import Transcript, Turn, count_characters, disclosed
 
 MAX_DIALOGUE_CHARACTERS = 100_000_000
-EVIDENCE = "evidence_turns"
-"""The column of `turns` with a JSON list of the turns that answer a benchmark's question."""
 _DATES = ("%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%Y %m %d", "%d %b %Y", "%b %d %Y")
 _TIMES = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 

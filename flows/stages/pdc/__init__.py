@@ -65,8 +65,11 @@ def _digest_pdc_data(job: Job) -> Files:
     # PDC's stages depend on these digests, and so on just the tables and splits that they read.
     at, no_graph = job.pdc, dict.fromkeys(_PROPAGATION, "false")
     keys = ["pdc.model.paths", "pdc.model.retrieval", *_PROPAGATION]
-    ranking = [{"pdc.model.paths": "relevance"}, {"pdc.model.retrieval": "true"}]
+    retrieving = [{"pdc.model.retrieval": "true"}]
+    ranking = [{"pdc.model.paths": rule} for rule in ("relevance", "selected")]
     if job.corpus.retrieval:
+        keys.append("pdc.model.decoder")
+        retrieving.append({"pdc.model.decoder": "pretrained"})
         ranking = [{"pdc.model.path_propagation": "true"}]
     return Files(
         deps=[job.inputs, at.features, *tables(job.tables, "dialogues turns")],
@@ -75,6 +78,11 @@ def _digest_pdc_data(job: Job) -> Files:
         conditional_deps=[
             Conditional(job.tables / "edges", no_graph, is_needed=False),
             Conditional(job.tables / "paths", no_graph, is_needed=False),
+            *(
+                Conditional(table, own, is_needed=True)
+                for table in tables(job.tables, "edges paths relevance")
+                for own in retrieving
+            ),
             *(Conditional(job.tables / "relevance", own, is_needed=True) for own in ranking),
         ],
     )

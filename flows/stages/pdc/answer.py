@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dialogcore.runtime.devices import gpu_count
 from dialogcore.storage.files import write_json
-from pdc.inference.answering import result_file
+from pdc.inference.answering import count_answers, result_file
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_counts
 from turnpath.flows.runtime.resume import work_folder
@@ -29,4 +29,4 @@ def run(job: Job, oracle: Path | None = None) -> None:
         answers = {int(position): entry for part in parts for position, entry in part.items()}
         remarks = {"paths": "ORACLE, found from the first reference answer"} if oracle else {}
         write_json(out, result_file(model, search, answers, **remarks))
-        report_counts({"answers_out": sum(len(entry["dialog"]) for entry in answers.values())})
+        report_counts(count_answers(answers))

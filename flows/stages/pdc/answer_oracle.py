@@ -7,7 +7,7 @@ from turnpath.flows.workspace import layout
 
 
 def run(job: Job) -> None:
-    if not job.params.pdc.model.path_propagation:
+    if not job.params.pdc_model(job.corpus_name).has_paths:
         raise TurnpathError(
             f"params.yaml: {job.corpus_name}.oracle needs a model that follows paths. Empty it, or "
             "switch pdc.model.path_propagation on."

@@ -56,7 +56,7 @@ def run(job: Job) -> None:
             tell(f"{trained.turns_cut:,} turns had a longer history than the model reads.")
         if trained.texts_cut:
             tell(f"{trained.texts_cut:,} texts were cut to pdc.model.max_words.")
-        graph = graph_record(tables) if model.propagates else {}
+        graph = graph_record(tables) if model.reads_graph else {}
         if model.reads_relevance:
             shard = list_shards(tables, "relevance")[0]
             graph |= read_settings(shard_path(tables, "relevance", shard))

@@ -6,6 +6,7 @@ from pdc.evaluation.display import describe_scores, figure
 from pdc.evaluation.matching import Pair
 from pdc.evaluation.scores import VALIDATION_PROTOCOL, score_pairs
 from pdc.evaluation.validation import path_accuracy, validate
+from pdc.inference.answering import AT_LIMIT
 from turnpath.flows.runtime.job import Job
 from turnpath.flows.runtime.reporting import report_figures, tell
 from turnpath.flows.stages.pdc.answer_shard import model_loader
@@ -24,4 +25,6 @@ def run(job: Job) -> None:
     write_json(job.pdc.validation_scores, {"turns": len(records), **scores, "paths": paths})
     report_figures("scores", {"turns": len(records), **scores, **paths})
     tell(f"{len(records):,} validation turns, one reference each: {describe_scores(scores)}")
+    if stopped := sum(record[AT_LIMIT] for record in records):
+        tell(f"{stopped:,} answers were stopped at their limit. pdc.search.max_words raises it.")
     tell("Paths: " + ", ".join(f"{key.replace('_', ' ')} {figure(x)}" for key, x in paths.items()))

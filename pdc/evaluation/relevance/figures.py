@@ -104,7 +104,7 @@ def evaluate_long(
                 for question, own, rows in zip(questions, turns, chosen, strict=True)
             ]
             answers = read_answers(tasks, reader, context)
-            scores[context] = list(map(token_f1, answers, (one.answer for one in questions)))
+            scores[context] = list(map(token_f1, answers, (one.answer or "" for one in questions)))
         figures[f"{name}_reader"] = compare("token F1", scores)
     return figures
 

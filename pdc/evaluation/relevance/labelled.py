@@ -1,19 +1,22 @@
-"""Molweni, TREC CAsT 2020, LoCoMo, BEAM and QMSum, read from their published records."""
+"""The labels of Molweni, TREC CAsT 2020, LoCoMo, BEAM and QMSum, from their published records."""
 
+import json
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from dialogcore.errors import TurnpathError
-from dialogcore.transcripts import Turn
+from dialogcore.readers.dialogue_files import read_dialogue_file
+from dialogcore.storage.schemas import EVIDENCE
+from dialogcore.transcripts import Transcript, Turn
 
 Record = TypeVar("Record")
-_LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+_LOCOMO_CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
 _MEETINGS = {"academic": r"B[a-z]{2}\d", "product": r"[EIT]S\d"}
-_GENERATOR_MARK = re.compile(r" ?->-> \S*\s*$")
 
 
 @dataclass
@@ -26,7 +29,7 @@ class Labelled:
 @dataclass
 class Question:
     text: str
-    answer: str
+    answer: str | None
     evidence: set[int]
     category: str
     group: object
@@ -66,53 +69,6 @@ class _Cast(BaseModel):
     turn: list[_CastTurn]
 
 
-class _LocomoMessage(_Edu):
-    dia_id: str
-
-
-class _LocomoQuestion(BaseModel):
-    question: str
-    answer: str | int | float = ""
-    evidence: list[str]
-    category: int
-
-
-class _Locomo(BaseModel):
-    conversation: dict[str, str | list[_LocomoMessage]]
-    qa: list[_LocomoQuestion]
-
-
-class _BeamMessage(BaseModel):
-    id: int
-    role: str
-    content: str
-
-
-class _BeamBatch(BaseModel):
-    turns: list[list[_BeamMessage]]
-
-
-class _BeamQuestion(BaseModel):
-    question: str
-    source_chat_ids: list[int | list[int]] | dict[str, int | list[int]] | None = None
-
-
-class _Utterance(BaseModel):
-    speaker: str
-    content: str
-
-
-class _QmsumQuery(BaseModel):
-    query: str
-    answer: str = ""
-    relevant_text_span: list[tuple[int, int]]
-
-
-class _Qmsum(BaseModel):
-    meeting_transcripts: list[_Utterance]
-    specific_query_list: list[_QmsumQuery]
-
-
 def read_molweni(path: Path) -> list[Labelled]:
     dialogues = [
         _labelled(
@@ -140,76 +96,38 @@ def read_cast(path: Path) -> list[Labelled]:
     return _at_least(2, [one for one in topics if one.needs], path)
 
 
-def read_locomo(path: Path) -> list[Memory]:
-    """Keep the questions of categories 1 to 4 that have some message as their evidence."""
-    memories = []
-    for record in _read(path, list[_Locomo], "LoCoMo"):
-        sessions = {
-            int(named[1]): messages
-            for name, messages in record.conversation.items()
-            if (named := re.fullmatch(r"session_(\d+)", name)) and isinstance(messages, list)
-        }
-        said = [(number, message) for number in sorted(sessions) for message in sessions[number]]
-        rows = {message.dia_id: row for row, (_, message) in enumerate(said)}
-        questions = [
-            # Three conversations are too few to resample, so questions go together by session.
-            Question(asked.question, str(asked.answer), found, category, said[min(found)][0])
-            for asked in record.qa
-            if (category := _LOCOMO_CATEGORIES.get(asked.category))
-            and (found := {rows[i] for i in asked.evidence if i in rows})
-        ]
-        turns = [Turn(message.text, speaker=message.speaker) for _, message in said]
-        memories.append(Memory(turns, questions))
+def read_memories(name: str, path: Path) -> list[Memory]:
+    """Read "locomo", "beam" or "qmsum", and keep the side questions that are scored."""
+    memories = [
+        Memory(dialogue.messages, list(scored_questions(name, dialogue).values()))
+        for dialogue in read_dialogue_file(path, Counter())
+    ]
     return _at_least(1, [one for one in memories if one.questions], path)
 
 
-def read_beam(folder: Path) -> list[Memory]:
-    """Read a folder of chats. A turn is a user's message with its answer."""
-    memories = []
-    for chat in sorted(folder.glob("*/chat.json")):
-        turns: list[Turn] = []
-        rows = {}
-        batches = _read(chat, list[_BeamBatch], "BEAM")
-        for message in (m for batch in batches for exchange in batch.turns for m in exchange):
-            text = _GENERATOR_MARK.sub("", message.content)
-            if message.role == "user" or not turns:
-                turns.append(Turn(text))
-            else:
-                turns[-1].answer = "\n".join(filter(None, (turns[-1].answer, text)))
-            rows[message.id] = len(turns) - 1
-        probing = chat.parent / "probing_questions/probing_questions.json"
-        questions = [
-            Question(one.question, "", found, category.replace("_", " "), min(found))
-            for category, asked in _read(probing, dict[str, list[_BeamQuestion]], "BEAM").items()
-            for one in asked
-            if (found := {rows[i] for i in _flattened(one.source_chat_ids) if i in rows})
-        ]
-        memories.append(Memory(turns, questions))
-    return _at_least(1, [one for one in memories if one.questions], folder)
+def scored_questions(name: str, dialogue: Transcript) -> dict[int, Question]:
+    """Give, by turn, the side questions that have some message as their evidence."""
+    found = {}
+    for number, turn in enumerate(dialogue.turns, start=1):
+        rows = {n - 1 for n in json.loads(turn.columns.get(EVIDENCE, "[]"))}
+        if not (turn.is_side and rows):
+            continue
+        category, group = _kind(name, dialogue, turn, min(rows))
+        if category:
+            found[number] = Question(turn.question, turn.answer, rows, category, group)
+    return found
 
 
-def _flattened(ids: Any) -> list[int]:
-    if isinstance(ids, int):
-        return [ids]
-    return [
-        i for one in (ids.values() if isinstance(ids, dict) else ids or ()) for i in _flattened(one)
-    ]
-
-
-def read_qmsum(folder: Path) -> list[Memory]:
-    """Read a folder of meetings, with their specific queries. A category is a kind of meeting."""
-    memories = []
-    for path in sorted(folder.glob("*.json")):
-        meeting = _read(path, _Qmsum, "QMSum")
-        kind = next((k for k, name in _MEETINGS.items() if re.match(name, path.stem)), "committee")
-        questions = [
-            Question(one.query, one.answer, found, kind, None)
-            for one in meeting.specific_query_list
-            if (found := {row for a, b in one.relevant_text_span for row in range(a, b + 1)})
-        ]
-        turns = [Turn(one.content, speaker=one.speaker) for one in meeting.meeting_transcripts]
-        memories.append(Memory(turns, questions))
-    return _at_least(1, [one for one in memories if one.questions and one.turns], folder)
+def _kind(name: str, dialogue: Transcript, asked: Turn, first: int) -> tuple[str | None, object]:
+    """Give a question's category and group, from the row of its first evidence."""
+    if name == "locomo":
+        # Category 5 asks about what was never said. Three conversations are too few to resample.
+        category = _LOCOMO_CATEGORIES.get(asked.columns.get("category", ""))
+        return category, dialogue.turns[first].columns.get("session")
+    if name == "beam":
+        return asked.columns.get("ability", "").replace("_", " "), first
+    kinds = (kind for kind, start in _MEETINGS.items() if re.match(start, dialogue.id))
+    return next(kinds, "committee"), None
 
 
 def _at_least(needed: int, labelled: list[Record], path: Path) -> list[Record]:

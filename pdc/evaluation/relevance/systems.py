@@ -1,15 +1,13 @@
 """The rankings that are compared: Turnpath whole, without each signal, and the simple rules."""
 
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-import bm25s
 import numpy as np
-from Stemmer import Stemmer
 
+from dialogcore.text.bm25 import Bm25, stems
 from pdc.evaluation.relevance.indexed import Indexed
 from pdc.relevance.encoder import Embeddings
 from pdc.relevance.reply_model import ReplyModel
@@ -17,7 +15,7 @@ from pdc.relevance.scoring import Ranking, rank
 from pdc.relevance.selection import path_of
 
 TURNPATH, BM25, BM25_ASKED = "Turnpath", "bm25s", "bm25s on the user's messages"
-PREVIOUS = "previous turn"
+PREVIOUS, _NO_GRAPH = "previous turn", "without links and pronouns"
 LEFT_OUT = {
     # The neighbours pass on the matches of words, so they go with them.
     "without words": ("words", "neighbours"),
@@ -25,7 +23,7 @@ LEFT_OUT = {
         f"without {signal}": (signal,)
         for signal in ("links", "neighbours", "pronouns", "ellipsis", "speaker", "distance", "time")
     },
-    "without links and pronouns": ("links", "pronouns"),
+    _NO_GRAPH: ("links", "pronouns"),
 }
 Rankings = dict[str, list[list[int]]]
 """For each system and query, the rows of the history that it chooses, best first."""
@@ -70,55 +68,25 @@ def all_rankings(
         helped.settings = replace(helped.settings, relevance_reranker=models.reranker)
         name = f"Turnpath with {'both models' if models.encoder else 'the reranker'}"
         found[name] = rank(helped, queries, k, embeddings, model)
+    ablated = {name: rank(history, queries, k, None, model, out) for name, out in LEFT_OUT.items()}
     paths = {
         name: [
             own.rows[path_of(q, own)].tolist()
-            for q, own in zip(queries, _apart(r, len(queries)), strict=True)
+            for q, own in zip(queries, r.apart(len(queries)), strict=True)
         ]
-        for name, r in found.items()
+        for name, r in (found | {_NO_GRAPH: ablated[_NO_GRAPH]}).items()
     }
-    ablated = {name: rank(history, queries, k, None, model, out) for name, out in LEFT_OUT.items()}
 
     def rows_of(rankings: dict[str, Ranking]) -> Rankings:
-        apart = {name: _apart(ranking, len(queries)) for name, ranking in rankings.items()}
+        apart = {name: ranking.apart(len(queries)) for name, ranking in rankings.items()}
         return {name: [own.rows.tolist() for own in each] for name, each in apart.items()}
 
     return rows_of(found) | rules | rows_of(ablated), paths
 
 
-def _apart(ranking: Ranking, queries: int) -> list[Ranking]:
-    """Give each query's own ranking."""
-    ends = np.searchsorted(ranking.queries, np.arange(1, queries))
-    return list(map(Ranking, *(np.split(column, ends) for column in ranking)))
-
-
-class Bm25:
-    """The bm25s library's default ranking, with English stems and stop words."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._stemmer, self._count = Stemmer("english"), len(texts)
-        self._index = None
-        if any(tokens := self._tokens(texts)):
-            self._index = bm25s.BM25()
-            self._index.index(tokens, show_progress=False)
-
-    def scores(self, query: str) -> np.ndarray:
-        (tokens,) = self._tokens([query])
-        return self._index.get_scores(tokens) if self._index and tokens else np.zeros(self._count)
-
-    def _tokens(self, texts: Sequence[str]) -> list[list[str]]:
-        return bm25s.tokenize(
-            list(texts),
-            stopwords="en",
-            stemmer=self._stemmer,
-            return_ids=False,
-            show_progress=False,
-        )
-
-
 def _by_bm25(labelled: Indexed, texts: list[str], k: int) -> list[list[int]]:
     """Rank by an index of the turns that each query sees, so that idf knows no later turn."""
-    index = lru_cache(1)(lambda first, end: Bm25(texts[first:end]))
+    index = lru_cache(1)(lambda first, end: Bm25(stems(texts[first:end])))
     return [
         _best(index(q.first, q.end).scores(q.message.text), q.first, k) for q in labelled.queries
     ]

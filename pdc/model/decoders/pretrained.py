@@ -20,7 +20,8 @@ from pdc.data.rows import Row
 from pdc.model.attention import Memory, mean_by_turn, module_list, own_turn_mask
 from pdc.model.context import Context
 from pdc.model.decoders.branching import Branches, BranchingSearch
-from pdc.model.decoders.path_prompts import along_paths, path_rows, tokens_cut
+from pdc.model.decoders.packed_search import PackedSearch
+from pdc.model.decoders.path_prompts import along_paths, first_of_turn, path_rows, tokens_wanted
 from pdc.model.decoders.prompts import SETTING, PromptTokenizer
 from pdc.model.decoders.protocol import Decoder, SearchState
 from pdc.model.inputs import Batch, Text
@@ -38,10 +39,9 @@ class PretrainedDecoder(Decoder):
     ) -> None:
         super().__init__(config, vocabulary, extra_sources, saved)
         self.description = config.pretrained
-        self.reads_path = config.history == "path"
         self.latest_turns = 0 if self.reads_path else config.last_turns
         source = _saved_files(saved) if saved else config.pretrained
-        self.prompts = PromptTokenizer(source)
+        self.prompts = PromptTokenizer(source, config.keeps_text, config.max_prompt_tokens)
         self.model = LanguageModel(source, self.prompts.config, not saved, SETTING)
         embeddings = self.model.embed(torch.arange(self.model.embed.num_embeddings)[:1000])
         if not saved:
@@ -51,6 +51,8 @@ class PretrainedDecoder(Decoder):
         self.to_tokens = module_list(
             nn.Linear(config.width, embeddings.size(-1)) for _ in range(extra_sources)
         )
+        cue = torch.tensor(self.prompts.form.cue, dtype=torch.long)
+        self.register_buffer("cue", cue, persistent=False)
         self.register_load_state_dict_pre_hook(_rename_format_1_weights)
 
     def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
@@ -63,13 +65,19 @@ class PretrainedDecoder(Decoder):
 
     def retrieved_rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
         rows = path_rows(self.prompts, dialogue, targets, self.vocabulary)
-        return [replace(row, latest_turns=self.latest_turns) for row in rows]
+        # A side question doesn't follow on from the latest turns, unless its path says so.
+        latest = 0 if dialogue.turns[-1].is_side_question else self.latest_turns
+        return [replace(row, latest_turns=latest) for row in rows]
 
     def tokens_cut(self, row: Row, path: list[int]) -> int:
-        if not (self.reads_path or row.latest_turns):
-            return row.tokens_cut
-        latest = range(path[0] - row.latest_turns, path[0])
-        return tokens_cut(row, [*path, *latest], self.prompts.room)
+        return row.tokens_cut + max(self._tokens_wanted(row, path) - self.prompts.room, 0)
+
+    def tokens_read(self, row: Row, path: list[int]) -> int:
+        return min(self._tokens_wanted(row, path), self.prompts.room) + len(self.prompts.form.cue)
+
+    def _tokens_wanted(self, row: Row, path: list[int]) -> int:
+        is_whole = row.latest_turns is None and not self.reads_path
+        return row.prompt_size if is_whole else tokens_wanted(row, path)
 
     def text(self, tokens: Sequence[int]) -> str:
         return self.prompts.decode(tokens)
@@ -87,7 +95,7 @@ class PretrainedDecoder(Decoder):
         assert batch.prompt is not None
         answers, (prefix, positions) = batch.answers, self._prefix(batch, context, propagated)
         turns = answers.turns
-        if not self.to_tokens:
+        if not self.to_tokens and context.paths is None:
             # With no tokens of its own before it, an answer has the same states in the history.
             turns = turns.masked_fill(_is_in_prompt(answers, batch.prompt), 0)
         own = Branches.own_turn(self.model.embed(answers.words), turns, positions)
@@ -97,12 +105,18 @@ class PretrainedDecoder(Decoder):
         states = answers.unpadded(states.take_along_dim(places[..., None], 1))
         return self.model.log_probabilities(states, self.model.output_weights())
 
+    @property
+    def shares_starts(self) -> bool:
+        return self.model.can_pack and self.model.embed.weight.is_cpu
+
     def start_search(
         self, batch: Batch, context: Context, propagated: list[Memory], hypotheses: int, words: int
     ) -> SearchState:
-        prefix, positions = self._prefix(batch, context, propagated)
-        firsts = (part[:, :1].expand(-1, hypotheses) for part in (batch.targets, positions))
-        return BranchingSearch(self.model, Branches.joined(prefix), *firsts)
+        parts, positions = self._prefix(batch, context, propagated)
+        turns, positions = (own[:, :1].expand(-1, hypotheses) for own in (batch.targets, positions))
+        if self.shares_starts:
+            return PackedSearch(self.model, Branches.joined(parts), turns, positions, words)
+        return BranchingSearch(self.model, Branches.joined(parts), turns, positions)
 
     def _prefix(
         self, batch: Batch, context: Context, propagated: list[Memory]
@@ -110,22 +124,31 @@ class PretrainedDecoder(Decoder):
         """Give the parts that precede the answers, and the answers' positions [B, L]."""
         prompt, answers, targets = batch.prompt, batch.answers, batch.targets
         assert prompt is not None
+        cue = self.get_buffer("cue")
         if context.paths is None:
             text = Memory.from_turn(self.model.embed(prompt.words), prompt.turns, prompt.turns > 0)
             parts, positions = [Branches(text, prompt.turns, prompt.positions)], answers.positions
         else:
-            parts, positions = along_paths(
-                batch, context.paths, self.model.embed, self.prompts.room
-            )
+            parts, lengths = along_paths(batch, context.paths, self.model.embed, self.prompts.room)
+            starts = lengths.gather(1, first_of_turn(answers.turns, targets)) + len(cue)
+            positions = starts + answers.positions
+
+        def answer_start(turns: Tensor) -> Tensor:
+            return positions.gather(1, first_of_turn(turns, answers.turns))
+
+        if len(cue):
+            turns = targets.repeat_interleave(len(cue), 1)
+            back = torch.arange(-len(cue), 0, device=cue.device).repeat(targets.size(1))
+            states = self.model.embed(cue.repeat(*targets.shape))
+            parts.append(Branches.own_turn(states, turns, answer_start(turns) + back))
         video = [
             Memory.for_own_turn(mean_by_turn(stream.states, stream.first, targets), targets)
             for stream in context.video
         ]
         for to_tokens, memory in zip(self.to_tokens, [*video, *propagated], strict=True):
             # Graph tokens take no room, so the answer follows its question as in pretraining.
-            first_token = (memory.first[..., None] == answers.turns[:, None]).byte().argmax(-1)
             tokens = to_tokens(memory.states) * self.token_scale
-            parts.append(Branches.own_turn(tokens, memory.first, positions.gather(1, first_token)))
+            parts.append(Branches.own_turn(tokens, memory.first, answer_start(memory.first)))
         return parts, positions
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar, Protocol
 
+import numpy as np
 from torch import Tensor, nn
 
 from dialogcore.plugins import DECODERS
+from dialogcore.text.spelling import join_words
 from dialogcore.text.vocabulary import Vocabulary
 from pdc.config import ModelConfig
 from pdc.data.dialogues import Dialogue
@@ -23,7 +25,10 @@ class SearchState(Protocol):
     """The token that ends an answer."""
 
     def step(self, words: Tensor) -> Tensor:
-        """Take each one's latest token [B, n], and give log probabilities [B, n, vocabulary]."""
+        """Take each one's latest token [B, n], and give log probabilities [B, n, vocabulary].
+
+        What it gives for a hypothesis whose token is `end` is never read.
+        """
 
     def reorder(self, parents: Tensor) -> None:
         """Let hypothesis [b, i] continue what was hypothesis [b, parents[b, i]]."""
@@ -50,7 +55,8 @@ class Decoder(nn.Module):
         `saved` is the model folder whose weights are about to be loaded, or None for a new model.
         """
         super().__init__()
-        self.vocabulary = vocabulary
+        self.vocabulary, self.reads_path = vocabulary, config.history == "path"
+        self.keeps_text = config.keeps_text
         self.registered_as = self.description = config.decoder
         """`description` is what a result file calls this decoder."""
 
@@ -85,6 +91,11 @@ class Decoder(nn.Module):
         """Begin `hypotheses` answers for each dialogue, each of up to `words` tokens."""
         raise NotImplementedError
 
+    @property
+    def shares_starts(self) -> bool:
+        """Whether a search reads only once what the rows of its batch start with."""
+        return False
+
     def rows(self, dialogue: Dialogue, targets: list[int]) -> list[Row]:
         """Encode a dialogue as rows of a batch, with each target turn in exactly one of them."""
         return [word_row(dialogue, targets, self.vocabulary)]
@@ -101,9 +112,16 @@ class Decoder(nn.Module):
         """Count the tokens of a row with one target that are left unread along `path`."""
         return row.tokens_cut
 
+    def tokens_read(self, row: Row, path: list[int]) -> int:
+        """Count the tokens of text that the answer to a row's one target is written from."""
+        turns = row.history[1]
+        history = np.isin(turns, path) if self.reads_path else turns > 0
+        return int(history.sum()) + row.caption.shape[1] + row.questions.shape[1]
+
     def text(self, tokens: Sequence[int]) -> str:
-        """Turn the token ids of an answer into lower-cased words with spaces between them."""
-        return self.vocabulary.decode(tokens)
+        """Turn the token ids of an answer into its text."""
+        text = self.vocabulary.decode(tokens)
+        return join_words(text.split(), self.vocabulary.spellings) if self.keeps_text else text
 
     def pretrained_parameters(self) -> Iterable[nn.Parameter]:
         """Give the parameters that keep their initial values and train at the pretrained rate."""

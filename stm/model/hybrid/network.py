@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from dialogcore.networks.kept_casts import keep_casts
 from dialogcore.runtime.devices import send
 from dialogcore.runtime.hugging_face import split_layers
 from stm.config import ModelConfig, TrainingConfig
@@ -52,6 +53,7 @@ class HybridSTM(STM):
         self.transformer, self.chosen_layers = encoder.model, encoder.chosen.tolist()
         # Texts are short, and on a CPU fused attention is slow in bfloat16.
         self.transformer.set_attn_implementation("eager")
+        keep_casts(self.transformer)
         # Most subwords are too rare to learn from, and their table is half of a small encoder.
         self.transformer.get_input_embeddings().requires_grad_(False)
         if pooler := getattr(self.transformer, "pooler", None):

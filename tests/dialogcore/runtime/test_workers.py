@@ -51,3 +51,17 @@ def test_ctrl_c_ends_a_worker_that_missed_it(tmp_path):
         raise KeyboardInterrupt
     wait_until(job.done)
     assert not (tmp_path / "finished").exists()
+
+
+def test_ctrl_c_ends_a_worker_that_is_loading_without_a_traceback(tmp_path, monkeypatch, capfd):
+    press = "import os, sys\nif '--multiprocessing-fork' in sys.argv: os.kill(os.getpid(), 2)"
+    (tmp_path / "sitecustomize.py").write_text(press)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    # A shell's background job hands down an ignored Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(TurnpathError, match="was killed"), worker_pool(1) as pool:
+            pool.submit(int).result()
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert "KeyboardInterrupt" not in capfd.readouterr().err

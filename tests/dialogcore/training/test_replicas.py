@@ -15,6 +15,7 @@ import pdc.training
 import stm.training
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.devices import replica_count
+from dialogcore.training.loss_curve import listening_to_losses
 from pdc.config import ModelConfig, TrainingConfig
 from stm import config
 from tests.pdc.support import random_dialogue, write_causal_model
@@ -72,8 +73,9 @@ def test_two_replicas_give_the_losses_and_scores_of_one(train, tmp_path, monkeyp
     """An example that was scored twice, or not at all, would shift these means."""
     monkeypatch.setenv("TURNPATH_DEVICE", "cpu")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
-    one, two = [], []
-    alone = train(tmp_path / "one", one.append).network.state_dict()
+    one, two, curve_of_one, curve_of_two = [], [], [], []
+    with listening_to_losses(curve_of_one.append):
+        alone = train(tmp_path / "one", one.append).network.state_dict()
     monkeypatch.setenv("TURNPATH_REPLICAS", "2")
 
     def callback(epoch):
@@ -81,7 +83,10 @@ def test_two_replicas_give_the_losses_and_scores_of_one(train, tmp_path, monkeyp
         children.append(len(multiprocessing.active_children()))
 
     children = []
-    together = train(tmp_path / "two", callback).network.state_dict()
+    with listening_to_losses(curve_of_two.append):
+        together = train(tmp_path / "two", callback).network.state_dict()
+    assert len(curve_of_one) > 2
+    assert [p.loss for p in curve_of_two] == pytest.approx([p.loss for p in curve_of_one], rel=1e-9)
     assert children[0] == 2
     assert len(one) == 2
     assert two == [pytest.approx(epoch, rel=1e-9) for epoch in one]

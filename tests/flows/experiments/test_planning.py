@@ -98,7 +98,7 @@ KEPT = re.compile(
       video\..* | graph\.(?!semantics|encoder$|coverage|edge_rule).*
     | stm\.vectors | stm\.training\..*
     | pdc\.model\.(captions|min_word_count|width|heads|.*_layers|.*dropout|copy_words|pretrained
-        |last_turns|max_.*)
+        |last_turns|max_.*|text_form)
     | pdc\.training\.(.*epochs|.*learning_rate|.*_per_batch|label_smoothing|decoder_path
         |question_loss_weight)
     | pdc\.search\.(beam_size|max_words|length_penalty|reranker_weight)
@@ -113,7 +113,7 @@ BEYOND_THE_PAPERS = {
     for changes in (TABLES[table].method, *(row.changes for row in TABLES[table].rows.values()))
     for key, value in changes.items()
 } | {
-    **{"corpora.reranker": [], "pdc.search.wrong_paths": True},
+    **{"corpora.reranker": [], "pdc.search.wrong_paths": True, "pdc.search.paths": "last"},
     **{"pdc.model.history": "path", "stm.model.name": "hybrid", "stm.model.max_turns": 30},
 }
 

@@ -69,7 +69,7 @@ def test_both_joins_run_as_stages_and_the_commands_equal_them(workspace, tmp_pat
 def test_planning_a_table_does_not_import_prefect_before_its_server_is_known():
     modules = (
         f"turnpath.flows.experiments.{n}"
-        for n in ("engine", "answers", "answers_by_history", "graphs", "rankings")
+        for n in ("engine", "answers", "answers_by_history", "evidence", "graphs", "rankings")
     )
     code = f"import sys, {', '.join(modules)}; print('prefect' in sys.modules)"
     assert run(sys.executable, "-c", code).stdout == "False\n"

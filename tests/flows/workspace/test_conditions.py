@@ -47,6 +47,7 @@ def stage_graph(*settings):
         ("answer@dstc7", [NO_GRAPH, NO_PATH], set()),
         ("train-pdc@avsd", ["pdc.model.paths=relevance"], {*PAPERS, "relevance"}),
         ("train-pdc@avsd", ["pdc.model.retrieval=true"], {*PAPERS, "relevance"}),
+        ("answer@dstc7", [NO_GRAPH, NO_PATH, "pdc.model.retrieval=true"], {*PAPERS, "relevance"}),
         ("answer@dstc7", [NO_GRAPH, NO_PATH, "corpora.reranker=[avsd]"], {"train-reranker"}),
         ("rank@test", [GRAPHS], set()),
         ("train-stm@noesis", [GRAPHS, "stm.model.linked_turns=3"], {*PAPERS, "conversations"}),
@@ -55,6 +56,18 @@ def stage_graph(*settings):
 def test_a_stage_waits_for_just_what_it_reads(stage, settings, needed):
     upstream = {name.partition("@")[0] for name in nx.descendants(stage_graph(*settings), stage)}
     assert upstream & OPTIONAL == needed
+
+
+@pytest.mark.parametrize(("decoder", "needed"), [("mtn", set()), ("pretrained", {"relevance"})])
+def test_a_pretrained_decoder_retrieves_in_a_corpus_of_ones_own(decoder, needed):
+    own = "++chats={kind:dialogues,files:{train:a.jsonl},train:train,valid:null,tests:[]}"
+    lists = (f"corpora.{key}=[avsd,chats]" for key in ("graphs", "pdc"))
+    apply_overrides("params.yaml", [own, "corpora.turns=[avsd,noesis,chats]", *lists])
+    upgrade_workspace()
+    graph = stage_graph(NO_GRAPH, NO_PATH, f"pdc.model.decoder={decoder}")
+    upstream = {name.partition("@")[0] for name in nx.descendants(graph, "train-pdc-chats@chats")}
+    assert upstream & OPTIONAL == (needed and PAPERS | needed)
+    assert load_params().pdc_model("chats").retrieves == bool(needed)
 
 
 def test_coverage_reaches_no_graph_stage_before_paths():

@@ -22,11 +22,11 @@ def load(tmp_path, text):
     return load_params(tmp_path / "params.yaml")
 
 
-def test_the_cpu_preset_is_the_codes_defaults_with_a_rule_for_paths(tmp_path):
+def test_the_cpu_preset_is_the_papers_method_at_the_codes_default_sizes(tmp_path):
     params = load(tmp_path, CPU)
     assert params.graph == GraphSettings()
     assert params.pdc == PdcParams(
-        model=ModelConfig(paths="latest_link", copy_history=True, turn_vectors="words"),
+        model=ModelConfig(copy_history=True, turn_vectors="words"),
         training=TrainingConfig(generate_with_dropout=False),
         search=SearchConfig(),
     )
@@ -40,6 +40,15 @@ def test_a_small_corpus_changes_only_the_presets_training(tmp_path):
     assert small.pdc.training == TrainingConfig(generate_with_dropout=False, dialogues_per_batch=2)
     best = load(tmp_path, render_params("cpu-best", DATA, is_small=True))
     assert (best.pdc.training.epochs, best.stm.training.epochs) == (3, 3)
+
+
+def test_cpu_best_propagates_on_avsd_and_only_retrieves_on_other_corpora(tmp_path):
+    own = find_corpora(DataFlags(dialogues=[SAMPLE / "train_set4DSTC7-AVSD.json"]), tmp_path)
+    for sections, is_avsd in ((DATA, True), (own.sections, False)):
+        params = load(tmp_path, render_params("cpu-best", sections))
+        model = params.pdc_model(params.corpora.pdc[0])
+        assert model.graph_propagation == model.path_propagation == is_avsd != model.retrieves
+        assert model.learns_paths
 
 
 def test_presets_are_valid_and_differ(tmp_path):

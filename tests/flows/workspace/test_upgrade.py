@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 
 import numpy as np
@@ -19,6 +20,8 @@ from turnpath.flows.workspace.params_file import load_params
 from turnpath.flows.workspace.pipeline import require_current_pipeline
 from turnpath.flows.workspace.upgrade import upgrade_workspace
 
+# A new key comes without its comment.
+NEW_KEY = r"( +# Another test.*\n)? +paths: null\n"
 OWN_STAGE = """
   count:
     # The user's own.
@@ -52,6 +55,7 @@ def kept(settings):
         ".format_version": FORMAT_VERSION,
         ".graph.resolver": "ranker",
         ".noesis.text_ids": True,
+        ".pdc.search.max_words": None,
     }
     retired = (".pdc.search.consensus", ".pdc.search.expected_cider", ".graph.rules_version")
     return {key: mended.get(key, value) for key, value in settings.items() if key not in retired}
@@ -83,7 +87,7 @@ def test_an_upgrade_names_what_it_changes_and_keeps_a_users_choices(tmp_path, mo
     assert "expected_cider" not in notes and load_params().graph.resolver == "neural"
     # The retired keys' comments go with them, and the others' stay.
     search = (
-        text.partition("  search:")[2].partition("stm:")[0]
+        re.sub(NEW_KEY, "", text.partition("  search:")[2].partition("stm:")[0])
         for text in ((at / "params.yaml").read_text() for at in (tmp_path, ROOT))
     )
     assert next(search) == next(search)

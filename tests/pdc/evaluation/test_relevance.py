@@ -8,19 +8,14 @@ import pytest
 from typer.testing import CliRunner
 
 from dialogcore.errors import TurnpathError
+from dialogcore.text.bm25 import Bm25, stems
 from dialogcore.transcripts import Turn
 from pdc.evaluation.relevance import figures
 from pdc.evaluation.relevance.figures import relevance_tables
 from pdc.evaluation.relevance.indexed import index_labelled, parse_dialogues
-from pdc.evaluation.relevance.labelled import (
-    Labelled,
-    read_beam,
-    read_cast,
-    read_locomo,
-    read_molweni,
-)
+from pdc.evaluation.relevance.labelled import Labelled, read_cast, read_memories, read_molweni
 from pdc.evaluation.relevance.reader import token_f1
-from pdc.evaluation.relevance.systems import Bm25, Models
+from pdc.evaluation.relevance.systems import Models
 from pdc.graph.settings import GraphSettings
 from pdc.relevance.reply_model import ReplyModel, fitted_model
 from pdc.relevance.scoring import rank
@@ -62,7 +57,7 @@ def locomo_record():
 
 
 def test_locomo_is_read_in_order_and_scored_by_recall(tmp_path, monkeypatch):
-    (memory,) = memories = read_locomo(written(tmp_path, [locomo_record()]))
+    (memory,) = memories = read_memories("locomo", written(tmp_path, [locomo_record()]))
     assert [question.evidence for question in memory.questions] == [{0, 13}, {1}]
 
     def first_turn(tasks, *_):
@@ -118,7 +113,7 @@ def test_fitting_learns_a_planted_distance():
 
 
 def test_bm25_and_token_f1_by_hand():
-    index = Bm25(["The teas, tea in a pot", "cup"])
+    index = Bm25(stems(["The teas, tea in a pot", "cup"]))
     damping = 1.5 * (0.25 + 0.75 * 3 / 2)
     assert np.allclose(index.scores("Tea or jam?"), [log(2) * 2 / (2 + damping), 0])
     assert token_f1("The red canoe.", "canoe") == pytest.approx(2 / 3)
@@ -155,12 +150,13 @@ def test_the_command_scores_the_sets_that_a_folder_has_by_category(tmp_path):
 
     found = json.loads(printed("--json"))
     assert found["settings"]["not found"] == "vispro_test.jsonl, molweni_test.json, cast2020.json"
-    assert read_beam(tmp_path / "beam_test")[0].turns[0].question == "I keep 4 hens."
+    assert read_memories("beam", tmp_path / "beam_test")[0].turns[0].question == "I keep 4 hens."
     by_category = {name: own["scores"] for name, own in found["beam"]["by_category"].items()}
     assert list(by_category) == ["knowledge update", "summarization"]
     assert [own["Turnpath"] for own in by_category.values()] == [1, 0.5]
     assert (found["beam"]["scores"]["bm25s"], found["beam"]["gaps"]["first turn"]) == (0.75, 0)
     assert found["beam_path"]["scores"]["Turnpath"] == pytest.approx((1 + 2 / 3) / 2)
+    assert found["beam_path"]["gaps"]["without links and pronouns"] == 0
     assert found["qmsum"]["scores"]["Turnpath with the encoder"] == 0.4
     assert found["qmsum"]["scores"]["previous turn"] == 0
     assert list(found["locomo"]["by_category"]) == ["multi-hop", "single-hop"]

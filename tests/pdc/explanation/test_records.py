@@ -5,7 +5,7 @@ import pytest
 import turnpath
 from pdc.explanation import predictions
 from pdc.explanation.dialogues import add_relevant_turns, describe_dialogues
-from pdc.explanation.predictions import answer_mistakes, path_mistakes
+from pdc.explanation.mistakes import answer_mistakes, path_mistakes
 from pdc.model.folder import load_model
 from tests.support import RULES, STORED, STORED_DIALOGUE, entry, tables_of
 
@@ -51,7 +51,10 @@ def predicted(opened):
 def test_each_turn_gets_the_answer_of_the_dialogue_cut_off_there():
     cut = {str(turn): STORED_DIALOGUE[:turn] for turn in range(1, 5)}
     answers = turnpath.load_answerer(STORED / "models/pdc").answer(cut).values()
-    assert predicted(4) == ([{"path": a.path, "answer": a.text, "cut": None} for a in answers], 0)
+    found, left_out = predicted(4)
+    stopped = [one.pop("reachedLimit", False) for one in found]
+    assert found == [{"path": a.path, "answer": a.text, "cut": None} for a in answers]
+    assert stopped == [len(a.text.split()) == 24 for a in answers] and not left_out
 
 
 def test_past_the_limit_the_turns_around_the_opening_one_are_answered(monkeypatch):
@@ -70,8 +73,8 @@ def test_any_path_as_good_as_a_true_one_is_right(path, mistakes):
 
 
 @pytest.mark.parametrize(
-    ("answer", "rouge", "mistakes"),
-    [("yes he is", 0.6, ["yes_no"]), ("no he is", 0.9, []), ("", 0.0, ["low_rouge"])],
+    ("answer", "score", "mistakes"),
+    [("Yes, he is.", 0.6, ["yes_no"]), ("no he is", 0.9, []), ("", 0.0, ["low_score"])],
 )
-def test_answer_mistakes(answer, rouge, mistakes):
-    assert list(answer_mistakes(answer.split(), ["no", "he", "is", "not"], rouge)) == mistakes
+def test_answer_mistakes(answer, score, mistakes):
+    assert list(answer_mistakes(answer, "No, he is not.", score)) == mistakes

@@ -141,7 +141,7 @@ def test_an_old_model_builds_graphs_with_its_stored_settings():
     old, folder = GraphSettings.from_stored(stored), STORED / "tables/avsd"
     built = build_in_memory({"turns": read_table(folder, "turns")}, old, UP_TO_PATHS)
     for name in ("tokens", "subnodes", "links", "edges", "paths"):
-        added = {"rarity", "strength", "question_strength"}.intersection(built[name].column_names)
+        added = {"idf", "strength", "question_strength"}.intersection(built[name].column_names)
         new, stored = (rows.drop(list(added)) for rows in (built[name], read_table(folder, name)))
         assert new.to_pylist() == stored.to_pylist()
 

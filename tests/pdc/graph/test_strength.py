@@ -26,7 +26,7 @@ def edges_of(turns, **changes):
     return {(r["source"], r["target"]): (r["strength"], r["question_strength"]) for r in rows}
 
 
-def test_strength_adds_up_links_by_their_rarity_and_the_questions_leaves_out_the_answer():
+def test_strength_adds_up_links_by_their_idf_and_the_questions_leaves_out_the_answer():
     edges, man = edges_of(TURNS), 1 - math.log(3) / math.log(4)
     expected = [1 + man, 1 + man, 1 + man, man, man, man]
     assert [*edges[4, 1], *edges[4, 2], *edges[4, 3]] == pytest.approx(expected, abs=1e-4)

@@ -1,5 +1,7 @@
 from dataclasses import replace
+from itertools import accumulate
 
+import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,7 +10,8 @@ from benchmarks.plain_pdc import beam_search
 from dialogcore.text.vocabulary import END
 from pdc.config import SearchConfig
 from pdc.data.batching import collate
-from pdc.inference.search import decode
+from pdc.inference.answering import search_batches
+from pdc.inference.search import decode, top_tokens
 from tests.pdc.support import random_dialogue, random_network
 
 SEEDS = st.integers(0, 10_000)
@@ -66,6 +69,78 @@ def test_dialogues_that_end_early_leave_the_batch_and_change_no_other(gpt2, monk
     monkeypatch.setattr(network.decoder, "start_search", watched_start)
     assert decode(network, collate(rows), config) == alone
     assert sizes[0] == len(rows) > sizes[-1]
+
+
+@pytest.mark.parametrize("tokens_per_pass", [1, 400])
+def test_a_cpu_computes_shared_starts_once_and_no_padding_or_finished_answer(
+    tiny_gpt2, monkeypatch, tokens_per_pass
+):
+    monkeypatch.setattr("dialogcore.runtime.devices.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("pdc.model.decoders.packed_search.PASS_TOKENS", tokens_per_pass)
+    monkeypatch.setattr("pdc.model.decoders.packed_search._UNSEEN_KEYS", tokens_per_pass)
+    plain = {"graph_propagation": False, "path_propagation": False}
+    network = apt_to_end(random_network(streams={}, gpt2=tiny_gpt2, **plain), tiny_gpt2)
+    dialogues = [random_dialogue(seed, 4, {}) for seed in (0, 1)]
+    rows = [network.rows(d, [n])[0] for n in (2, 4, 1, 4) for d in dialogues]
+    model, config, sizes = network.decoder.model, SearchConfig(3, max_words=6), []
+    model.body.register_forward_pre_hook(
+        lambda _, __, given: sizes.append(given["position_ids"].numel()), with_kwargs=True
+    )
+    found, steps = decode(network, collate(rows), config), sizes[-6:]
+    prompts = [tuple(row.prompt[0]) for row in rows]
+    starts = {prompt[:n] for prompt in prompts for n in range(1, len(prompt))}
+    assert len(starts) < sum(sizes[:-6]) <= len(starts) + len(rows)
+    assert steps[0] == len(rows) and steps[-1] == sum(
+        len(beam) >= 5
+        for one in decode(network, collate(rows), replace(config, max_words=5))
+        for beam in one.beams
+    ) < 3 * len(rows)
+    model.can_pack = False
+    for own, padded in zip(found, decode(network, collate(rows), config), strict=True):
+        assert own == padded and own.scores == pytest.approx(padded.scores, abs=1e-4)
+
+
+@pytest.mark.parametrize("beam_size", [1, 3])
+def test_only_tokens_that_the_answer_keeps_are_streamed(gpt2, beam_size):
+    network, early = apt_to_end(random_network(gpt2=gpt2), gpt2), 0
+    for row in last_turns(0, network) + last_turns(3, network):
+        starts, config = [], SearchConfig(beam_size, max_words=12)
+        answer = decode(network, collate([row]), config, on_tokens=starts.append)[0].beams[0]
+        assert all(start == answer[: len(start)] for start in starts)
+        assert beam_size > 1 or starts[: len(answer)] == list(accumulate([n] for n in answer))
+        early += any(starts[:-1])
+    assert early
+
+
+def test_a_long_search_does_not_attend_to_its_dropped_hypotheses(tiny_gpt2, monkeypatch):
+    monkeypatch.setattr("pdc.model.decoders.packed_search._UNSEEN_KEYS", 8)
+    network, keys = random_network(gpt2=tiny_gpt2), []
+    network.decoder.model.body.register_forward_pre_hook(
+        lambda _, __, given: keys.append(given["packed_pass"].segments[0].visible.size(1)),
+        with_kwargs=True,
+    )
+    (found,) = decode(network, collate(last_turns(0, network)[:1]), SearchConfig(5, max_words=40))
+    starts = {tuple(beam[:n]) for beam in found.beams for n in range(40)}
+    assert len(found.beams[0]) == 40
+    assert keys[-1] - keys[0] < len(starts) + 8 + 5 * 5 < 5 * 40
+
+
+def test_a_dialogues_rows_can_share_a_batch():
+    network = random_network()
+    dialogues = [replace(random_dialogue(n, turns=6), dialogue_id=str(n)) for n in range(16)]
+    rows = [network.rows(dialogue, [n])[0] for n in range(1, 7) for dialogue in dialogues]
+    for by_dialogue in (False, True):
+        batches = list(search_batches(rows, SearchConfig(), by_dialogue))
+        counts = [len({row.dialogue.dialogue_id for row in batch}) for batch in batches]
+        assert sum(map(len, batches)) == len(rows) and (counts == [8, 8]) == by_dialogue
+
+
+@pytest.mark.parametrize("size", [7, 2560, 49152, 50257])
+def test_the_top_tokens_are_those_of_topk(size):
+    log_p = torch.randn(2, 3, size, generator=torch.Generator().manual_seed(size))
+    log_p[0, 0, -3:] += 9
+    log_p[0, 1, :5] += 9
+    torch.testing.assert_close(top_tokens(log_p, 5), tuple(log_p.topk(5)), atol=0, rtol=0)
 
 
 def test_beam_may_be_wider_than_the_vocabulary():

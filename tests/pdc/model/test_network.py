@@ -120,7 +120,7 @@ def test_gradients_reach_every_parameter(gpt2, variant):
     (losses.answer + losses.path + losses.question).sum().backward()
     for name, parameter in network.named_parameters():
         # GPT-2 reads the history itself, and only turn vectors and learned paths read its states.
-        is_unread = not network.config.propagates or variant.get("turn_vectors") == "words"
+        is_unread = not network.config.reads_graph or variant.get("turn_vectors") == "words"
         if gpt2 and is_unread and "history_norm" in name:
             continue
         assert parameter.grad.isfinite().all() and parameter.grad.any(), name

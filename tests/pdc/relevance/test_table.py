@@ -51,6 +51,10 @@ def rows_at(table, turn, dialogue="0"):
     return [[row[name] for name in ("target", "score", *SIGNALS)] for row in rows]
 
 
+def path_at(table, turn):
+    return {row["target"] for row in table.to_pylist() if row["source"] == turn and row["on_path"]}
+
+
 def as_rows(found):
     return [[one.turn, *np.float32([one.score, *one.parts.values()]).tolist()] for one in found]
 
@@ -73,6 +77,9 @@ def test_conversation_agrees_with_the_table_whatever_else_it_is_asked(changes, t
     for number, turn in enumerate(turns, start=1):
         chat.relevant(aside, "Dee")
         assert as_rows(chat.relevant(turn.question, turn.speaker)) == rows_at(table, number)
+        path = {one.turn for one in chat.path(turn.question, turn.speaker)}
+        listed = [row[0] for row in rows_at(table, number)]
+        assert path_at(table, number) == path.intersection(listed)
         assert chat.add(turn.question, turn.speaker, turn.answer) == number
 
 
@@ -84,7 +91,9 @@ def test_a_dialogue_longer_than_a_block_agrees_too():
     ]
     chat = Conversation()
     chat.extend([{"role": turn.speaker, "content": turn.question} for turn in turns[:-1]])
-    assert as_rows(chat.relevant(turns[-1].question, "B")) == rows_at(table_of(turns), 140)
+    table = table_of(turns)
+    assert as_rows(chat.relevant(turns[-1].question, "B")) == rows_at(table, 140)
+    assert {one.turn for one in chat.path(turns[-1].question, "B")} == path_at(table, 140) != set()
 
 
 def test_a_dialogue_taken_up_at_the_resolvers_restart_agrees():
@@ -151,3 +160,33 @@ def test_ranks_follow_scores_and_parts_add_up(turns):
         assert rows == sorted(rows, key=lambda row: (-row["score"], -row["target"]))
         for row in rows:
             assert sum(row[name] for name in SIGNALS) == pytest.approx(row["score"], abs=2e-6)
+
+
+def test_a_question_that_names_a_date_finds_what_was_said_then():
+    stamps = ["2023-03-02", "2023-05-08T10:00:00", "1690000000", None]
+    turns = [Turn(f"I cooked {dish}.", speaker="Ana") for dish in ("soup", "rice", "fish", "eggs")]
+    chat = Conversation()
+    for turn, stamp in zip(turns, stamps, strict=True):
+        turn.columns |= {"timestamp": stamp} if stamp else {}
+        chat.add(turn.question, turn.speaker, timestamp=stamp)
+    for when, number in {"in March": 1, "on 7 May, 2023": 2, "on 2023-07-22": 3}.items():
+        asked = f"What did Ana cook {when}?"
+        (found,) = chat.path(asked)
+        assert found.turn == number
+        assert "time: it was said on or soon after a date that the message names" in found.reasons
+    assert as_rows(chat.relevant(asked)) == rows_at(table_of([*turns, Turn(asked)]), 5)
+    chat.remove(1)
+    assert [found.turn for found in chat.path(asked)] == [3]
+
+
+def test_a_path_takes_the_reply_to_a_matching_question_and_the_news_before_its_echo():
+    chat = Conversation()
+    said = [
+        *("We bought a canoe from a retired ranger in Maine.", "Nice."),
+        *("Yes, we bought a canoe.", "The weather is fine. How did your son handle the accident?"),
+        *("He was scared, but brave.", "Your son had an accident! Is the weather bad?", "Rainy."),
+    ]
+    for number, text in enumerate(said):
+        chat.add(text, ("Ana", "Ben")[number % 2])
+    assert [found.turn for found in chat.path("How did Ana's son handle the accident?")] == [5]
+    assert chat.relevant("Which canoe did Ana buy?")[0].turn == 1

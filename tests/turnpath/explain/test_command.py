@@ -29,7 +29,7 @@ def test_dialogues_that_are_left_out_are_counted(tmp_path):
     printed = explain(tmp_path / "page.html", STORED / "tables/avsd", "--first", 1)
     assert list(records(tmp_path / "page.html")) == ["007"]
     assert "1  dialogues not shown" in printed
-    assert "The split has 2;" in (tmp_path / "page.html").read_text()
+    assert "The split has 2 dialogues;" in (tmp_path / "page.html").read_text()
 
 
 @pytest.mark.parametrize(("turns", "shown"), [(10, 200), (600, 8), (10_000, 1)])

@@ -10,10 +10,20 @@ from playwright.sync_api import expect
 import turnpath
 from dialogcore.storage.tables import shard_name, write_shard
 from tests.explained import MARKUP, explain
+from tests.firefox import ENTER, SHIFT, firefox_tab
 from tests.support import ROOT, STORED, STORED_DIALOGUE, entry, tables_of, write_dialogues
 
 PHONE = {"width": 375, "height": 700}
 URL = "https://example.org/" + "path" * 60
+CROSSED_LABELS = """(() => {
+  const all = (selector) => [...document.querySelectorAll(`.arcs ${selector}`)];
+  const points = all("path:not(.target)").flatMap((line) =>
+    Array.from({ length: line.getTotalLength() / 5 }, (_, at) => line.getPointAtLength(5 * at)));
+  return all(".label").filter((label) => {
+    const { x, y, width, height } = label.getBBox();
+    return points.some((at) => at.x > x && at.x < x + width && at.y > y && at.y < y + height);
+  }).map((label) => label.textContent);
+})()"""
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +40,7 @@ def long_chat(tmp_path_factory):
     folder = tmp_path_factory.mktemp("long")
     texts = [f"The {('garden', 'weather', 'dinner')[n % 3]} is fine." for n in range(600)]
     texts[0], texts[-1] = "I bought a violin.", "Is the violin in the garden?"
-    texts[-3:-1] = URL, "So it is. " * 60 + "Goodbye."
+    texts[-3:-1] = URL, "So it is. " * 60 + "Goodbye, it isn\u2019t late (c++)."
     messages = [{"speaker": ("Ana", "Ben")[n % 2], "text": text} for n, text in enumerate(texts)]
     (folder / "chat.json").write_text(json.dumps([{"id": "chat", "messages": messages}]))
     explain(folder / "page.html", folder / "chat.json")
@@ -64,9 +74,37 @@ def test_a_turn_is_chosen_by_click_or_key_and_kept_in_the_address(visit, kitchen
     expect(paths).to_contain_text("none, as no reply is given")
     page.go_back()
     expect(heading).to_have_text("Turn 4 of 4")
-    visit(kitchen, "dialogue=gone&turn=99&sort=nonsense&mistake=constructor")
+
+
+@pytest.mark.parametrize(
+    ("place", "notice"),
+    [
+        ("dialogue=<b>gone&turn=2", "This page has no dialogue “<b>gone”. It shows “007” instead."),
+        ("dialogue=007&turn=5", "“007” has no turn “5”. It has 4 turns."),
+        ("turn=0", "“007” has no turn “0”. It has 4 turns."),
+        (
+            "sort=x&mistake=constructor",
+            "This page has no mistake “constructor”. This page has no sort “x”.",
+        ),
+    ],
+)
+def test_a_link_to_what_the_page_lacks_says_so(visit, kitchen, place, notice):
+    page = visit(kitchen, place)
+    expect(page.locator("#notice")).to_have_text(notice)
     expect(page.locator("#list a")).to_have_count(2)
-    expect(heading).to_have_text("Turn 4 of 4")
+    expect(page.locator("#turn")).to_have_text("Turn 4 of 4")
+    page.keyboard.press("Home")
+    expect(page.locator("#notice")).to_be_hidden()
+
+
+def test_a_turn_is_reached_by_its_number(visit, long_chat):
+    page = visit(long_chat)
+    page.keyboard.type("g250\n")
+    expect(page.locator("#transcript [aria-current] .number")).to_have_text("250")
+    page.keyboard.type("g601\n")
+    expect(page.locator("#notice")).to_contain_text("no turn “601”. It has 600 turns.")
+    page.go_back()
+    expect(page.locator("#turn")).to_have_text("Turn 600 of 600")
 
 
 @pytest.mark.parametrize("semantics", ["compositional", "global", "full"])
@@ -157,10 +195,97 @@ def test_search_finds_dialogues_and_their_turns(visit, kitchen):
     assert page.locator("#list b").all_inner_texts() == ["007"]
     page.fill("#search", "cup")
     assert page.locator("#transcript .found .number").all_inner_texts() == ["3", "4"]
-    page.keyboard.press("Enter")
-    assert page.url.endswith("#dialogue=007&turn=4&search=cup")
+    assert page.locator("#transcript mark").all_inner_texts() == ["cup", "cup"]
+    for key, turn, count in [("Enter", 3, 1), ("Enter", 4, 2), ("Shift+Enter", 3, 1)]:
+        page.keyboard.press(key)
+        assert page.url.endswith(f"#dialogue=007&turn={turn}&search=cup")
+        expect(page.locator("#matches")).to_have_text(f"{count} of 2 matches")
     page.fill("#search", "zebra")
     expect(page.locator(".controls")).to_contain_text("0 of 2 dialogues")
+
+
+def test_a_match_is_unfolded_and_lit_until_the_search_is_cleared(visit, long_chat):
+    page = visit(long_chat, "turn=5")
+    page.fill("#search", "IT isn 't late (c+")
+    marks = page.locator("#transcript mark")
+    assert "".join(marks.all_text_contents()) == "it isn\u2019t late (c+"
+    expect(marks.last).to_be_in_viewport()
+    expect(page.locator("#matches")).to_have_text("1 of 1 match")
+    page.fill("#search", "")
+    expect(marks).to_have_count(0)
+    expect(page.locator("#transcript [aria-current]")).to_contain_text("more characters")
+
+
+def test_clearing_and_sorting_keep_the_place_and_back_undoes_a_search(visit, kitchen):
+    page = visit(kitchen, "dialogue=b&turn=2")
+    page.select_option("#sort", label="Most turns")
+    assert page.url.endswith("#dialogue=b&turn=2&sort=-turns")
+    page.keyboard.type("/couch")
+    assert page.url.endswith("#dialogue=007&turn=4&search=couch&sort=-turns")
+    page.go_back()
+    expect(page.locator("#title")).to_have_text("b")
+    expect(page.locator("#turn")).to_have_text("Turn 2 of 3")
+    page.fill("#search", "b")
+    page.keyboard.press("Backspace")
+    assert "#dialogue=b&" in page.url and "search" not in page.url
+
+
+@pytest.fixture(scope="module")
+def shopping(tmp_path_factory):
+    """The page of a chat whose last turn has code, and a path through all its 15 turns."""
+    folder = tmp_path_factory.mktemp("shopping")
+    goods = "violin tractor banana hammer carpet passport telescope sandwich umbrella mattress"
+    goods = [*goods.split(), "dictionary", "helicopter", "shampoo", "cactus"]
+    turns = [(f"Does the washing machine cost more than the {one}?", "No.") for one in goods]
+    turns[0] = ("Does the old Norwegian lighthouse keeper have a washing machine?", "A violin.")
+    code = "Run `ls`, and don`t:\n```\nprint(1)\n```\nThe " + ", the ".join(goods) + "."
+    turns += [("And the old Norwegian lighthouse keeper, or the washing machine?", code)]
+    settings = turnpath.GraphSettings(resolver="rules", coverage="count")
+    for name, rows in tables_of(entry(turns), settings=settings).items():
+        write_shard(folder / "t", name, shard_name("test", 0), rows, {"coverage": "count"})
+    explain(folder / "page.html", folder / "t")
+    return folder / "page.html"
+
+
+def test_code_is_in_a_fixed_font(visit, shopping):
+    code = visit(shopping).locator("#transcript code")
+    assert code.all_text_contents() == ["`ls`", "```\nprint(1)\n```\n"]
+    expect(code.last).to_have_css("font-family", re.compile("monospace"))
+
+
+def test_a_long_path_leaves_the_turn_and_its_strongest_edge_on_a_phone(visit, page, shopping):
+    page.set_viewport_size(PHONE)
+    visit(shopping)
+    assert page.locator(".edges li").first.get_attribute("data-edge") == "15,1"
+    for part in (".chosen", "[data-turn='1']", ".asked[data-edge='15,1']"):
+        expect(page.locator(f".arcs {part}")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator("#graph")).to_contain_text("8 of 14 path steps")
+
+
+def test_on_a_phone_a_link_opens_below_the_list(visit, page, kitchen):
+    page.set_viewport_size(PHONE)
+    expect(visit(kitchen, "dialogue=007").locator(".arcs .chosen")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [375, 1280])
+def test_no_line_crosses_a_label(visit, page, shopping, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    for turn in (3, 9, 15):
+        expect(visit(shopping, f"turn={turn}").locator("#turn")).to_contain_text(f"Turn {turn} ")
+        labels = page.locator(".arcs .label").all_text_contents()
+        assert len(labels) > 1 and all(labels) and page.evaluate(CROSSED_LABELS) == []
+
+
+def test_the_page_works_in_firefox(tmp_path, shopping):
+    with firefox_tab(tmp_path) as tab:
+        tab.visit(shopping.as_uri())
+        assert len(tab.texts(".arcs .label")) == 6 and tab.evaluate(CROSSED_LABELS) == []
+        tab.press("g", "8", ENTER)
+        assert tab.texts("#turn") == ["Turn 8 of 15"]
+        tab.press("/", *"keeper", SHIFT + ENTER)
+        assert tab.texts("#matches, #turn") == ["1 of 2 matches", "Turn 1 of 15"]
+        assert tab.texts("#transcript mark") == ["keeper"] * 2
+        assert tab.errors == []
 
 
 def test_users_text_stays_text(visit, tmp_path):

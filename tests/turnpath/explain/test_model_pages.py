@@ -1,14 +1,19 @@
 """The pages of PDC's answers and STM's heat maps, in a real browser."""
 
+import re
+
 import av
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from pdc.model.folder import SavedModel, load_model, save_model
 from stm.inference.explanation import matching_cubes
-from stm.model.folder import load_models
+from stm.model.folder import load_models, save_models
 from tests.explained import MARKUP, explain
 from tests.noesis_files import example, write_json
+from tests.pdc.support import VOCABULARY, random_network, write_gpt2
+from tests.stm.support import small_config, untrained, write_encoder
 from tests.support import STORED, STORED_DIALOGUE, entry, write_dialogues
 from turnpath import load_ranker
 
@@ -28,33 +33,68 @@ def test_pdcs_mistakes_sort_and_filter_the_list(visit, tmp_path):
     page = visit(tmp_path / "page.html")
     paths = page.locator(".paths")
     expect(paths).to_contain_text("Predicted path4 → 3 covers man, cup ✓")
-    expect(paths).to_contain_text("he sits with the cup . ROUGE-L 1.00")
+    expect(paths).to_contain_text("he sits with the cup .ROUGE-L 1.00")
     expect(page.locator(".arcs g.predicted")).to_have_attribute("data-edge", "4,3")
     expect(page.locator(".facts")).to_contain_text("--no-video")
-    page.select_option("#sort", label="Lowest ROUGE-L")
+    page.select_option("#sort", label="Lowest mean ROUGE-L")
     assert listed(page) == ["b", "a"]
+    expect(page.locator("#title")).to_have_text("a")
     page.select_option("#mistake", label="Path covers too little (1)")
     assert listed(page) == ["b"]
     expect(paths).to_contain_text("4 → 2 covers lamp")
-    expect(paths).to_contain_text("4 → 3 covers nothing ✗ too little")
+    expect(paths).to_contain_text("4 → 3 covers nothing ✗ path covers too little")
+    page.select_option("#mistake", label="No filter")
+    page.select_option("#sort", label="Worst answers first")
+    assert page.url.endswith("#dialogue=b&turn=4&sort=answer")
+    assert len(listed(page)) == 8 and listed(page)[0] == "b, turn 4"
+    scores = page.locator("#list .note").all_inner_texts()
+    assert scores == sorted(scores) and scores[0] < scores[-1]
+    expect(page.locator("#list a").first).to_contain_text("PDC he sits with the cup .")
+    expect(page.locator(".prediction").last).to_contain_text("0.00✗ path covers too little")
     page.get_by_role("button", name="Settings").click()
     expect(page.locator("#settings tr", has_text="beam_size").first).to_have_text("beam_size5")
 
 
-def test_a_videos_frames_are_shown_with_its_dialogue(visit, tmp_path):
+def test_one_dialogues_answers_as_written_are_listed_by_f1(visit, tmp_path, monkeypatch):
+    written = "Yes, a  Lamp:\n```\nOn\n```"
+    settings = {"text_form": "as_given", "path_propagation": False}
+    network = random_network(streams={}, gpt2=write_gpt2(tmp_path / "gpt2"), **settings)
+    graph = load_model(PDC[1]).graph
+    save_model(SavedModel(network, VOCABULARY, graph, {"trained_on": "nothing"}), tmp_path / "m")
+    monkeypatch.setattr(SavedModel, "text", lambda *_: written)
+    turns = [("Is it on?", "yes the lamp on"), ("Is it red?", "No."), ("What is it?", "The lamp.")]
+    file = write_dialogues(tmp_path / "d.json", entry(turns))
+    explain(tmp_path / "page.html", file, "--model", tmp_path / "m")
+    page = visit(tmp_path / "page.html")
+    assert listed(page) == ["turn 2", "turn 3", "turn 1"]
+    assert page.locator("#list .note").all_inner_texts() == ["F1 0.00", "F1 0.50", "F1 1.00"]
+    assert page.locator(".prediction .said").all_text_contents() == [written] * 3
+    page.locator("#list a").first.click()
+    expect(page.locator(".paths")).to_contain_text("F1 0.00✗ yes and no are swapped")
+    assert not re.search("(?i)predicted path|too little", page.inner_text("body"))
+    page.keyboard.press("]")
+    expect(page.locator("#turn")).to_have_text("Turn 3 of 3")
+
+
+def test_a_videos_frames_are_shown_with_its_dialogue(visit, page, tmp_path):
     with av.open(tmp_path / "007.mp4", "w") as video:
         stream = video.add_stream("mpeg4", rate=4, width=64, height=48)
         for shade in range(0, 240, 15):
             frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), shade, np.uint8))
             video.mux(stream.encode(frame))
         video.mux(stream.encode())
-    explain(tmp_path / "page.html", STORED / "tables/avsd", "--video", tmp_path / "007.mp4")
-    page = visit(tmp_path / "page.html")
-    frames = page.locator(".frames img")
+    source = STORED / "tables/avsd"
+    printed = explain(tmp_path / "page.html", source, "--video", tmp_path / "007.mp4")
+    assert "1  dialogues without a video" in printed
+    page.set_viewport_size({"width": 1280, "height": 360})
+    frames = visit(tmp_path / "page.html").locator("#frames img")
+    assert page.locator("#transcript").evaluate("pane => pane.scrollTop") > 0
+    expect(frames.last).to_be_in_viewport(ratio=1)
+    expect(page.locator(".facts")).to_contain_text("without a video 1 of 2")
     sizes = "all => Promise.all(all.map(one => one.decode().then(() => one.naturalWidth)))"
     assert frames.evaluate_all(sizes) == [64] * 4
     page.keyboard.press("]")
-    expect(frames).to_have_count(0)
+    expect(page.locator("#frames")).to_have_text("This dialogue has no video.")
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +124,36 @@ def test_stms_mistakes_sort_and_filter_the_list(visit, rankings, ranked):
     assert page.locator(".context .unread .number").all_inner_texts() == ["1"]
     page.select_option("#mistake", label="Right one is not first (1)")
     assert listed(page) == ["2"]
+    visit(rankings, "dialogue=2&sort=-margin")
+    expect(page.locator("#list b")).to_have_text(["1", "2"])
+    scores = [one.score for one in load_ranker(STM[1]).rank(CONTEXT, CANDIDATES)]
+    expect(page.locator("#title")).to_contain_text(f"rank 3, margin {scores[2] - scores[0]:.2f}")
+
+
+def test_unread_words_are_grey_and_the_filter_finds_them(visit, tmp_path):
+    long = "😀 " + "w1 " * 48 + "w2 w3 w4"
+    examples = [example(1, ["w1"], ["w2", "w3"]), example(2, [long, "w5"], ["w2", "w3"])]
+    explain(tmp_path / "page.html", write_json(tmp_path / "e.json", examples), *STM)
+    page = visit(tmp_path / "page.html")
+    page.select_option("#mistake", label="Some words were not read (1)")
+    assert page.locator("main .unread").all_text_contents() == [" w3 w4"]
+    assert page.locator("thead .words span").all_text_contents()[49:51] == ["w2", "w5"]
+    page.fill("#search", "w2 w3")
+    assert page.locator(".context mark").all_text_contents() == ["w2", " w3"]
+
+
+def test_a_subword_encoders_maps_have_a_cell_for_each_token(visit, tmp_path):
+    config = small_config(write_encoder(tmp_path / "bert"), encoder="pretrained", layers=2)
+    save_models([untrained(config)], tmp_path / "m")
+    file = write_json(tmp_path / "e.json", [example(1, ["w1 w39"], ["w39", "w3"])])
+    explain(tmp_path / "page.html", file, "--model", tmp_path / "m")
+    maps = visit(tmp_path / "page.html").locator(".maps").first
+    assert maps.locator("thead .words span").all_text_contents() == ["[CLS]", "w1", "w39", "[SEP]"]
+    sizes = maps.locator("canvas").evaluate_all("all => all.map(one => [one.width, one.height])")
+    assert sizes == [[4, 3]] * 3
+    assert sorted(re.findall(r"\S+ \u00d7 [^,]+", maps.locator(".readout").inner_text())) == [
+        f"w39 \u00d7 {word}" for word in ("w1", "w39")
+    ]
 
 
 def test_without_answers_the_best_two_are_mapped(visit, tmp_path, ranked):

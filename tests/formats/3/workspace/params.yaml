@@ -154,7 +154,7 @@ pdc:
     start_from: null
   search:
     beam_size: 5
-    max_words: 24
+    max_words: null
     length_penalty: 1.0
     path_beam_size: 1
     # How much that STM model's score counts, if corpora.reranker asks for one.

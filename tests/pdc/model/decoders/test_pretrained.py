@@ -168,13 +168,16 @@ def test_frozen_weights_get_no_gradient(tiny_gpt2):
         network.decoder.freeze(3, embeddings=False)
 
 
-def test_a_path_too_long_keeps_its_latest_tokens_and_says_so(tmp_path, float32):
+@pytest.mark.parametrize("positions", [64, 256])
+def test_a_path_of_all_turns_is_read_as_the_history_is(tmp_path, float32, positions):
     settings = {"paths": "last", "last_turns": 11, "graph_propagation": False}
-    folder, dialogue, found = write_gpt2(tmp_path, 64), random_dialogue(0, turns=12), []
+    folder, dialogue, found = write_gpt2(tmp_path, positions), random_dialogue(0, turns=12), []
     for history in ("all", "path"):
         model = SavedModel(
             random_network(gpt2=folder, history=history, **settings), VOCABULARY, {}, {}
         )
         found += answer_rows(model, model.rows(dialogue, [12]), SearchConfig(2, max_words=2))
-    assert found[1].tokens_cut == found[0].tokens_cut > 0
-    assert found[1].beams == pytest.approx(found[0].beams, abs=1e-4)
+    assert found[1].tokens_cut == found[0].tokens_cut
+    # Where they don't fit, a history loses its first turns, and a path the ends of its texts.
+    is_same = found[1].beams == pytest.approx(found[0].beams, abs=1e-4)
+    assert (is_same, found[0].tokens_cut > 0) == (positions == 256, positions == 64)

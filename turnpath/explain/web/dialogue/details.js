@@ -1,9 +1,11 @@
 /** The chosen turn in words: its paths and answers, its relevant turns and its edges. */
 
 import { html } from "../shell/dom.js";
-import { counted, folded, shortened } from "../shell/text.js";
+import { folded } from "../shell/messages.js";
+import { shortened } from "../shell/text.js";
 import { pairedSubnodes } from "./edges.js";
 import { rankBadge } from "./transcript.js";
+import { answerVerdicts, pathVerdict } from "./verdicts.js";
 import { excerpt, plainText } from "./words.js";
 
 const OPEN_EDGES = 5;
@@ -12,7 +14,6 @@ const RULES = { count: "By the paper's count", weighted: "By weight" };
 
 const arrows = (path) => path.join(" → ");
 const note = (...content) => html("span.note", " ", content);
-const verdict = (text) => html("span.wrong", ` ✗ ${text}`);
 const turnButton = (turn) => html("button.link", { "data-turn": turn }, `Turn ${turn}`);
 
 export function describeTurn(graph, state) {
@@ -68,34 +69,20 @@ function pathRows(graph, { truth, otherTruth, coverage, prediction, mistakes }) 
   const predictedPath = () => [
     steps(prediction.path),
     truth?.covered > 0 && note(covers(prediction.path)),
-    truth && pathVerdict(mistakes),
+    truth && [" ", pathVerdict(mistakes) ?? html("span.right", "✓")],
   ];
   return [
     row("True path", { class: "true" }, truth ? truePath(truth, coverage) : none),
     otherTruth && row(RULES[other], {}, truePath(otherTruth, other)),
-    prediction && row("Predicted path", { class: "predicted" }, predictedPath()),
+    prediction?.path && row("Predicted path", { class: "predicted" }, predictedPath()),
   ];
 }
 
-function pathVerdict(mistakes) {
-  if (mistakes.has("short_path")) return verdict("too little");
-  return mistakes.has("long_path") ? verdict("too long") : html("span.right", " ✓");
-}
-
 function answerRows(graph, { turn, truth, prediction, mistakes }) {
-  const { answer, rouge, cut } = prediction;
   const reply = graph.turns[turn - 1].answer ?? (truth && graph.turns[turn]?.question);
-  const score = rouge !== undefined && `ROUGE-L ${rouge.toFixed(2)}`;
-  const unread = Object.entries(cut ?? {}).map(([what, count]) => counted(count, what));
+  const verdicts = html("p.verdicts", answerVerdicts(prediction, mistakes));
   return [
-    row(
-      "Model's answer",
-      {},
-      html("span.said", answer),
-      score && (mistakes.has("low_rouge") ? verdict(score) : note(score)),
-      mistakes.has("yes_no") && verdict("yes and no are swapped"),
-      cut && verdict(`input cut by the model's limits: ${unread.join(", ")}`),
-    ),
+    row("Model's answer", {}, folded(prediction.answer), verdicts),
     reply && row("Given reply", {}, folded(plainText(reply))),
   ];
 }

@@ -36,12 +36,12 @@ export class DialogueGraph {
   /** Give the links of an utterance, each with the weight that it adds to its edge's strength. */
   links(turn, role) {
     return subnodesIn(this.turns[turn - 1]?.[role]).flatMap((source) => {
-      const { links, rarity } = this.subnodes[source];
+      const { links, idf } = this.subnodes[source];
       return ungrouped(links).map((link) => ({
         ...link,
         source,
         turn: this.subnodes[link.target].turn,
-        weight: rarity * link.similarity ** 2,
+        weight: idf * link.similarity ** 2,
       }));
     });
   }

@@ -2,13 +2,15 @@
 
 import { App } from "../shell/app.js";
 import { byId, fill, html } from "../shell/dom.js";
+import { searchable } from "../shell/search.js";
 import { counted } from "../shell/text.js";
 import { chooseDrawn, drawArcs, MAX_NODES } from "./arcs.js";
 import { describeTurn } from "./details.js";
 import { DialogueGraph, pairedSubnodes } from "./edges.js";
 import { drawOverview } from "./overview.js";
 import { markWords, pointAt } from "./pointing.js";
-import { Transcript } from "./transcript.js";
+import { MODEL_LABEL, Transcript } from "./transcript.js";
+import { mistakesAt, scoreText } from "./verdicts.js";
 import { plainText } from "./words.js";
 
 /** How many of the relevant turns are marked, and listed unfolded. */
@@ -16,25 +18,39 @@ const RANKED_TURNS = 3;
 const MIN_WIDTH = 240;
 
 class DialogueView {
+  noun = "dialogue";
+  hasTurns = true;
+
   texts({ turns }) {
     return turns.map(({ speaker, question, answer, prediction }) =>
-      [speaker, plainText(question), plainText(answer), prediction?.answer].join(" "),
+      searchable([speaker, plainText(question), plainText(answer), prediction?.answer]),
     );
   }
 
-  summary({ measures: { turns, wrong_paths: wrong, rouge } }) {
-    if (rouge === undefined) return counted(turns, "turn");
-    return `${counted(wrong, "wrong path")}, ROUGE-L ${rouge.toFixed(2)}`;
+  summary({ measures: { turns, wrong_paths: wrong, score } }) {
+    if (score === undefined) return counted(turns, "turn");
+    return [wrong !== undefined && `${counted(wrong, "wrong path")}, `, scoreText(score)];
+  }
+
+  /** Give what the list shows of each of the model's answers. */
+  answers({ turns }) {
+    return turns.flatMap(({ question, prediction }, index) => {
+      if (!prediction) return [];
+      const { answer, score } = prediction;
+      const lines = Object.entries({ Q: plainText(question), [MODEL_LABEL]: answer });
+      const summary = score === undefined ? "no reply to compare" : scoreText(score);
+      return { turn: index + 1, measures: { answer: score }, summary, lines };
+    });
   }
 
   open(dialogue) {
     this.dialogue = dialogue;
     this.graph = new DialogueGraph(dialogue);
     this.transcript = new Transcript(dialogue);
-    fill(byId("title"), dialogue.id);
+    fill(byId("title"), html("span.name", dialogue.id));
   }
 
-  showTurn(turn, matches) {
+  show(turn, matches, { pattern }) {
     const { turns } = this.dialogue;
     this.turn = turn;
     this.state = stateAt(this.dialogue, this.graph, turn);
@@ -44,6 +60,7 @@ class DialogueView {
     byId("previous").ariaDisabled = turn === 1;
     byId("next").ariaDisabled = turn === turns.length;
     fill(byId("details"), describeTurn(this.graph, this.state));
+    this.transcript.light(turn, matches, pattern);
     this.transcript.choose(this.state, matches);
     this.draw();
     pointAt(null, this);
@@ -63,8 +80,7 @@ class DialogueView {
 function stateAt(dialogue, graph, turn) {
   const { truth, otherTruth, prediction, relevant, askedAfter } = dialogue.turns[turn - 1];
   const paths = { true: truth?.paths[0] ?? [], predicted: prediction?.path ?? [] };
-  const kinds = Object.keys(dialogue.mistakes);
-  const mistakes = new Set(kinds.filter((kind) => dialogue.mistakes[kind].includes(turn)));
+  const mistakes = mistakesAt(dialogue, turn);
   const ranked = relevant.slice(0, RANKED_TURNS).map((earlier) => earlier.turn);
   const edges = graph.questionEdges(turn);
   const lastSeen = askedAfter ?? turn - 1;

@@ -58,7 +58,8 @@ function meaning(target, graph, now) {
     return { title: shortened(title, 200), subnodes, turns };
   };
   if (refers) {
-    const [pronoun, noun] = [...target.childNodes].map((node) => node.textContent);
+    const noun = target.lastChild.textContent;
+    const pronoun = target.textContent.slice(0, -noun.length);
     const title = `“${pronoun}” refers to “${noun}” in turn ${refersTurn}`;
     return { title, noun: refers, turns: [Number(refersTurn)] };
   }

@@ -1,27 +1,50 @@
 /** The whole dialogue, in which a turn is chosen. */
 
 import { byId, fill, html, reveal } from "../shell/dom.js";
-import { folded } from "../shell/text.js";
+import { folded, showMatches } from "../shell/messages.js";
+import { answerVerdicts, mistakesAt, pathVerdict } from "./verdicts.js";
 import { markedWords, plainText, utterancesOf } from "./words.js";
+
+/** A search's first letter matches all of a long dialogue, so only the nearest turns are lit. */
+const MAX_LIT_TURNS = 100;
+export const MODEL_LABEL = "PDC";
 
 export const rankBadge = (rank) => html("span.rank", { title: `Relevance rank ${rank}` }, rank);
 
 export class Transcript {
   constructor(dialogue) {
-    const faulty = new Set(Object.values(dialogue.mistakes).flat());
     this.rows = dialogue.turns.map((turn, index) =>
       html(
         "li.turn",
         { "data-turn": index + 1 },
         html("span.number", index + 1),
-        html("div.utterances", utteranceRows(turn, dialogue.subnodes)),
-        faulty.has(index + 1) && html("span.wrong", { title: "The model made a mistake" }, "✗"),
+        html(
+          "div.utterances",
+          utteranceRows(turn, dialogue.subnodes),
+          turn.prediction && predictionRow(turn.prediction, mistakesAt(dialogue, index + 1)),
+        ),
       ),
     );
+    this.captions = html("div.captions", Object.entries(dialogue.captions).map(captionRow));
+    this.lit = new Set();
     const labels = dialogue.turns.flatMap(utterancesOf).map(({ label }) => label.length);
+    if (dialogue.turns.some((turn) => turn.prediction)) labels.push(MODEL_LABEL.length);
     const style = `--speaker-width: ${Math.min(Math.max(...new Set(labels)) + 0.8, 12)}ch`;
-    fill(byId("transcript"), context(dialogue), html("ol", { style }, this.rows));
+    fill(byId("frames"), dialogue.frames && frameFigures(dialogue.frames));
+    fill(byId("transcript"), this.captions, html("ol", { style }, this.rows));
     byId("transcript").scrollTop = 0;
+  }
+
+  /** Unfold and light a search's matches in the captions and in the matching turns near `turn`. */
+  light(turn, matches, pattern) {
+    const nearest = matches.toSorted((a, b) => Math.abs(a - turn) - Math.abs(b - turn));
+    const rows = nearest.slice(0, MAX_LIT_TURNS).map((number) => this.rows[number - 1]);
+    const wanted = new Set(pattern ? [byId("title"), this.captions, ...rows] : []);
+    for (const part of this.lit) if (!wanted.has(part)) showMatches(part, null);
+    for (const part of wanted) {
+      if (pattern !== this.pattern || !this.lit.has(part)) showMatches(part, pattern);
+    }
+    [this.lit, this.pattern] = [wanted, pattern];
   }
 
   /** Mark the chosen turn, its relevant turns and the matching ones, and bring it into view. */
@@ -40,6 +63,8 @@ export class Transcript {
     }
     for (const word of this.rows[turn - 1].querySelectorAll(".word")) word.tabIndex = 0;
     reveal(this.rows[turn - 1], pane);
+    const match = this.rows[turn - 1].querySelector("mark");
+    if (match) reveal(match, pane);
   }
 
   /** Tell whether a word of a turn, picked by a CSS selector, is unfolded and on the screen. */
@@ -55,23 +80,30 @@ function utteranceRows(turn, subnodes) {
   return utterancesOf(turn).map(({ label, pieces }) =>
     html(
       "div.utterance",
-      label && html("span.speaker", label),
-      folded(plainText(pieces), (end) => markedWords(pieces, subnodes, 0, end)),
+      label && html("span.speaker", { class: label === turn.speaker && "name" }, label),
+      folded(plainText(pieces), (from, to) => markedWords(pieces, subnodes, from, to)),
     ),
   );
 }
 
-/** Give what comes with a dialogue: its video's frames, its caption and its summary. */
-function context({ frames = [], captions }) {
-  const frame = ({ seconds, picture }) =>
+function predictionRow(prediction, mistakes) {
+  const verdicts = html("p.verdicts", answerVerdicts(prediction, mistakes), pathVerdict(mistakes));
+  return html(
+    "div.utterance.prediction",
+    html("span.speaker", MODEL_LABEL),
+    html("div", folded(prediction.answer), verdicts),
+  );
+}
+
+const captionRow = ([name, text]) => html("div.caption", html("span.speaker", name), folded(text));
+
+function frameFigures(frames) {
+  if (!frames.length) return html("p", "This dialogue has no video.");
+  return frames.map(({ seconds, picture }) =>
     html(
       "figure",
       html("img", { src: picture, alt: `The video at ${seconds} seconds` }),
       html("figcaption", `${seconds} s`),
-    );
-  const caption = ([name, text]) => html("div.caption", html("span.speaker", name), folded(text));
-  return [
-    frames.length > 0 && html("div.frames", frames.map(frame)),
-    Object.entries(captions).map(caption),
-  ];
+    ),
+  );
 }

@@ -1,6 +1,7 @@
 /** An utterance's pieces as marked words, whole or as an excerpt. */
 
 import { html } from "../shell/dom.js";
+import { withCode } from "../shell/messages.js";
 import { cutPoint } from "../shell/text.js";
 
 const EXCERPT_CHARACTERS = 130;
@@ -53,7 +54,7 @@ export function excerpt(turn, subnodes, isWanted) {
       "div.excerpt",
       label && html("span.speaker", label, " "),
       start > 0 && "…",
-      markedWords(pieces, subnodes, start, end),
+      withCode(text, (first, last) => markedWords(pieces, subnodes, first, last), start, end),
       end < text.length && " …",
     );
   });

@@ -123,6 +123,8 @@ export class HeatMap {
     const pairs = new Set();
     for (const index of [...this.cells.keys()].sort((a, b) => this.cells[b] - this.cells[a])) {
       const { own, word } = this.place(index);
+      // An encoder's markers match each other in any two texts.
+      if (this.maps.markers.includes(own) || this.maps.markers.includes(word)) continue;
       if (pairs.add(`${own} × ${word}`).size === STRONGEST) break;
     }
     return [...pairs];
