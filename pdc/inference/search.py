@@ -15,7 +15,7 @@ from pdc.model.network import PDC
 
 # Shrinking a batch copies its keys and values, which costs more than a few idle rows.
 _SHRINK_AT = 0.9
-_BLOCK = 256
+_BLOCK, _RUN_TOKENS = 256, 4
 
 OnTokens = Callable[[list[int]], None]
 """Is given, after each step, the tokens that a batch's one answer is by now sure to start with."""
@@ -48,7 +48,9 @@ def decode(
     context, propagated = model.follow(batch, context, paths)
     state = model.decoder.start_search(batch, context, propagated, config.beam_size, limit)
     starts = batch.answers.words[:, :1]
-    words, ranks = _beam_search(model.decoder, state, starts, config, limit, on_tokens)
+    # AVSD's search stays the paper's, and a beam of one stays greedy, as an exported model is.
+    stops_loops = model.config.keeps_text and config.beam_size > 1
+    words, ranks = _beam_search(model.decoder, state, starts, config, limit, stops_loops, on_tokens)
     results = []
     for path, answers, own in zip(*(x.tolist() for x in (paths[:, 0], words, ranks)), strict=True):
         scores = list(filter(math.isfinite, own))
@@ -63,6 +65,7 @@ def _beam_search(
     start_tokens: Tensor,
     config: SearchConfig,
     limit: int,
+    stops_loops: bool,
     on_tokens: OnTokens | None,
 ) -> tuple[Tensor, Tensor]:
     """Give words [B, beams, length] and scores [B, beams], which are -inf for no answer.
@@ -86,6 +89,8 @@ def _beam_search(
         log_p = decoder.checked(state.step(words[..., -1]), finished.shape)
         if position == 0:
             log_p[..., state.end] = -torch.inf
+        if stops_loops and position >= _RUN_TOKENS:
+            penalise_repeats(log_p, words[..., 1:])
         log_p, top_words = top_tokens(log_p, min(beams, log_p.size(-1)))
         log_p.masked_fill_(finished[..., None], -torch.inf)[..., 0].masked_fill_(finished, 0)
         top_words.masked_fill_(finished[..., None], state.end)
@@ -111,6 +116,20 @@ def _beam_search(
             state.select_rows(kept)
             active, words, totals, lengths = (own[kept] for own in (active, words, totals, lengths))
     return answers, scores
+
+
+def penalise_repeats(log_p: Tensor, words: Tensor) -> None:
+    """Charge a token a nat for each time after the first that `words` hold the run it would end.
+
+    Each round of a loop is likelier than the last, so beam search would go on to the limit. One
+    repeat is free, since real answers say names and code twice.
+    """
+    runs = words.unfold(-1, _RUN_TOKENS, 1)
+    is_under_way = (runs[..., :-1] == words[..., None, 1 - _RUN_TOKENS :]).all(-1)
+    endings = runs[..., -1]
+    counts = torch.zeros_like(log_p).scatter_add_(-1, endings, is_under_way.to(log_p.dtype))
+    charges = (counts.gather(-1, endings) - 1).clamp(min=0)
+    log_p.scatter_(-1, endings, log_p.gather(-1, endings) - charges)
 
 
 def top_tokens(log_p: Tensor, count: int) -> tuple[Tensor, Tensor]:

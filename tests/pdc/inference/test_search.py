@@ -11,7 +11,7 @@ from dialogcore.text.vocabulary import END
 from pdc.config import SearchConfig
 from pdc.data.batching import collate
 from pdc.inference.answering import search_batches
-from pdc.inference.search import decode, top_tokens
+from pdc.inference.search import decode, penalise_repeats, top_tokens
 from tests.pdc.support import random_dialogue, random_network
 
 SEEDS = st.integers(0, 10_000)
@@ -123,6 +123,32 @@ def test_a_long_search_does_not_attend_to_its_dropped_hypotheses(tiny_gpt2, monk
     starts = {tuple(beam[:n]) for beam in found.beams for n in range(40)}
     assert len(found.beams[0]) == 40
     assert keys[-1] - keys[0] < len(starts) + 8 + 5 * 5 < 5 * 40
+
+
+@pytest.mark.parametrize(
+    ("form", "beam_size", "loops"),
+    [("as_given", 3, False), ("as_given", 1, True), ("avsd", 3, True)],
+)
+def test_beam_search_leaves_a_loop_except_on_avsd(tiny_gpt2, form, beam_size, loops):
+    network = random_network(gpt2=tiny_gpt2, text_form=form)
+    with torch.no_grad():
+        body = network.decoder.model.body
+        body.ln_f.weight.zero_()
+        body.ln_f.bias.copy_(4 * body.wte.weight[50] / body.wte.weight[50].square().sum())
+    rows = last_turns(0, network)
+    for found in decode(network, collate(rows), SearchConfig(beam_size, max_words=30)):
+        assert (found.beams[0] == [50] * 30) == loops
+
+
+@pytest.mark.parametrize(
+    ("endings", "charges"),
+    [([], {}), ([5, 6], {}), ([5, 5], {5: 1}), ([5, 6, 6, 5, 6], {5: 1, 6: 2})],
+)
+def test_a_run_costs_more_with_each_repeat_after_the_first(endings, charges):
+    words = [7, *(token for ending in endings for token in (1, 2, 3, ending)), 1, 2, 3]
+    log_p = torch.zeros(1, 2, 8)
+    penalise_repeats(log_p, torch.tensor([[words, [*words[:-3], 4, 2, 3]]]))
+    assert (-log_p[0]).tolist() == [[charges.get(token, 0) for token in range(8)], [0] * 8]
 
 
 def test_a_dialogues_rows_can_share_a_batch():
