@@ -71,6 +71,11 @@ def _encode(tokenizer: Any, text: str) -> Tokens:
     return tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
 
 
+def count_within(scores: np.ndarray, margin: float | None) -> int:
+    """Give how many of the `scores`, which fall, are at most `margin` behind the first."""
+    return len(scores) if margin is None else int((scores[0] - scores <= margin).sum())
+
+
 class Rescorer:
     """A conversation is a heading and then a line for each message."""
 
@@ -121,9 +126,9 @@ class Rescorer:
         by_text = dict(zip(example.options.tolist(), scores.tolist(), strict=False))
         ranked = sorted(by_text, key=lambda number: (-by_text[number], texts[number]))
         best = ranked[: self.config.rescored_candidates]
-        if self.margin is not None:
-            best = [number for number in best if by_text[best[0]] - by_text[number] <= self.margin]
-        return Shortlist(example, best, np.array([by_text[number] for number in best]))
+        own = np.array([by_text[number] for number in best])
+        count = count_within(own, self.margin)
+        return Shortlist(example, best[:count], own[:count])
 
     def mutual_information(
         self, shortlists: Sequence["Shortlist"], texts: Sequence[str]

@@ -17,7 +17,7 @@ from dialogcore.training.loop import Epoch, EpochTraining, OnStep
 from dialogcore.training.schedule import warmup_schedule
 from stm.config import TrainingConfig
 from stm.data.examples import Corpus
-from stm.rescoring.rescorer import SETTING, Rescorer
+from stm.rescoring.rescorer import SETTING, Rescorer, count_within
 
 _PASSAGES_PER_BATCH, _WARMUP_SHARE = 4, 0.05
 _EXAMPLES_FOR_WEIGHT, _LEAST_COEFFICIENT = 500, 1e-3
@@ -89,8 +89,7 @@ def calibrate(
 
 def _first(features: np.ndarray, weight: float, margin: float | None = None) -> int:
     """Give the place of the candidate that rescoring puts first."""
-    near = features if margin is None else features[features[0, 0] - features[:, 0] <= margin]
-    return int((near @ [1, weight]).argmax())
+    return int((features[: count_within(features[:, 0], margin)] @ [1, weight]).argmax())
 
 
 def fit_margin(features: Sequence[np.ndarray], weight: float) -> float | None:
