@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from benchmarks.pipeline import first_repro, make_workspace
+from benchmarks.commands import avsd_workspace, run, run_graphs
 from benchmarks.plain_graphs import AlgorithmOne, Graph
-from benchmarks.scale import watch_graphs
 from benchmarks.timing import ROUNDS, Race, race, require_equal
 from dialogcore.readers.avsd import read_dialogues
 from dialogcore.text.spacy_model import load_spacy
@@ -36,15 +35,11 @@ def races(file: Path, tables: Path) -> Iterator[Race]:
     by_command = race(
         f"all tables for {len(turns):,} turns, by `turnpath graphs`",
         lambda: sum(map(len, nlp.pipe(texts))),
-        lambda: peaks.append(watch_graphs(file, tables)[1]),
+        lambda: peaks.append(run_graphs(file, tables).peak_gib),
     )
     yield replace(by_command, note=f"peak memory {max(peaks):.2f} GiB")
     with tempfile.TemporaryDirectory() as scratch:
-        data = Path(scratch, "data")
-        data.mkdir()
-        (data / file.name).symlink_to(file.resolve())
-        workspace = make_workspace(Path(scratch, "work"), "--preset", "cpu", "--avsd", data)
-        seconds = first_repro(workspace, "paths")
+        seconds = run(avsd_workspace(Path(scratch), file), "dvc", "repro", "paths").seconds
     note = f"{seconds / by_command.turnpath:.2f} times as long as `turnpath graphs`"
     yield Race("the tables up to `paths`, by a first `dvc repro`", by_command.plain, seconds, note)
 

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from benchmarks.scale import watch_graphs
+from benchmarks.commands import run_graphs
 from dialogcore.reports.markdown import markdown_table
 from dialogcore.storage.tables import read_table
 
@@ -55,7 +55,7 @@ def measure(job: str, dialogues: list[_Messages]) -> tuple[float, list[str]]:
         lines = (json.dumps({"id": str(n), "messages": one}) for n, one in enumerate(dialogues))
         file.write_text("\n".join(lines), encoding="utf-8")
         before = os.times()
-        seconds, peak = watch_graphs(file, Path(scratch))
+        seconds, peak = run_graphs(file, Path(scratch))
         cpu = sum(os.times()[2:4]) - sum(before[2:4])
         exact = pl.DataFrame(read_table(scratch, "paths")).filter(tie=0)["exact"]
     costs = [f"{seconds:.0f} s", f"{cpu:.0f} s", f"{peak:.2f} GiB"]

@@ -1,21 +1,18 @@
-"""python -m benchmarks.scale AVSD_FILE: time and memory at ten times its size, and at 300 turns."""
+"""python -m benchmarks.scale AVSD_FILE: every graph stage at ten times its size, and on Ray."""
 
-import contextlib
 import json
 import random
 import sys
-import sysconfig
-import time
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import psutil
+from benchmarks.commands import Cost, avsd_workspace, run
+from benchmarks.local_cluster import is_working, kill_node, local_cluster
 
-from dialogcore.reports.markdown import markdown_table
-from dialogcore.storage.tables import read_table
-
-_TIMES, _LONG = 10, 300
+_TIMES = 10
+_REPRO = ("dvc", "repro", "statistics")
 _Dialogue = dict[str, Any]
 
 
@@ -38,40 +35,48 @@ def varied(dialogues: list[_Dialogue], copy: int, words: list[str]) -> list[_Dia
     ]
 
 
-def measure(dialogues: list[_Dialogue]) -> list[str]:
-    with TemporaryDirectory() as scratch:
-        file = Path(scratch, "dialogues.json")
-        file.write_text(json.dumps({"dialogs": dialogues}), encoding="utf-8")
-        seconds, peak = watch_graphs(file, Path(scratch))
-        edges = read_table(scratch, "edges").group_by(["dialogue_id", "source"]).aggregate([])
-    turns = sum(len(dialogue["dialog"]) for dialogue in dialogues)
-    linked = f"{len(edges) / turns:.0%}"
-    return [f"{len(dialogues):,}", f"{turns:,}", linked, f"{seconds:.0f} s", f"{peak:.2f} GiB"]
+def on_ray(workspace: Path) -> Cost:
+    """Kill the second node while it parses a shard, and start another in its place."""
+    with local_cluster() as cluster, ExitStack() as nodes:
+        doomed = [nodes.enter_context(cluster.second_node())]
+
+        def replace_node() -> None:
+            if doomed and is_working(doomed[0], "tokens", "spacy"):
+                kill_node(doomed.pop())
+                nodes.enter_context(cluster.second_node())
+
+        cost = run(workspace, *_REPRO, variables=cluster.variables, meanwhile=replace_node)
+    if doomed:
+        raise AssertionError("The second node was never seen at work.")
+    return cost
 
 
-def watch_graphs(file: Path, out: Path) -> tuple[float, float]:
-    """Run `turnpath graphs` on two workers, and give its seconds and peak summed RSS in GiB."""
-    turnpath = Path(sysconfig.get_path("scripts"), "turnpath")
-    command = [turnpath, "graphs", file, "--out", out, "--workers", "2"]
-    start, peak, process = time.perf_counter(), 0, psutil.Popen(command, stdout=sys.stderr)
-    while process.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        time.sleep(0.2)
-    if process.returncode:
-        sys.exit(process.returncode)
-    return time.perf_counter() - start, peak / 2**30
+def _tables(workspace: Path) -> dict[Path, bytes]:
+    files = workspace.glob("tables/*/*/*.parquet")
+    return {file.relative_to(workspace): file.read_bytes() for file in files}
+
+
+def _print_row(where: str, dialogues: int, cost: Cost) -> None:
+    print(
+        f"| {where} | {dialogues:,} | {cost.seconds:.0f} s | {cost.peak_gib:.2f} GiB |", flush=True
+    )
 
 
 def main(file: Path) -> None:
     dialogues = json.loads(file.read_bytes())["dialogs"]
-    turns = [turn for dialogue in dialogues for turn in dialogue["dialog"]]
-    words = [word for turn in turns for word in turn["answer"].split()]
-    copies = [one for copy in range(1, _TIMES) for one in varied(dialogues, copy, words)]
-    cases = (dialogues, dialogues + copies, [{"image_id": "long", "dialog": turns[:_LONG]}])
-    header = ["dialogues", "turns", "that link", "time", "memory"]
-    print(markdown_table([header, *map(measure, cases)]))
+    words = [word for one in dialogues for turn in one["dialog"] for word in turn["answer"].split()]
+    more = dialogues + [one for copy in range(1, _TIMES) for one in varied(dialogues, copy, words)]
+    print("| where | dialogues | time | memory |\n|---|---|---|---|")
+    with TemporaryDirectory() as scratch:
+        large = Path(scratch, "dialogues.json")
+        large.write_text(json.dumps({"dialogs": more}), encoding="utf-8")
+        inputs = {"once": file, "local": large, "ray": large}
+        once, local, ray = (avsd_workspace(Path(scratch, n), own) for n, own in inputs.items())
+        _print_row("two workers", len(dialogues), run(once, *_REPRO))
+        _print_row("two workers", len(more), run(local, *_REPRO))
+        _print_row("two Ray nodes, one killed", len(more), on_ray(ray))
+        if _tables(ray) != _tables(local):
+            raise AssertionError("Ray's tables differ from the local ones.")
 
 
 if __name__ == "__main__":

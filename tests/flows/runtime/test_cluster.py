@@ -2,19 +2,13 @@
 
 import os
 import re
-import secrets
 import socket
-import sys
-import tempfile
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
-from types import SimpleNamespace
 
-import psutil
 import pytest
-from platformdirs import user_cache_path
 
+from benchmarks.local_cluster import free_port, is_working, kill_node, local_cluster
 from dialogcore.errors import TurnpathError
 from dialogcore.readers.avsd import read_dialogues
 from dialogcore.storage.schemas import GRAPH_TABLES
@@ -27,55 +21,11 @@ from turnpath.flows.runtime.cluster import check_server_in_reach, gpus_per_task,
 
 pytest.importorskip("prefect_ray")
 
-NODE_SCRIPT = Path(__file__).with_name("ray_node.py")
-LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-# By default the head is slow to give a node up, and workers starve on a busy machine.
-PROMPT = {"RAY_health_check_period_ms": "200", "RAY_worker_niceness": "0"}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
 
 @pytest.fixture
 def cluster():
-    """A head with one CPU, and a function that adds a node with one CPU."""
-    port = free_port()
-    # Ray's sockets need a shorter path than pytest's folders have.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        # Without this file Ray asks cloud metadata services where it is, even with statistics off.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        command = (
-            f"ray start --head --block --node-ip-address=127.0.0.1 --port={port} --num-cpus=1 "
-            "--num-gpus=0 --include-dashboard=false --object-store-memory=100000000"
-        ).split()
-        variables = LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
-        # With the usual cache, so that the word vectors need not be converted again.
-        folders = {"HOME": home, "XDG_CACHE_HOME": str(user_cache_path())}
-        start = partial(started, cwd=home, **folders, **variables, **PROMPT)
-        files, address = Path(home, "ray"), f"127.0.0.1:{port}"
-
-        @contextmanager
-        def second_node(gpus=0):
-            with start(sys.executable, NODE_SCRIPT, address, str(gpus)) as node:
-                assert "started\n" in node.stdout
-                yield psutil.Process(node.pid)
-
-        with start(*command, f"--temp-dir={files}") as head:
-            wait_until(lambda: head.poll() is not None or (files / "ray_current_cluster").exists())
-            assert head.poll() is None
-            variables["TURNPATH_RAY_ADDRESS"] = address
-            yield SimpleNamespace(variables=variables, second_node=second_node)
-
-
-def is_working(node, stage, library):
-    """A worker that has loaded the stage's library is in the middle of its shard."""
-    for process in node.children(recursive=True):
-        with suppress(psutil.Error):
-            if f"ray::{stage}" in " ".join(process.cmdline()):
-                return any(f"/{library}/" in mapped.path for mapped in process.memory_maps())
-    return False
+    with local_cluster() as running:
+        yield running
 
 
 def repro_and_kill_a_node(cluster, workspace, *arguments, library, gpus=0):
@@ -85,9 +35,7 @@ def repro_and_kill_a_node(cluster, workspace, *arguments, library, gpus=0):
         stage = arguments[-1].partition("@")[0]
         wait_until(lambda: dvc.poll() is not None or is_working(node, stage, library), 600)
         assert dvc.poll() is None
-        for process in [node, *node.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        kill_node(node)
         with cluster.second_node(gpus) if gpus else nullcontext():
             dvc.communicate(timeout=600)
     assert dvc.returncode == 0
