@@ -29,6 +29,17 @@ def release_checkout() -> Iterator[Path]:
     with TemporaryDirectory() as release:
         subprocess.run(["git", "clone", "--quiet", "--no-checkout", _CHECKOUT, release], check=True)
         subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=release, check=True)
+        # The one library of that release which is no longer installed.
+        install = (
+            "install",
+            "--quiet",
+            "--target",
+            ".",
+            "--constraint",
+            "constraints.txt",
+            "ijson",
+        )
+        subprocess.run([sys.executable, "-m", "pip", *install], cwd=release, check=True)
         yield Path(release)
 
 
