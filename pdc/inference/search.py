@@ -15,7 +15,7 @@ from pdc.model.network import PDC
 
 # Shrinking a batch copies its keys and values, which costs more than a few idle rows.
 _SHRINK_AT = 0.9
-_BLOCK, _RUN_TOKENS = 256, 4
+_RUN_TOKENS = 4
 
 OnTokens = Callable[[list[int]], None]
 """Is given, after each step, the tokens that a batch's one answer is by now sure to start with."""
@@ -91,7 +91,7 @@ def _beam_search(
             log_p[..., state.end] = -torch.inf
         if stops_loops and position >= _RUN_TOKENS:
             penalise_repeats(log_p, words[..., 1:])
-        log_p, top_words = top_tokens(log_p, min(beams, log_p.size(-1)))
+        log_p, top_words = log_p.topk(min(beams, log_p.size(-1)))
         log_p.masked_fill_(finished[..., None], -torch.inf)[..., 0].masked_fill_(finished, 0)
         top_words.masked_fill_(finished[..., None], state.end)
 
@@ -130,19 +130,6 @@ def penalise_repeats(log_p: Tensor, words: Tensor) -> None:
     counts = torch.zeros_like(log_p).scatter_add_(-1, endings, is_under_way.to(log_p.dtype))
     charges = (counts.gather(-1, endings) - 1).clamp(min=0)
     log_p.scatter_(-1, endings, log_p.gather(-1, endings) - charges)
-
-
-def top_tokens(log_p: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Do `topk`, which is slow on a CPU, within only the blocks that have the highest maxima."""
-    size = log_p.size(-1)
-    if not log_p.is_cpu or size < 2 * count * _BLOCK:
-        return log_p.topk(count)
-    whole = size - size % _BLOCK
-    blocks = log_p[..., :whole].unflatten(-1, (-1, _BLOCK)).amax(-1).topk(count).indices
-    inside = (blocks[..., None] * _BLOCK + torch.arange(_BLOCK)).flatten(-2)
-    tokens = torch.cat([inside, torch.arange(whole, size).expand(*blocks.shape[:-1], -1)], -1)
-    values, places = log_p.gather(-1, tokens).topk(count)
-    return values, tokens.gather(-1, places)
 
 
 def _settled_start(beams: Tensor, end: int) -> list[int]:

@@ -11,7 +11,7 @@ from dialogcore.text.vocabulary import END
 from pdc.config import SearchConfig
 from pdc.data.batching import collate
 from pdc.inference.answering import search_batches
-from pdc.inference.search import decode, penalise_repeats, top_tokens
+from pdc.inference.search import decode, penalise_repeats
 from tests.pdc.support import random_dialogue, random_network
 
 SEEDS = st.integers(0, 10_000)
@@ -159,14 +159,6 @@ def test_a_dialogues_rows_can_share_a_batch():
         batches = list(search_batches(rows, SearchConfig(), by_dialogue))
         counts = [len({row.dialogue.dialogue_id for row in batch}) for batch in batches]
         assert sum(map(len, batches)) == len(rows) and (counts == [8, 8]) == by_dialogue
-
-
-@pytest.mark.parametrize("size", [7, 2560, 49152, 50257])
-def test_the_top_tokens_are_those_of_topk(size):
-    log_p = torch.randn(2, 3, size, generator=torch.Generator().manual_seed(size))
-    log_p[0, 0, -3:] += 9
-    log_p[0, 1, :5] += 9
-    torch.testing.assert_close(top_tokens(log_p, 5), tuple(log_p.topk(5)), atol=0, rtol=0)
 
 
 def test_beam_may_be_wider_than_the_vocabulary():
