@@ -12,7 +12,12 @@ FOR_SMALL_CORPORA: dict[str, Changes] = {
         ("stm", "training"): {"examples_per_batch": 8, "epochs": 8},
     },
     "cpu-best": {
-        ("pdc", "training"): {"dialogues_per_batch": 2, "epochs": 3},
+        ("pdc", "training"): {
+            "dialogues_per_batch": 2,
+            "epochs": 3,
+            # At the preset's rate, so few dialogues can leave it worse than it was untuned.
+            "pretrained_learning_rate": 0.0001,
+        },
         ("stm", "training"): {"examples_per_batch": 32, "negatives": 24, "epochs": 3},
     },
 }

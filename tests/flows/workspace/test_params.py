@@ -40,6 +40,7 @@ def test_a_small_corpus_changes_only_the_presets_training(tmp_path):
     assert small.pdc.training == TrainingConfig(generate_with_dropout=False, dialogues_per_batch=2)
     best = load(tmp_path, render_params("cpu-best", DATA, is_small=True))
     assert (best.pdc.training.epochs, best.stm.training.epochs) == (3, 3)
+    assert best.pdc.training.pretrained_learning_rate == 0.0001
 
 
 def test_cpu_best_propagates_on_avsd_and_only_retrieves_on_other_corpora(tmp_path):
