@@ -94,7 +94,9 @@ def test_the_users_own_server_gets_the_runs_and_their_endings(own_server, worksp
     command = ("turnpath", "run", "paths@avsd")
     with started(*command, cwd=workspace, stderr=subprocess.PIPE, **variables) as pipeline:
         wait_until(lambda: has_two_shards(workspace, "links"), seconds=300)
-        own_server.delete(f"flow_runs/{runs()['links@avsd']['id']}").raise_for_status()
+        # While the stage's events lock its database, Prefect answers 503 and expects a retry.
+        links = f"flow_runs/{runs()['links@avsd']['id']}"
+        wait_until(lambda: own_server.delete(links).is_success)
         release_the_last_shard(tmp_path, "links@avsd")
         wait_until(lambda: has_two_shards(workspace, "paths"), seconds=300)
         wait_until(lambda: "2 of 3 shards done" in runs()["paths@avsd"]["tags"])
