@@ -3,7 +3,6 @@
 MODEL is an STM with a rescorer. Both sides run `turnpath rank` with its weights, once.
 """
 
-import gzip
 import json
 import shutil
 import sys
@@ -12,12 +11,13 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.commands import RELEASE, release_checkout, run
 from benchmarks.timing import Race, print_races
+from dialogcore.readers.json_input import JsonStream
 
 
 def ranking_race(model: Path, noesis_file: Path, count: int = 300) -> Race:
-    opener = gzip.open if noesis_file.suffix == ".gz" else open
-    with TemporaryDirectory() as scratch, release_checkout() as release, opener(noesis_file) as f:
-        folder, examples = Path(scratch), json.load(f)[:count]
+    examples = JsonStream(noesis_file).whole()[:count]
+    with TemporaryDirectory() as scratch, release_checkout() as release:
+        folder = Path(scratch)
         (folder / "examples.json").write_text(json.dumps(examples), encoding="utf-8")
         # The release reads the same files, and ignores the margin.
         config = shutil.copytree(model, folder / "model") / "config.json"
