@@ -48,6 +48,7 @@ def _run_stage(stage: str, corpus: str, item: str) -> None:
     if stage not in STAGES:
         raise TurnpathError(f"dvc.yaml: there is no stage '{stage}'. {suggest(stage, STAGES)}")
     spec, job = STAGES[stage], Job(stage, corpus, item, params)
+    exit_with_callers()
     if not spec.is_flow:
         importlib.import_module(spec.module).run(job)
         return
@@ -55,7 +56,6 @@ def _run_stage(stage: str, corpus: str, item: str) -> None:
         _preload_graph_workers(spec.packages)
     from turnpath.flows.runtime.server import prefect_server
 
-    exit_with_callers()
     with prefect_server() as wait_for_server:
         with loading_libraries():
             from turnpath.flows.runtime.parent import run_stage_flow

@@ -15,6 +15,8 @@ from turnpath.flows.runtime import dvc_main
 
 DVC = [sys.executable, "-P", dvc_main.__file__]
 """This environment's own DVC, which no file in the workspace can shadow."""
+CALLER_VARIABLE = "TURNPATH_STAGE_CALLER"
+"""In a fork of the fork server, the id of the process that DVC started for its stage."""
 interrupted = threading.Event()
 """Set once Ctrl-C is pressed in `noting_interrupts`, whatever becomes of the exception."""
 
@@ -22,19 +24,16 @@ interrupted = threading.Event()
 def dvc_process() -> psutil.Process | None:
     """Find the DVC process that runs this one as a stage, if there is one."""
     if "DVC_STAGE" in os.environ:
-        for parent in psutil.Process().parents():
-            try:
-                if "DVC_STAGE" not in parent.environ():
-                    return parent
-            except psutil.Error:
-                break
+        with suppress(psutil.Error):
+            started = psutil.Process(int(os.environ.get(CALLER_VARIABLE, os.getpid())))
+            return next((p for p in started.parents() if "DVC_STAGE" not in p.environ()), None)
     return None
 
 
 def exit_with_callers() -> None:
-    """Exit when DVC or its launcher does, so that a stage never writes without DVC's lock."""
+    """Exit when DVC, its launcher or a fork's caller does, so as not to write without DVC's lock."""
     callers = [dvc.pid] if (dvc := dvc_process()) else []
-    callers += [int(launcher)] if (launcher := os.environ.get(LAUNCHER_VARIABLE)) else []
+    callers += [int(os.environ[x]) for x in (LAUNCHER_VARIABLE, CALLER_VARIABLE) if x in os.environ]
 
     def watch() -> None:
         wait_for_an_exit(callers)
@@ -43,11 +42,17 @@ def exit_with_callers() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def is_alive(process: psutil.Process) -> bool:
+    """Count a zombie as ended, which psutil doesn't."""
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def wait_for_an_exit(pids: list[int]) -> None:
-    """Return once any of the processes has ended. psutil's own wait goes on for a zombie."""
     with suppress(psutil.NoSuchProcess):
         processes = list(map(psutil.Process, pids))
-        while all(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in processes):
+        while all(map(is_alive, processes)):
             time.sleep(0.2)
 
 

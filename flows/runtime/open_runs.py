@@ -12,25 +12,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import httpx
 
-RUNS_VARIABLE = "TURNPATH_RUN_LOCKS"
-"""Names the folder of the runs' locks. It is unset where the server is the user's own."""
+from turnpath.flows.runtime.server import RUNS_VARIABLE, try_lock
+
 Ending = dict[str, Any]
 """A final state's `type` and `message`."""
 KILLED: Ending = {"type": "CRASHED", "message": "The process was killed."}
 _CHECK_SECONDS = 2
 _OPEN = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
-
-
-def try_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def without_time_left(tags: Iterable[str]) -> list[str]:

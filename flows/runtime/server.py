@@ -17,16 +17,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NoReturn
 
-import httpx
 from filelock import FileLock
 
 from dialogcore.errors import TurnpathError
 from turnpath.flows.runtime.failures import server_faults
-from turnpath.flows.runtime.history import discard_damaged_database
 from turnpath.flows.runtime.lifetime import dvc_process
-from turnpath.flows.runtime.open_runs import RUNS_VARIABLE, try_lock
 from turnpath.flows.workspace import layout
 
+RUNS_VARIABLE = "TURNPATH_RUN_LOCKS"
+"""Names the folder of the runs' locks. It is unset where the server is the user's own."""
 # The first start builds the database, which can take a minute on a busy machine.
 _START_SECONDS = 300
 _STOP_SECONDS = 30
@@ -54,14 +53,16 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
     """
     _configure_client()
     if (given := os.environ.get("PREFECT_API_URL")) and not _server_home():
-        ui = _wait_for(given, "PREFECT_API_URL names it. Start that server, or unset the variable.")
-        yield lambda: os.environ.get("PREFECT_UI_URL") or ui
+        advice = "PREFECT_API_URL names it. Start that server, or unset the variable."
+        yield lambda: _wait_for(given, advice, os.environ.get("PREFECT_UI_URL"))
         return
 
     # Under `turnpath run` too, so that a stage replaces a server that has died.
     home = _server_home() or layout.local_folder() / "prefect"
     (home / "runs").mkdir(parents=True, exist_ok=True)
     os.environ.update({"PREFECT_HOME": str(home), RUNS_VARIABLE: str(home / "runs")})
+    # This server comes from the same installation.
+    os.environ["PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED"] = "false"
     with (home / "users.lock").open("a") as users:
         fcntl.flock(users, fcntl.LOCK_SH)
         with FileLock(home / "start.lock"), (home / "server.lock").open("a+") as running:
@@ -79,6 +80,14 @@ def prefect_server(port: int = 0) -> Iterator[Callable[[], str]]:
                     users.close()
                     with suppress(subprocess.TimeoutExpired):
                         server.wait(_STOP_SECONDS)
+
+
+def try_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _server_home() -> Path | None:
@@ -114,6 +123,8 @@ def wait_while_serving() -> NoReturn:
 
 def _start(home: Path, port: int, running: IO[str]) -> subprocess.Popen[bytes]:
     """Start the server, which inherits the lock on `running`, and write its address there."""
+    from turnpath.flows.runtime.history import discard_damaged_database
+
     discard_damaged_database(home)
     # Binding here leaves no moment in which another program could take the port.
     running.seek(0)
@@ -145,7 +156,10 @@ def _listen(port: int, last_url: str) -> socket.socket:
         raise TurnpathError(f"--port {port}: {error.strerror}. Choose another port.") from None
 
 
-def _wait_for(api_url: str, advice: str) -> str:
+def _wait_for(api_url: str, advice: str, ui_url: str | None = None) -> str:
+    # Not at the top, as the caller of a stage's fork has no use for it, and must start quickly.
+    import httpx
+
     try:
         # Loading certificates takes time, and plain HTTP has no use for them.
         is_plain = api_url.startswith("http://")
@@ -154,7 +168,7 @@ def _wait_for(api_url: str, advice: str) -> str:
         raise TurnpathError(
             f"{api_url}: the Prefect server does not answer ({error}). {advice}"
         ) from None
-    return api_url.rstrip("/").removesuffix("/api")
+    return ui_url or api_url.rstrip("/").removesuffix("/api")
 
 
 def _flush_client() -> None:

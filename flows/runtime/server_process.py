@@ -17,7 +17,8 @@ from starlette.routing import Route
 from dialogcore.runtime.start_up import loading_libraries
 from turnpath.flows.runtime.history import create_database
 from turnpath.flows.runtime.lifetime import wait_for_an_exit
-from turnpath.flows.runtime.open_runs import RUNS_VARIABLE, monitor_runs
+from turnpath.flows.runtime.open_runs import monitor_runs
+from turnpath.flows.runtime.server import RUNS_VARIABLE
 
 _GRACE_SECONDS = 20
 # Of the UI that Prefect keeps. Its dashboard shows no run that starts after the page was loaded.

@@ -42,6 +42,10 @@ def _options(
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
+        if sys.argv[1:2] == ["stage"]:
+            from turnpath.flows.runtime.fork_server import continue_in_fork
+
+            continue_in_fork()
         with blaming_plugins():
             app()
     except TurnpathError as error:

@@ -23,7 +23,7 @@ from turnpath.flows.stages.pdc.inputs import video_ids
 from turnpath.flows.workspace import layout
 
 _SHARD_VIDEOS, _LEAST_SHARDS = 50, 8
-# Fewer bytes of video are encoded before workers would have started.
+# One shard's videos with fewer bytes are encoded before workers would have started.
 _SMALL_BYTES = 1_000_000
 
 
@@ -70,7 +70,8 @@ def _encode(job: Job, store: FeatureFolder, videos: Mapping[str, Path]) -> Count
     keys, counts, faults = list(videos), Counter[str](), list[str]()
     count = min(max(len(keys) // _SHARD_VIDEOS, _LEAST_SHARDS), len(keys))
     shards = {f"{n:05d}": {key: videos[key] for key in keys[n::count]} for n in range(count)}
-    is_small = sum(path.stat().st_size for path in videos.values()) < _SMALL_BYTES
+    size = sum(path.stat().st_size for path in videos.values())
+    is_small = size < _SMALL_BYTES and len(videos) <= _SHARD_VIDEOS
     encode = partial(encode_shard, shards=shards, store=store)
     with work_folder(job, (store, keys), []) as work:
         # Decoding takes a core, so one worker would leave its GPU mostly idle.

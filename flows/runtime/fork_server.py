@@ -1,0 +1,113 @@
+"""Running the stages of one `dvc repro` in forks of a process that has imported their libraries.
+
+Most stages take less time than those imports. The `turnpath stage` that DVC starts is the *caller*:
+it sends its arguments and standard streams to the fork server, and exits as its fork does.
+"""
+
+import hashlib
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+import psutil
+
+from dialogcore.runtime.start_up import loading_libraries
+from turnpath.flows.runtime.lifetime import CALLER_VARIABLE, dvc_process, is_alive
+from turnpath.flows.runtime.server import prefect_server
+
+_SERVE, _STARTED = "--fork-server", b"started"
+_STREAMS, _MESSAGE_BYTES = (0, 1, 2), 2**16
+# Nothing here may import Polars or start CUDA, as neither survives a fork.
+_FOR_EVERY_STAGE = ("launch", "parent", "shards", "resume")
+_ON_DEMAND = ("torch", "lightning")
+
+
+def continue_in_fork() -> None:
+    """Return in the process that is to run the stage of `sys.argv`. A caller exits instead."""
+    if sys.argv[2:3] == [_SERVE]:
+        _serve(socket.socket(fileno=int(sys.argv[3])), psutil.Process(int(sys.argv[4])))
+    # macOS's own libraries don't survive a fork. A run with nothing stale needs no server.
+    elif sys.platform == "linux" and sys.argv[2:] != ["fingerprints"] and (dvc := dvc_process()):
+        with prefect_server(), socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as server:
+            if _has_started_fork(server, dvc.pid):
+                # Ctrl-C reaches the fork too.
+                signal.signal(signal.SIGINT, signal.SIG_IGN)
+                code = int(server.recv(_MESSAGE_BYTES) or -signal.SIGKILL)
+                os._exit(code if code >= 0 else 128 - code)
+
+
+def _has_started_fork(server: socket.socket, dvc_pid: int) -> bool:
+    """Ask for a fork. If the server fails to load, the caller runs the stage and shows why."""
+    # A fork has its server's surroundings, so a stage with others needs a server of its own.
+    variables = sorted((os.environ | {"DVC_STAGE": ""}).items())
+    surroundings = repr([dvc_pid, os.getpgrp(), os.getcwd(), sys.argv[0], variables])
+    # An abstract address leaves no file behind.
+    address = f"\0turnpath-{hashlib.sha256(surroundings.encode()).hexdigest()}"
+    with suppress(OSError), socket.socket(server.family, server.type) as listener:
+        listener.bind(address)
+        listener.listen()
+        command = [sys.executable, *sys.argv[:2], _SERVE, str(listener.fileno()), str(dvc_pid)]
+        silent: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        subprocess.Popen(command, pass_fds=[listener.fileno()], **silent)
+    with suppress(OSError):
+        server.connect(address)
+        _require_own_user(server)
+        request = json.dumps([os.getpid(), os.environ["DVC_STAGE"], sys.argv[2:]])
+        socket.send_fds(server, [request.encode()], _STREAMS)
+        return server.recv(_MESSAGE_BYTES) == _STARTED
+    return False
+
+
+def _require_own_user(connection: socket.socket) -> None:
+    """Refuse another user's process, as an abstract address is open to all."""
+    peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
+    if struct.unpack("iII", peer)[1] != os.geteuid():
+        raise PermissionError
+
+
+def _serve(listener: socket.socket, dvc: psutil.Process) -> None:
+    """Serve one stage at a time, as DVC runs them, until DVC ends. Only a fork returns."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    _preload(*(f"{__package__}.{name}" for name in _FOR_EVERY_STAGE))
+    from turnpath.flows.stages import STAGES
+
+    listener.settimeout(0.1)
+    while is_alive(dvc):
+        with suppress(OSError, ValueError), listener.accept()[0] as caller:
+            _require_own_user(caller)
+            request, streams, *_ = socket.recv_fds(caller, _MESSAGE_BYTES, len(_STREAMS))
+            try:
+                pid, title, arguments = json.loads(request)
+                if stage := STAGES.get(arguments[0]):
+                    _preload(*(name for name in _ON_DEMAND if name in stage.packages))
+                caller.send(_STARTED)
+                if not (fork := os.fork()):
+                    listener.close()
+                    os.environ.update({CALLER_VARIABLE: str(pid), "DVC_STAGE": title})
+                    sys.argv[2:] = arguments
+                    return _take_terminal(streams)
+            finally:
+                for stream in streams:
+                    os.close(stream)
+            caller.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1]))
+    os._exit(0)
+
+
+def _preload(*modules: str) -> None:
+    with loading_libraries():
+        for module in modules:
+            import_module(module)
+
+
+def _take_terminal(streams: list[int]) -> None:
+    for given, own in zip(streams, _STREAMS, strict=True):
+        os.dup2(given, own)
+    sys.stdout.reconfigure(line_buffering=sys.stdout.isatty())  # type: ignore[union-attr]
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
