@@ -28,7 +28,7 @@ def run_as_flow(name: str, title: str, work: Callable[[], State], parent: str | 
     outcomes: list[tuple[State, BaseException | None]] = []
 
     # The title says all. To record a parameter, Prefect would import FastAPI in every stage.
-    @flow(name=name, persist_result=False)
+    @flow(name=name, persist_result=False, validate_parameters=False)
     def recorded() -> State:
         state, error = _outcome(work)
         outcomes.append((state, error))

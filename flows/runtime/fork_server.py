@@ -76,8 +76,12 @@ def _serve(listener: socket.socket, dvc: psutil.Process) -> None:
     """Serve one stage at a time, as DVC runs them, until DVC ends. Only a fork returns."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     _preload(*(f"{__package__}.{name}" for name in _FOR_EVERY_STAGE))
+    import pyarrow
+
     from turnpath.flows.stages import STAGES
 
+    # Its first conversion imports pandas, wherever that is installed.
+    pyarrow.array([0])
     listener.settimeout(0.1)
     while is_alive(dvc):
         with suppress(OSError, ValueError), listener.accept()[0] as caller:

@@ -40,6 +40,7 @@ def run_stage(stage: str, corpus: str, item: str) -> None:
 
 
 def _run_stage(stage: str, corpus: str, item: str) -> None:
+    exit_with_callers()
     params = load_params()
     if stage == "fingerprints":
         _start_server_early()
@@ -48,7 +49,6 @@ def _run_stage(stage: str, corpus: str, item: str) -> None:
     if stage not in STAGES:
         raise TurnpathError(f"dvc.yaml: there is no stage '{stage}'. {suggest(stage, STAGES)}")
     spec, job = STAGES[stage], Job(stage, corpus, item, params)
-    exit_with_callers()
     if not spec.is_flow:
         importlib.import_module(spec.module).run(job)
         return

@@ -100,14 +100,14 @@ class Attention(nn.Module):
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Mask | None) -> Tensor:
     """Take [B, L, heads, d / heads] three times, and give the same shape as `queries`."""
+    queries, keys, values = (part.transpose(1, 2) for part in (queries, keys, values))
     if not isinstance(mask, list):
-        queries, keys, values = (part.transpose(1, 2) for part in (queries, keys, values))
         return scaled_dot_product_attention(queries, keys, values, mask).transpose(1, 2)
     asking, read = zip(*(block.shape for block in mask), strict=True)
     rows = zip(
-        queries.split(asking, 1), keys.split(read, 1), values.split(read, 1), mask, strict=True
+        queries.split(asking, 2), keys.split(read, 2), values.split(read, 2), mask, strict=True
     )
-    return torch.cat([_attend(*row) for row in rows], 1)
+    return torch.cat([scaled_dot_product_attention(*row) for row in rows], 2).transpose(1, 2)
 
 
 class FeedForward(nn.Module):

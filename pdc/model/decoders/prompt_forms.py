@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dialogcore.networks.language_model import opening_tokens
-
-Tokens = list[int]
+from dialogcore.networks.likelihoods import Tokens
 
 
 @dataclass(frozen=True)

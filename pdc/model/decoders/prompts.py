@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from dialogcore.networks.language_model import load_tokenizer, position_limit
+from dialogcore.networks.likelihoods import Tokens
 from dialogcore.text.cleanup import first_words, mend, split_words
 from dialogcore.text.vocabulary import Vocabulary
 from pdc.data.dialogues import Dialogue, Turn, Words
 from pdc.data.rows import Row, lay_out, word_row
-from pdc.model.decoders.prompt_forms import Tokens, chat_form, plain_form
+from pdc.model.decoders.prompt_forms import chat_form, plain_form
 
 SETTING = "pdc.model.pretrained"
 # Of GPT-2's 1,024 positions, 128 are kept for the answer.
