@@ -38,7 +38,7 @@ def beam_search(network: PDC, row: Row, config: SearchConfig, end: int = END) ->
     after = next_word_scorer(network, row)
     markers = END if isinstance(network.decoder, MtnDecoder) else 0
     beams: list[tuple[float, list[int]]] = [(0.0, [])]
-    for _ in range(config.max_words or network.answer_limit):
+    for _ in range(network.token_limit(config)):
         extended = []
         for total, words in beams:
             if words[-1:] == [end]:

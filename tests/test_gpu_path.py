@@ -127,7 +127,7 @@ def test_mixed_precision_stays_near_float32(step, monkeypatch):
 
 def test_tuning_a_rescorer_never_reads_from_its_device(tiny_gpt2):
     model = Rescorer(small_config("none", language_model=tiny_gpt2)).model.train().to("meta")
-    token_log_likelihoods(model, [TokenTree([[1, 2]], [[3], [4, 5]])]).sum().backward()
+    token_log_likelihoods(model, [TokenTree([1], [[2], [3, 2]], [[3], [4, 5]])]).sum().backward()
     assert all(weight.grad.is_meta for weight in model.parameters())
 
 

@@ -17,10 +17,13 @@ PASS_TOKENS = 400
 
 
 def additive_mask(visible: Tensor, window: int | None) -> Tensor:
-    """Give the mask that every kind of attention takes. A sliding window counts visible tokens."""
+    """Give the mask that every kind of attention takes, from booleans or weights.
+
+    A sliding window counts visible tokens.
+    """
     if window and window < visible.size(-1):
-        visible = visible & (visible.flip(-1).cumsum(-1).flip(-1) <= window)
-    return torch.where(visible, 0.0, -torch.inf)
+        visible = visible * (visible.flip(-1).cumsum(-1).flip(-1) <= window)
+    return visible.float().log()
 
 
 @dataclass
@@ -61,7 +64,7 @@ class Segment:
     cache: KeyValueCache | None
     """None if the whole sequence is in this pass, and no later pass reads it."""
     visible: Tensor
-    """What each new token may see, as [new, cached + new]."""
+    """What each new token may see, or with what weight, as [new, cached + new]."""
 
 
 class PackedPass:

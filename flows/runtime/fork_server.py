@@ -14,6 +14,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -47,7 +48,7 @@ def _has_started_fork(server: socket.socket, dvc_pid: int) -> bool:
     """Ask for a fork. If the server fails to load, the caller runs the stage and shows why."""
     # A fork has its server's surroundings, so a stage with others needs a server of its own.
     variables = sorted((os.environ | {"DVC_STAGE": ""}).items())
-    surroundings = repr([dvc_pid, os.getpgrp(), os.getcwd(), sys.argv[0], variables])
+    surroundings = repr([dvc_pid, os.getpgrp(), Path.cwd(), sys.argv[0], variables])
     # An abstract address leaves no file behind.
     address = f"\0turnpath-{hashlib.sha256(surroundings.encode()).hexdigest()}"
     with suppress(OSError), socket.socket(server.family, server.type) as listener:

@@ -31,7 +31,7 @@ def dvc_process() -> psutil.Process | None:
 
 
 def exit_with_callers() -> None:
-    """Exit when DVC, its launcher or a fork's caller does, so as not to write without DVC's lock."""
+    """Exit when DVC, its launcher or a fork's caller does, and so never write without the lock."""
     callers = [dvc.pid] if (dvc := dvc_process()) else []
     callers += [int(os.environ[x]) for x in (LAUNCHER_VARIABLE, CALLER_VARIABLE) if x in os.environ]
 

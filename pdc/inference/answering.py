@@ -121,7 +121,7 @@ def answer_rows(
 ) -> list[RowAnswer]:
     """Give the path and the answer of each row, which has one target turn. The order changes."""
     answers, device = list[RowAnswer](), choose_device()
-    limit = search.max_words or model.network.answer_limit
+    limit = model.network.token_limit(search)
     with explaining_out_of_memory("answering", f"{BATCH_TOKENS} or the beam size"):
         network = model.network.to(device)
         batches = partial(search_batches, search=search, by_dialogue=network.decoder.shares_starts)
@@ -200,6 +200,6 @@ def result_file(
             **remarks,
             **({"reranker": "stm"} if isinstance(model, RerankedModel) else {}),
         },
-        "search": asdict(search) | {"max_words": search.max_words or model.network.answer_limit},
+        "search": asdict(search) | {"max_words": model.network.token_limit(search)},
         "dialogs": [entries[position] for position in sorted(entries)],
     }

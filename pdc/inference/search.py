@@ -42,7 +42,7 @@ def decode(
 
     With `oracle`, the decoder follows the batch's paths, which come from the answers.
     """
-    context, limit = model.encode(batch), config.max_words or model.answer_limit
+    context, limit = model.encode(batch), model.token_limit(config)
     paths = batch.paths if oracle else model.choose_paths(batch, context, config.path_beam_size)
     paths = wrong_paths(batch, paths) if config.wrong_paths else paths
     context, propagated = model.follow(batch, context, paths)

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from dialogcore.plugins import DECODERS, PATH_RULES
 from dialogcore.text.vocabulary import Vocabulary
-from pdc.config import ModelConfig
+from pdc.config import ModelConfig, SearchConfig
 from pdc.data.dialogues import Dialogue
 from pdc.data.path_rules import with_rule_paths
 from pdc.data.rows import Row
@@ -68,6 +68,10 @@ class PDC(nn.Module):
                 nn.init.xavier_uniform_(parameter)
         if self.path_generator and config.retrieves:
             self.path_generator.start_from_signals()
+
+    def token_limit(self, search: SearchConfig) -> int:
+        """Give the most tokens of an answer in this search."""
+        return search.max_words or self.answer_limit
 
     def parameter_groups(self) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
         """Give the parameters that are randomly initialised, and those that are pretrained."""

@@ -93,11 +93,13 @@ class Rescorer:
             read_weights(self.model, saved)
             stored = json.loads((saved / _SETTINGS).read_bytes())
             self.weight, self.backgrounds = stored["weight"], stored["backgrounds"]
-            self.margin = stored.get("margin")
+            self.margin, self.blends = stored.get("margin"), stored.get("blends", False)
 
     def use_own_backgrounds(self) -> None:
         """Replace any stored ones, which an earlier release took from the training text."""
         self.backgrounds = [[*chain(*map(self.line, messages))] for messages in BACKGROUNDS]
+        self.blends = True
+        """Whether one pass reads them all. Format 2's weight is for the mean of a pass for each."""
         self._usual: dict[tuple[int, ...], float] = {}
 
     def save(self, folder: Path) -> None:
@@ -105,7 +107,7 @@ class Rescorer:
         self.tokenizer.save_pretrained(folder)
         write_weights(self.model, folder)
         settings = {"weight": self.weight, "margin": self.margin, "backgrounds": self.backgrounds}
-        write_json(folder / _SETTINGS, settings)
+        write_json(folder / _SETTINGS, settings | {"blends": self.blends})
 
     def line(self, text: str) -> Tokens:
         return self._tokens(" ".join(text.split()))[: self.config.max_words] + self._tokens("\n")
@@ -133,13 +135,13 @@ class Rescorer:
     def mutual_information(
         self, shortlists: Sequence["Shortlist"], texts: Sequence[str]
     ) -> list[np.ndarray]:
-        """Give each candidate's log likelihood in its context, less its mean in the backgrounds."""
+        """Give each candidate's log likelihood in its context, less that in the backgrounds."""
         model = self.model.to(choose_device()).eval()
         replies = [[self.line(texts[n]) for n in shortlist.candidates] for shortlist in shortlists]
         usual = self._in_backgrounds(chain(*replies))
         contexts = (self.context_lines(shortlist.example, texts) for shortlist in shortlists)
         trees = (
-            TokenTree([[*chain(self.heading, *lines[::-1])]], own)
+            TokenTree(self.heading, [[*chain(*lines[::-1])]], own)
             for lines, own in zip(contexts, replies, strict=True)
         )
         return [
@@ -149,15 +151,17 @@ class Rescorer:
         ]
 
     def _in_backgrounds(self, replies: Iterable[Tokens]) -> dict[tuple[int, ...], float]:
-        """Give each reply's mean log likelihood there. Later calls reuse it."""
+        """Give each reply's log likelihood there. Later calls reuse it."""
         if len(self._usual) > _KEPT_TEXTS:
             self._usual = {}
         known = self._usual
         new = [reply for reply in dict.fromkeys(map(tuple, replies)) if reply not in known]
-        contexts = [self.heading + background for background in self.backgrounds]
-        trees = (TokenTree(contexts, [list(reply)]) for reply in new)
-        for reply, by_token in zip(new, log_likelihoods(self.model, trees, True), strict=True):
-            known[reply] = by_token.sum(dtype=float) / len(contexts)
+        apart = [(Tokens(), [self.heading + background]) for background in self.backgrounds]
+        found = []
+        for heading, contexts in [(self.heading, self.backgrounds)] if self.blends else apart:
+            trees = (TokenTree(heading, contexts, [list(reply)]) for reply in new)
+            found.append([x.sum(dtype=float) for x in log_likelihoods(self.model, trees, True)])
+        known.update(zip(new, np.mean(found, 0), strict=True))
         return known
 
     def rescore(self, corpus: Corpus, scores: Sequence[np.ndarray]) -> list[np.ndarray]:

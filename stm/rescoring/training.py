@@ -148,7 +148,7 @@ class _Training(EpochTraining):
 
     def training_step(self, share: tuple[list[Tokens], int]) -> Tensor:
         passages, weight = share
-        trees = [TokenTree([self.heading], [passage]) for passage in passages]
+        trees = [TokenTree([], [self.heading], [passage]) for passage in passages]
         return self.step_loss(-token_log_likelihoods(self.evaluated, trees), weight)
 
     def on_train_epoch_end(self) -> None:

@@ -9,6 +9,7 @@ import torch
 
 import turnpath
 from dialogcore.errors import TurnpathError
+from dialogcore.networks.likelihoods import TokenTree
 from stm.config import ModelConfig, TrainingConfig
 from stm.inference.ranking import ensemble_scores
 from stm.model.folder import load_models, save_models
@@ -53,14 +54,20 @@ def information(rescorer, corpus):
 
 
 @pytest.mark.parametrize(("kind", "packs"), [("llama", True), ("gpt2", True), ("llama", False)])
+@pytest.mark.parametrize(
+    ("backgrounds", "blends"),
+    [(["wb\n", "wc wc\nwa\n"], False), (["wc wc\nwa\n"] * 3, True), ([""], False)],
+)
 @torch.no_grad()
-def test_mutual_information_is_what_the_plain_model_gives_each_alone(kind, packs, tmp_path):
+def test_mutual_information_is_what_the_plain_model_gives_each_alone(
+    kind, packs, backgrounds, blends, tmp_path
+):
     from transformers import AutoModelForCausalLM
 
     folder, rng = write_causal_model(tmp_path, kind), random.Random(0)
     rescorer = Rescorer(ModelConfig(language_model=folder, rescored_candidates=20))
-    backgrounds = ["wb\n", "wc wc\nwa\n"]
     rescorer.backgrounds = list(map(rescorer.tokenizer.encode, backgrounds))
+    rescorer.blends = blends
     plain = AutoModelForCausalLM.from_pretrained(folder).eval()
 
     def likelihood(before, reply):
@@ -82,6 +89,26 @@ def test_mutual_information_is_what_the_plain_model_gives_each_alone(kind, packs
     ]
     assert np.ptp(expected) > 0.1
     np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_blended_contexts_end_together_see_only_themselves_and_share_a_replys_attention():
+    tree = TokenTree([1], [[2, 3, 9], [4, 9]], [[5, 6], [5, 7, 8]])
+    assert (tree.tokens, tree.positions) == ([1, 2, 3, 4, 9, 5, 7], [0, 1, 2, 2, 3, 4, 5])
+    assert (tree.sources, tree.targets) == ([4, 5, 4, 5, 6], [5, 6, 5, 7, 8])
+    assert tree.visible()[[2, 3, 5]].tolist() == [
+        [1, 1, 1, 0, 0, 0, 0],
+        [1, 0, 0, 1, 0, 0, 0],
+        [1, 0.5, 0.5, 0.5, 1, 1, 0],
+    ]
+
+
+def test_a_saved_rescorer_blends_its_backgrounds_unless_it_is_of_format_2(llama, tmp_path):
+    config, settings = ModelConfig(language_model=llama), tmp_path / "rescoring.json"
+    Rescorer(config).save(tmp_path)
+    assert Rescorer(config, tmp_path).blends
+    stored = json.loads(settings.read_text())
+    settings.write_text(json.dumps({key: stored[key] for key in ("weight", "backgrounds")}))
+    assert not Rescorer(config, tmp_path).blends
 
 
 def test_a_message_is_one_line_of_plain_text_and_a_long_context_keeps_its_end(llama):

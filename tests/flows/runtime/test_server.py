@@ -10,6 +10,7 @@ from uuid import uuid4
 import httpx
 import pytest
 
+from benchmarks.local_cluster import free_port
 from dialogcore.errors import TurnpathError
 from tests.support import run, started, wait_until
 from tests.workspaces import (
@@ -54,8 +55,7 @@ def own_server(workspace, tmp_path):
     home = (workspace / ".turnpath/prefect").rename(tmp_path / "prefect")
     with closing(sqlite3.connect(home / "prefect.db")) as history, history:
         history.executescript("DELETE FROM task_run; DELETE FROM flow_run")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
+    port = str(free_port())
     settings = {
         "PREFECT_HOME": str(home),
         "PREFECT_SERVER_API_AUTH_STRING": "user:secret",
