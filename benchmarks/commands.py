@@ -56,8 +56,10 @@ def run(
     start, peak, seen = time.perf_counter(), 0, set[psutil.Process]()
     process = subprocess.Popen(command, cwd=folder, env=environment, stdout=sys.stderr)
     while process.poll() is None:
-        # The Prefect server outlives the stage that starts it, and is then nobody's child.
-        seen = {*filter(psutil.Process.is_running, seen), *psutil.Process().children(True)}
+        # The servers outlive the stage that starts them, and are then nobody's children.
+        seen = {*filter(psutil.Process.is_running, seen)}
+        parents = {os.getpid(), *(member.pid for member in seen)}
+        seen |= {p for p in psutil.process_iter(["ppid"]) if p.info["ppid"] in parents}
         with suppress(psutil.Error):
             peak = max(peak, sum(member.memory_info().rss for member in seen))
         meanwhile()

@@ -99,10 +99,8 @@ def log_likelihoods(
     for first in trees:
         if share_stem and model.can_pack and stem is None and (size := first.stem):
             stem, visible = KeyValueCache(size), send(first.visible()[:size, :size], device)
-            tokens, positions = send(
-                torch.tensor([first.tokens, first.positions])[:, :size], device
-            )
-            _states(model, tokens, positions, [Segment(stem, visible)])
+            tokens, positions = send(torch.tensor([first.tokens, first.positions]), device)
+            _states(model, tokens[:size], positions[:size], [Segment(stem, visible)])
         batch, skipped = [first], stem.capacity if stem else 0
         while sum(len(tree.tokens) - skipped for tree in batch) < most and (t := next(trees, None)):
             batch.append(t)

@@ -3,14 +3,16 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import forkserver
 from multiprocessing.sharedctypes import Synchronized
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.start_up import collect_rarely
@@ -33,24 +35,13 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def preload_workers(modules: Sequence[str]) -> None:
-    """Start importing what workers will need, on another core, and later fork them from there.
-
-    None of the modules may import Polars, whose threads don't survive a fork.
-    """
-    multiprocessing.set_start_method("forkserver")
-    multiprocessing.set_forkserver_preload([__name__, *modules])
-    # It inherits this, and so prints nothing if Ctrl-C comes while it imports.
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        with _worker_environment():
-            forkserver.ensure_running()
-    finally:
-        signal.signal(signal.SIGINT, handler)
-
-
-def has_preloaded_workers() -> bool:
-    return multiprocessing.get_start_method(allow_none=True) == "forkserver"
+def use_one_thread() -> None:
+    """Limit this process as a worker is, since a sum's last bits depend on the thread count."""
+    collect_rarely()
+    os.environ.update(SINGLE_THREADED)
+    threadpool_limits(1)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
 
 
 class _Pool(ProcessPoolExecutor):
@@ -64,15 +55,37 @@ class _Pool(ProcessPoolExecutor):
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+_forked: list[_Pool] = []
+
+
+def fork_workers() -> None:
+    """Start the next pool now, as forks that have this process's libraries. It gets no GPUs.
+
+    Call it before any work has begun on other threads.
+    """
+    # Its threads don't survive a fork.
+    if "polars" not in sys.modules:
+        _forked.append(_new_pool("fork", worker_count(sys.maxsize), 0))
+        _forked[0].submit(int)
+
+
+def has_forked_workers() -> bool:
+    return bool(_forked)
+
+
+def _new_pool(method: str, count: int, gpus: int) -> _Pool:
+    context: Any = multiprocessing.get_context(method)
+    return _Pool(count, context, _start_worker, (context.Value("i", 0), gpus))
+
+
 @contextmanager
 def worker_pool(count: int, gpus: int = 0) -> Iterator[ProcessPoolExecutor]:
     """After a failure, the jobs that have begun are finished and the others are dropped.
 
     With a number of `gpus`, the workers are spread over them, and each sees only its own.
     """
-    context = multiprocessing.get_context("forkserver" if has_preloaded_workers() else "spawn")
     with _worker_environment():
-        pool = _Pool(count, context, _start_worker, (context.Value("i", 0), gpus))
+        pool = _forked.pop() if _forked else _new_pool("spawn", count, gpus)
         try:
             with killing_on_interrupt(pool):
                 yield pool
@@ -126,7 +139,7 @@ def _take_a_gpu(started: "Synchronized[int]", gpus: int) -> None:
 def _start_worker(started: "Synchronized[int]", gpus: int) -> None:
     if gpus:
         _take_a_gpu(started, gpus)
-    collect_rarely()
+    use_one_thread()
     # On import Polars takes over Ctrl-C, and a worker would then go on to the end of its job.
     import polars  # noqa: F401
 

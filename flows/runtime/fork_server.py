@@ -4,8 +4,10 @@ Most stages take less time than those imports. The `turnpath stage` that DVC sta
 it sends its arguments and standard streams to the fork server, and exits as its fork does.
 """
 
+import atexit
 import hashlib
 import json
+import logging
 import os
 import signal
 import socket
@@ -20,14 +22,16 @@ from typing import Any
 import psutil
 
 from dialogcore.runtime.start_up import loading_libraries
-from turnpath.flows.runtime.lifetime import CALLER_VARIABLE, dvc_process, is_alive
+from dialogcore.text.spacy_model import import_spacy_without_torch
+from turnpath.flows.runtime.lifetime import CALLER_VARIABLE, dvc_process, is_alive, succeeded
 from turnpath.flows.runtime.server import prefect_server
 
 _SERVE, _STARTED = "--fork-server", b"started"
 _STREAMS, _MESSAGE_BYTES = (0, 1, 2), 2**16
-# Nothing here may import Polars or start CUDA, as neither survives a fork.
+# None of these may import Polars, whose threads don't survive a fork.
 _FOR_EVERY_STAGE = ("launch", "parent", "shards", "resume")
-_ON_DEMAND = ("torch", "lightning")
+_ON_DEMAND = ("spacy", "gensim", "torch", "lightning")
+_GPU_DEVICES = ("/dev/nvidia", "/dev/dxg", "/dev/kfd")
 
 
 def continue_in_fork() -> None:
@@ -45,7 +49,7 @@ def continue_in_fork() -> None:
 
 
 def _has_started_fork(server: socket.socket, dvc_pid: int) -> bool:
-    """Ask for a fork. If the server fails to load, the caller runs the stage and shows why."""
+    """Ask for a fork. If the server gives up, the caller runs the stage, and shows any error."""
     # A fork has its server's surroundings, so a stage with others needs a server of its own.
     variables = sorted((os.environ | {"DVC_STAGE": ""}).items())
     surroundings = repr([dvc_pid, os.getpgrp(), Path.cwd(), sys.argv[0], variables])
@@ -76,6 +80,8 @@ def _require_own_user(connection: socket.socket) -> None:
 def _serve(listener: socket.socket, dvc: psutil.Process) -> None:
     """Serve one stage at a time, as DVC runs them, until DVC ends. Only a fork returns."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    # First, and so last to run.
+    atexit.register(_skip_teardown)
     _preload(*(f"{__package__}.{name}" for name in _FOR_EVERY_STAGE))
     import pyarrow
 
@@ -92,6 +98,8 @@ def _serve(listener: socket.socket, dvc: psutil.Process) -> None:
                 pid, title, arguments = json.loads(request)
                 if stage := STAGES.get(arguments[0]):
                     _preload(*(name for name in _ON_DEMAND if name in stage.packages))
+                if _has_opened_a_gpu():
+                    break
                 caller.send(_STARTED)
                 if not (fork := os.fork()):
                     listener.close()
@@ -108,7 +116,23 @@ def _serve(listener: socket.socket, dvc: psutil.Process) -> None:
 def _preload(*modules: str) -> None:
     with loading_libraries():
         for module in modules:
+            if module == "spacy":
+                import_spacy_without_torch()
             import_module(module)
+
+
+def _has_opened_a_gpu() -> bool:
+    """Tell whether an import has started a GPU's driver, which a fork then couldn't use."""
+    opened = (str(file.resolve()) for file in Path("/proc/self/fd").iterdir())
+    return any(name.startswith(_GPU_DEVICES) for name in opened)
+
+
+def _skip_teardown() -> None:
+    """End a finished fork, since freeing the libraries' objects takes longer than most stages."""
+    if succeeded.is_set():
+        logging.shutdown()
+        sys.stdout.flush()
+        os._exit(0)
 
 
 def _take_terminal(streams: list[int]) -> None:

@@ -5,7 +5,7 @@ import importlib
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from dialogcore.errors import TurnpathError, suggest
@@ -17,7 +17,14 @@ from turnpath._resume_hint import told_how_to_resume
 from turnpath.flows.runtime.dvc_main import record_error
 from turnpath.flows.runtime.failures import describe_error, server_faults
 from turnpath.flows.runtime.job import Job
-from turnpath.flows.runtime.lifetime import DVC, dvc_process, exit_with_callers, exit_within
+from turnpath.flows.runtime.lifetime import (
+    CALLER_VARIABLE,
+    DVC,
+    dvc_process,
+    exit_with_callers,
+    exit_within,
+    succeeded,
+)
 from turnpath.flows.stages import STAGES
 from turnpath.flows.workspace import layout
 from turnpath.flows.workspace.params import Params
@@ -25,18 +32,17 @@ from turnpath.flows.workspace.params_file import load_params
 
 
 def run_stage(stage: str, corpus: str, item: str) -> None:
-    code = 1
     try:
         with told_how_to_resume(), blaming_plugins():
             _run_stage(stage, corpus, item)
-        code = 0
+        succeeded.set()
     except Exception as error:
         record_error(f"{os.environ.get('DVC_STAGE', stage)} failed: {describe_error(error)}")
         raise
     finally:
         if server_faults:
             # At exit, Prefect would retry each unsent event for seven seconds.
-            exit_within(3, code)
+            exit_within(3, int(not succeeded.is_set()))
 
 
 def _run_stage(stage: str, corpus: str, item: str) -> None:
@@ -52,8 +58,11 @@ def _run_stage(stage: str, corpus: str, item: str) -> None:
     if not spec.is_flow:
         importlib.import_module(spec.module).run(job)
         return
-    if stage in STEPS and spec.packages and not os.environ.get("TURNPATH_RAY_ADDRESS"):
-        _preload_graph_workers(spec.packages)
+    is_fork = CALLER_VARIABLE in os.environ
+    if is_fork and stage in STEPS and not os.environ.get("TURNPATH_RAY_ADDRESS"):
+        from dialogcore.runtime.workers import fork_workers
+
+        fork_workers()
     from turnpath.flows.runtime.server import prefect_server
 
     with prefect_server() as wait_for_server:
@@ -63,14 +72,6 @@ def _run_stage(stage: str, corpus: str, item: str) -> None:
             module = importlib.import_module(spec.module)
         wait_for_server()
         run_stage_flow(module.run, job)
-
-
-def _preload_graph_workers(packages: Sequence[str]) -> None:
-    """Start loading the workers' libraries, which goes on while this process imports Prefect."""
-    from dialogcore.runtime.workers import preload_workers
-
-    spacy = ["turnpath.flows.runtime.spacy_preload"] if "spacy" in packages else []
-    preload_workers([*spacy, *packages, "turnpath.cli", "pyarrow.parquet"])
 
 
 def _start_server_early() -> None:

@@ -17,6 +17,8 @@ DVC = [sys.executable, "-P", dvc_main.__file__]
 """This environment's own DVC, which no file in the workspace can shadow."""
 CALLER_VARIABLE = "TURNPATH_STAGE_CALLER"
 """In a fork of the fork server, the id of the process that DVC started for its stage."""
+succeeded = threading.Event()
+"""Set once this process's stage is done."""
 interrupted = threading.Event()
 """Set once Ctrl-C is pressed in `noting_interrupts`, whatever becomes of the exception."""
 

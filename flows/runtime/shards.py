@@ -1,7 +1,6 @@
 """Running a function on each shard, as Prefect tasks: in this process, on a pool or on Ray."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
@@ -14,16 +13,14 @@ from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, State
 from prefect.task_runners import ThreadPoolTaskRunner
-from threadpoolctl import threadpool_limits
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.progress import with_progress
 from dialogcore.runtime.resume import run_and_mark, shard_results, unfinished_shards
-from dialogcore.runtime.start_up import collect_rarely
 from dialogcore.runtime.workers import (
-    SINGLE_THREADED,
-    has_preloaded_workers,
+    has_forked_workers,
     killing_on_interrupt,
+    use_one_thread,
     worker_count,
     worker_pool,
 )
@@ -87,8 +84,8 @@ def _runner(job: _Job, most_workers: int, is_small: bool, gpus: int | None) -> I
         with ray_runner(address, uses_gpu=gpus is not None) as cluster:
             yield lambda shard: cluster.submit(_task(_in_this_workspace(job), shard), {}).result
         return
-    if is_small and not os.environ.get("TURNPATH_WORKERS") and not has_preloaded_workers():
-        _use_one_thread()
+    if is_small and not os.environ.get("TURNPATH_WORKERS") and not has_forked_workers():
+        use_one_thread()
         yield partial(_task, job)
         return
     # Prefect's own process pool would import Prefect again in every worker of every stage.
@@ -126,15 +123,6 @@ def _in_this_workspace(job: _Job) -> _Job:
         job(shard)
 
     return run
-
-
-def _use_one_thread() -> None:
-    """Limit this process as a worker is, since a sum's last bits depend on the thread count."""
-    collect_rarely()
-    os.environ.update(SINGLE_THREADED)
-    threadpool_limits(1)
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
 
 
 def _task(job: _Job, shard: str) -> Task[[], Any]:

@@ -90,6 +90,13 @@ def test_fingerprints_cover_the_code_that_each_stage_ran(built):
         assert missed <= start_up | following, name
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has the fork server.")
+def test_no_stage_or_graph_worker_imports_prefect_spacy_or_lightning_again(built):
+    names = ("prefect", "spacy", "lightning")
+    # The one is `turnpath run` itself. The fork server's own imports are not shown.
+    assert [built.imports.count(f"import '{name}' #") for name in names] == [1, 0, 0]
+
+
 def modules_after(imports):
     listing = f"import sys, {imports}; print(*sys.modules)"
     return set(run(sys.executable, "-c", listing).stdout.split())

@@ -1,13 +1,14 @@
 import importlib
 import os
 import signal
+import sys
 import time
 
 import pytest
 
 from dialogcore.errors import TurnpathError
 from dialogcore.runtime.workers import worker_pool
-from tests.support import wait_until
+from tests.support import run, wait_until
 
 
 def interrupt_after_importing(library):
@@ -65,3 +66,29 @@ def test_ctrl_c_ends_a_worker_that_is_loading_without_a_traceback(tmp_path, monk
     finally:
         signal.signal(signal.SIGINT, before)
     assert "KeyboardInterrupt" not in capfd.readouterr().err
+
+
+FORKING = """
+import sys, numpy, threadpoolctl
+from dialogcore.runtime.workers import fork_workers, worker_pool
+
+def look():
+    threads = {library["num_threads"] for library in threadpoolctl.threadpool_info()}
+    return sys.argv[1] in globals(), threads
+
+if __name__ == "__main__":
+    exec(f"import {sys.argv[1]}")
+    fork_workers()
+    with worker_pool(2) as pool:
+        print(*pool.submit(look).result())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks workers.")
+@pytest.mark.parametrize(("library", "is_fork"), [("json", True), ("polars", False)])
+def test_workers_are_forked_unless_polars_is_loaded_and_keep_to_one_thread(
+    library, is_fork, tmp_path
+):
+    (script := tmp_path / "script.py").write_text(FORKING)
+    done = run(sys.executable, script, library, OMP_NUM_THREADS="2", TURNPATH_WORKERS="2")
+    assert done.stdout == f"{is_fork} {{1}}\n"

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import run, wait_until
 from tests.workspaces import processes_in
+from turnpath.flows.runtime import fork_server
 from turnpath.flows.runtime.fork_server import _require_own_user
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has the fork server.")
@@ -49,6 +50,13 @@ def test_stages_share_a_server_but_keep_their_arguments_streams_and_endings(tmp_
     ]
     assert [servers.index(server) for server in servers] == [0, 0, 0, 3, 4]
     wait_until(lambda: not processes_in(tmp_path), seconds=30)
+
+
+def test_an_open_gpu_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.setattr(fork_server, "_GPU_DEVICES", (str(tmp_path / "nvidia"),))
+    with (tmp_path / "nvidia0").open("w"):
+        assert fork_server._has_opened_a_gpu()
+    assert not fork_server._has_opened_a_gpu()
 
 
 def test_another_users_process_is_refused(monkeypatch):
