@@ -22,7 +22,6 @@ from typing import Any
 import psutil
 
 from dialogcore.runtime.start_up import loading_libraries
-from dialogcore.text.spacy_model import import_spacy_without_torch
 from turnpath.flows.runtime.lifetime import CALLER_VARIABLE, dvc_process, is_alive, succeeded
 from turnpath.flows.runtime.server import prefect_server
 
@@ -114,6 +113,8 @@ def _serve(listener: socket.socket, dvc: psutil.Process) -> None:
 
 
 def _preload(*modules: str) -> None:
+    from dialogcore.text.spacy_model import import_spacy_without_torch
+
     with loading_libraries():
         for module in modules:
             if module == "spacy":
