@@ -1,4 +1,4 @@
-"""python -m benchmarks.rescoring MODEL NOESIS_FILE [EXAMPLES]: ranking, against the last release.
+"""python -m benchmarks.rescoring MODEL NOESIS_FILE ANSWERS: ranking, against the last release.
 
 MODEL is an STM with a rescorer. Both sides run `turnpath rank` with its weights, once.
 """
@@ -12,28 +12,33 @@ from tempfile import TemporaryDirectory
 from benchmarks.commands import RELEASE, release_checkout, run
 from benchmarks.timing import Race, print_races
 from dialogcore.readers.json_input import JsonStream
+from dialogcore.reports.bootstrap import group_sums, over_seeds
+from stm.evaluation.submissions import scores_by_example
 
 
-def ranking_race(model: Path, noesis_file: Path, count: int = 300) -> Race:
-    examples = JsonStream(noesis_file).whole()[:count]
+def ranking_race(model: Path, noesis_file: Path, answers: Path) -> Race:
+    # Examples of one conversation have the same first message.
+    groups = {
+        str(example["example-id"]): example["messages-so-far"][0]["utterance"]
+        for example in JsonStream(noesis_file).whole()
+    }
     with TemporaryDirectory() as scratch, release_checkout() as release:
         folder = Path(scratch)
-        (folder / "examples.json").write_text(json.dumps(examples), encoding="utf-8")
-        # The release reads the same files, and ignores the margin.
+        # The release reads the same files, but has no margin and doesn't blend its backgrounds.
         config = shutil.copytree(model, folder / "model") / "config.json"
         config.write_text(json.dumps(json.loads(config.read_bytes()) | {"format_version": 2}))
-        options = ("examples.json", "--out")
-        before = run(folder, "turnpath", "rank", "model", *options, "a.json", code=release)
-        now = run(folder, "turnpath", "rank", model.resolve(), *options, "b.json")
-        same = sum(map(str.__eq__, _firsts(folder / "a.json"), _firsts(folder / "b.json")))
-    job = f"ranking {len(examples)} examples with rescoring, against commit {RELEASE}"
-    return Race(job, before.seconds, now.seconds, f"{same} have the same first candidate")
-
-
-def _firsts(submission: Path) -> list[str]:
-    entries = json.loads(submission.read_bytes())
-    return [entry["candidate-ranking"][0]["candidate-id"] for entry in entries]
+        options = (noesis_file, "--out")
+        before = run(folder, "turnpath", "rank", "model", *options, "before.json", code=release)
+        now = run(folder, "turnpath", "rank", model, *options, "now.json")
+        scores = [scores_by_example(folder / name, answers) for name in ("now.json", "before.json")]
+    sums = [group_sums([own[name][:1] for name in groups], [*groups.values()]) for own in scores]
+    found = over_seeds(["R@1"], *(own[None] for own in sums))
+    note = "R@1 {:.3f}, a gap of {:+.3f} ({:+.3f} to {:+.3f})".format(
+        found["scores"]["R@1"], found["gaps"]["R@1"], *found["gap_intervals"]["R@1"]
+    )
+    job = f"ranking {len(groups):,} examples with rescoring, against commit {RELEASE}"
+    return Race(job, before.seconds, now.seconds, note)
 
 
 if __name__ == "__main__":
-    print_races([ranking_race(Path(sys.argv[1]), Path(sys.argv[2]), *map(int, sys.argv[3:]))])
+    print_races([ranking_race(*(Path(name).resolve() for name in sys.argv[1:]))])
