@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.commands import RELEASE, release_checkout, run
 from benchmarks.timing import Race, print_races
 from dialogcore.readers.json_input import JsonStream
-from dialogcore.reports.bootstrap import group_sums, over_seeds
+from dialogcore.reports.bootstrap import bootstrap, group_sums
 from stm.evaluation.submissions import scores_by_example
 
 
@@ -32,7 +32,7 @@ def ranking_race(model: Path, noesis_file: Path, answers: Path) -> Race:
         now = run(folder, "turnpath", "rank", model, *options, "now.json")
         scores = [scores_by_example(folder / name, answers) for name in ("now.json", "before.json")]
     sums = [group_sums([own[name][:1] for name in groups], [*groups.values()]) for own in scores]
-    found = over_seeds(["R@1"], *(own[None] for own in sums))
+    found = bootstrap(["R@1"], *sums)
     note = "R@1 {:.3f}, a gap of {:+.3f} ({:+.3f} to {:+.3f})".format(
         found["scores"]["R@1"], found["gaps"]["R@1"], *found["gap_intervals"]["R@1"]
     )

@@ -5,7 +5,7 @@ import re
 
 from typer.testing import CliRunner
 
-from turnpath.cli import app
+from turnpath.cli.commands import app
 
 MARKUP = '</script><script>alert(1)</script><!-- "><img src=x> {{ 7 * 7 }} ${7} &amp; 😀'
 

@@ -8,7 +8,7 @@ from typing import Literal, get_args, get_origin
 import typer
 
 import turnpath
-from turnpath.cli import app
+from turnpath.cli.commands import app
 
 
 def parameters(function):

@@ -11,6 +11,7 @@ from uuid import UUID
 
 from prefect import Flow, Task, flow, get_client, get_run_logger
 from prefect.client.schemas import FlowRun
+from prefect.context import SyncClientContext
 from prefect.exceptions import Abort, Pause, PrefectHTTPStatusError
 from prefect.flow_engine import run_flow
 from prefect.states import Cancelled, Failed, Pending, State
@@ -37,9 +38,11 @@ def run_as_flow(name: str, title: str, work: Callable[[], State], parent: str | 
 
     with noting_interrupts():
         try:
-            run = _create_run(recorded, title, parent)
-            with watched(str(run.id)) as note_ending:
-                run_flow(recorded, flow_run=run, parameters={}, return_type="state")
+            # One client for both, since each new one loads every TLS certificate.
+            with SyncClientContext.get_or_create():
+                run = _create_run(recorded, title, parent)
+                with watched(str(run.id)) as note_ending:
+                    run_flow(recorded, flow_run=run, parameters={}, return_type="state")
         except (Exception, Abort, Pause) as fault:
             if outcomes:
                 report_server_fault(fault)

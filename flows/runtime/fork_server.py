@@ -33,10 +33,13 @@ _ON_DEMAND = ("spacy", "gensim", "torch", "lightning")
 _GPU_DEVICES = ("/dev/nvidia", "/dev/dxg", "/dev/kfd")
 
 
-def continue_in_fork() -> None:
-    """Return in the process that is to run the stage of `sys.argv`. A caller exits instead."""
+def continue_in_fork(preloading: str) -> None:
+    """Return in the process that is to run the stage of `sys.argv`. A caller exits instead.
+
+    `preloading` names a further module that every stage will import.
+    """
     if sys.argv[2:3] == [_SERVE]:
-        _serve(socket.socket(fileno=int(sys.argv[3])), psutil.Process(int(sys.argv[4])))
+        _serve(socket.socket(fileno=int(sys.argv[3])), psutil.Process(int(sys.argv[4])), preloading)
     # macOS's own libraries don't survive a fork. A run with nothing stale needs no server.
     elif sys.platform == "linux" and sys.argv[2:] != ["fingerprints"] and (dvc := dvc_process()):
         with prefect_server(), socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as server:
@@ -76,40 +79,46 @@ def _require_own_user(connection: socket.socket) -> None:
         raise PermissionError
 
 
-def _serve(listener: socket.socket, dvc: psutil.Process) -> None:
+def _serve(listener: socket.socket, dvc: psutil.Process, module: str) -> None:
     """Serve one stage at a time, as DVC runs them, until DVC ends. Only a fork returns."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     # First, and so last to run.
     atexit.register(_skip_teardown)
-    _preload(*(f"{__package__}.{name}" for name in _FOR_EVERY_STAGE))
+    _preload(module, *(f"{__package__}.{name}" for name in _FOR_EVERY_STAGE))
     import pyarrow
-
-    from turnpath.flows.stages import STAGES
 
     # Its first conversion imports pandas, wherever that is installed.
     pyarrow.array([0])
     listener.settimeout(0.1)
     while is_alive(dvc):
         with suppress(OSError, ValueError), listener.accept()[0] as caller:
-            _require_own_user(caller)
-            request, streams, *_ = socket.recv_fds(caller, _MESSAGE_BYTES, len(_STREAMS))
-            try:
-                pid, title, arguments = json.loads(request)
-                if stage := STAGES.get(arguments[0]):
-                    _preload(*(name for name in _ON_DEMAND if name in stage.packages))
-                if _has_opened_a_gpu():
-                    break
-                caller.send(_STARTED)
-                if not (fork := os.fork()):
-                    listener.close()
-                    os.environ.update({CALLER_VARIABLE: str(pid), "DVC_STAGE": title})
-                    sys.argv[2:] = arguments
-                    return _take_terminal(streams)
-            finally:
-                for stream in streams:
-                    os.close(stream)
+            if not (fork := _fork_for(caller)):
+                return listener.close()
             caller.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1]))
     os._exit(0)
+
+
+def _fork_for(caller: socket.socket) -> int:
+    """Fork as `os.fork` does, and give the fork its caller's stage, arguments and streams."""
+    from turnpath.flows.stages import STAGES
+
+    _require_own_user(caller)
+    request, streams, *_ = socket.recv_fds(caller, _MESSAGE_BYTES, len(_STREAMS))
+    try:
+        pid, title, arguments = json.loads(request)
+        if stage := STAGES.get(arguments[0]):
+            _preload(*(name for name in _ON_DEMAND if name in stage.packages))
+        if _has_opened_a_gpu():
+            os._exit(0)
+        caller.send(_STARTED)
+        if not (fork := os.fork()):
+            os.environ.update({CALLER_VARIABLE: str(pid), "DVC_STAGE": title})
+            sys.argv[2:] = arguments
+            _take_terminal(streams)
+        return fork
+    finally:
+        for stream in streams:
+            os.close(stream)
 
 
 def _preload(*modules: str) -> None:

@@ -76,7 +76,7 @@ def test_fingerprints_cover_the_code_that_each_stage_ran(built):
     # Python finishes importing the command line once in each stage, before anything of the stage.
     _, _, *stages = re.split(r"import 'turnpath.flows.runtime.fork_server' #", built.imports)
     kinds = ", ".join(CORPORA[kind].__module__ for kind in CORPORA.own)
-    start_up = modules_after(f"turnpath.cli, turnpath.flows.runtime.launch, {kinds}")
+    start_up = modules_after(f"turnpath.cli.commands, turnpath.flows.runtime.launch, {kinds}")
     commands = re.findall(r"> turnpath stage ([\w-]+) (\w+)", built.output)
     for (name, corpus), imports in zip(commands, stages, strict=True):
         file = f"read-{corpus}" if name == "read" else name

@@ -16,8 +16,8 @@ from tests.support import ROOT, STORED
 from tests.turnpath.test_videos import invoke
 from turnpath.api.chat import Chat
 from turnpath.api.chat_model import IndexedDialogue, load_chat_model
-from turnpath.cli import app
 from turnpath.cli.chat import _AnswerPrinter
+from turnpath.cli.commands import app
 
 LONG_CHAT = ROOT / "data/sample/long_chat.json"
 QUESTION = "Where does Nadia keep the spare key?"

@@ -16,7 +16,7 @@ from turnpath.cli.options import with_settings_flags
 HEAVY = {"torch", "spacy", "gensim", "prefect", "dvc", "polars", "av", "turnpath.flows"}
 
 
-@pytest.mark.parametrize("module", ["turnpath.cli", "dialogcore.storage.tables"])
+@pytest.mark.parametrize("module", ["turnpath.cli.commands", "dialogcore.storage.tables"])
 def test_light_modules_load_no_heavy_package(module):
     loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").stdout.split()
     assert not HEAVY & set(loaded)

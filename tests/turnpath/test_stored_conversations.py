@@ -16,7 +16,7 @@ from pdc.relevance.encoder import SentenceEncoder
 from tests.interruptions import RENAMES, left_by_kills
 from tests.support import ENCODER, STORED, STORED_DIALOGUE
 from turnpath import Conversation, GraphSettings, TurnpathError, open_tables, read_table
-from turnpath.cli import app
+from turnpath.cli.commands import app
 
 TURNS = [
     ("My dentist is on Elm Street.", "Ana", "Noted.", "2024-03-01"),

@@ -20,8 +20,8 @@ from tests.support import STORED, entry, run, write_dialogues
 from tests.video_files import grey, ramp, tone, write_encoders, write_video
 from turnpath.api import answering, videos
 from turnpath.api.features import write_features
-from turnpath.cli import app
 from turnpath.cli.chat import start_chat
+from turnpath.cli.commands import app
 
 QUESTIONS = ["Is there a sofa?", "Who is in the kitchen?", "Is the couch red?"]
 

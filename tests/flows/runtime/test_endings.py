@@ -14,7 +14,7 @@ INTERRUPT_WHILE_LOADING = """
 import signal, sys
 
 def press(event, arguments):
-    if event == "import" and arguments[0] == "typer":
+    if event == "import" and arguments[0] == "psutil":
         signal.raise_signal(signal.SIGINT)
 
 sys.addaudithook(press)

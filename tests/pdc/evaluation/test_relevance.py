@@ -22,7 +22,7 @@ from pdc.relevance.scoring import rank
 from scripts.fit_reply_model import fit_chat
 from tests.support import ENCODER
 from turnpath.api.evaluation import evaluate_graphs
-from turnpath.cli import app
+from turnpath.cli.commands import app
 
 SETTINGS = GraphSettings()
 

@@ -29,7 +29,7 @@ from tests.stm.support import (
 )
 from tests.support import STORED
 from turnpath import load_ranker
-from turnpath.cli import app
+from turnpath.cli.commands import app
 from turnpath.flows.corpora.noesis import Noesis, find_noesis
 
 POOL = [f"{first} {second}" for first, second in pairwise(WORDS)]

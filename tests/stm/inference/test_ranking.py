@@ -14,7 +14,7 @@ from tests.noesis_files import example, write_json, write_tables
 from tests.stm.support import WORDS, corpus_of, scores_of, small_config, untrained
 from tests.support import STORED
 from turnpath.api.ranking import join_models, rank_file
-from turnpath.cli import app
+from turnpath.cli.commands import app
 
 ENTRIES = [
     example(10, ["w1 w2", "w3"], ["w3", "w4 w1", "w3"], None),
