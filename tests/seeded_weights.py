@@ -17,7 +17,7 @@ def seeded_array(name, shape):
 
 
 def write_folder(files, folder):
-    """`files` gives each path's JSON content or, for a safetensors file, its tensors' shapes."""
+    """`files` gives each path's JSON content, a template's text, or its tensors' shapes."""
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -25,17 +25,16 @@ def write_folder(files, folder):
             weights = {key: seeded_array(key, shape) for key, shape in content.items()}
             save_file(weights, path, {"format": "pt"})
         else:
-            path.write_text(json.dumps(content))
+            path.write_text(content if path.suffix == ".jinja" else json.dumps(content))
     return folder
 
 
 def describe_folder(folder):
     """Give the `files` from which `write_folder` builds a folder like this one."""
-    return {
-        path.relative_to(folder).as_posix(): (
-            {key: list(weight.shape) for key, weight in load_file(path).items()}
-            if path.suffix == ".safetensors"
-            else json.loads(path.read_text())
-        )
-        for path in sorted(folder.rglob("*.*"))
-    }
+    return {p.relative_to(folder).as_posix(): describe(p) for p in sorted(folder.rglob("*.*"))}
+
+
+def describe(path):
+    if path.suffix == ".safetensors":
+        return {key: list(weight.shape) for key, weight in load_file(path).items()}
+    return path.read_text() if path.suffix == ".jinja" else json.loads(path.read_text())

@@ -11,20 +11,29 @@ from pathlib import Path
 from unittest.mock import patch
 
 import turnpath
+from dialogcore.text.vocabulary import Vocabulary
 from pdc.config import SearchConfig
+from pdc.data import signals
 from pdc.data.dialogues import Dialogue, Turn
 from pdc.inference.answering import answer_rows
 from pdc.model.folder import SavedModel, load_model, save_model
 from stm.model.folder import save_models
-from tests.pdc.support import VOCABULARY, random_network, write_causal_model
+from tests.pdc.support import (
+    VOCABULARY,
+    WORDS,
+    random_network,
+    write_causal_model,
+    write_chat_model,
+)
 from tests.seeded_weights import describe_folder, seeded_array, write_folder
-from tests.stm.support import HYBRID, small_config, untrained, write_encoder
+from tests.stm.support import small_config, untrained
 from tests.support import STORED
 
+RETRIEVES = {"streams": {}, "retrieval": True, "text_form": "as_given"}
 PDC_KINDS = {
-    "mtn_video": {"copy_history": True, "turn_vectors": "words"},
-    "mtn_path_only": {"paths": "latest_link", "history": "path", "graph_propagation": False},
-    "llama": {"decoder": "pretrained", "gpt2": "llama"},
+    "mtn_retrieval": RETRIEVES,
+    "chat_retrieval": RETRIEVES | {"gpt2": "chat", "max_prompt_tokens": 96},
+    "chat_selected": RETRIEVES | {"gpt2": "chat", "paths": "selected", "graph_propagation": False},
 }
 
 
@@ -35,8 +44,11 @@ def read_kinds(folder, model):
 def answer(folder, asked):
     model = load_model(folder)
     video = {name: seeded_array(name, [3, n]) for name, n in model.network.video_widths.items()}
-    turns = [Turn(*turn) for turn in asked["turns"]]
-    rows = model.rows(Dialogue("D", ["wa", "wb"], ["wc"], turns, video), [len(turns)])
+    turns = [Turn(**turn) if isinstance(turn, dict) else Turn(*turn) for turn in asked["turns"]]
+    for turn in turns:
+        turn.signals = {n: seeded_array(f"turn {n}", [asked["signals"]]) for n in turn.relevant}
+    dialogue = Dialogue("D", ["wa", "wb"], ["wc"], turns, video, caption_text="Wa, wb.")
+    rows = model.rows(dialogue, [len(turns)])
     # bfloat16 rounds differently on each processor.
     with patch("dialogcore.runtime.devices.has_bfloat16", return_value=False):
         (answered,) = answer_rows(model, rows, SearchConfig(beam_size=3, max_words=4))
@@ -58,22 +70,43 @@ def record(out, asked, kinds, ask):
     out.write_text(json.dumps(asked | {"models": models}) + "\n")
 
 
+def retrieval_turn(number):
+    question, answer = WORDS[number : number + 2], WORDS[-number:][:2]
+    relevant = list(range(1, number, 2))
+    return {
+        "question": question,
+        "answer": answer if number < 9 else None,
+        "question_text": " ".join(question).capitalize() + "?",
+        "answer_text": ", ".join(answer).upper() if number < 9 else "",
+        "speaker": "AB"[number % 2],
+        "day": f"{1 + number // 5} May 2023",
+        "edges": relevant[1:],
+        "question_edges": relevant[2:],
+        "relevant": relevant,
+        "selected": relevant[:2],
+    }
+
+
 def main(out):
     """Runs in a scratch folder, so that the fixtures hold no path of this machine."""
-    write_causal_model(Path("llama"), "llama")
+    write_chat_model(Path("chat"))
+    vocabulary = Vocabulary(VOCABULARY.words)
+    vocabulary.spellings = {word: word.upper() for word in WORDS[::2]}
     for kind, settings in PDC_KINDS.items():
-        model = SavedModel(random_network(**settings), VOCABULARY, {}, {})
+        model = SavedModel(random_network(vocabulary=vocabulary, **settings), vocabulary, {}, {})
         save_model(model, Path("saved", kind))
-    record(out / "pdc.json", read_kinds(STORED, "pdc"), PDC_KINDS, answer)
+    asked = {"turns": [retrieval_turn(n) for n in range(1, 10)], "signals": signals.WIDTH}
+    record(out / "pdc.json", asked, PDC_KINDS, answer)
 
-    config = small_config(write_encoder(Path("bert")), **HYBRID)
-    save_models([untrained(config)], Path("saved/hybrid"))
-    rescored = untrained(small_config("none", language_model="llama", rescored_candidates=3))
-    rescored.rescorer.weight, rescored.rescorer.backgrounds = 100.0, [[65, 199], [66, 199]]
-    save_models([rescored], Path("saved/rescored"))
-    people = {"speakers": list("ABACBA"), "profile": {"Term": "w3"}}
-    asked = read_kinds(STORED, "stm") | {"people": people}
-    record(out / "stm.json", asked, ["hybrid", "rescored"], rank)
+    write_causal_model(Path("llama"), "llama")
+    blended = untrained(small_config("none", language_model="llama"))
+    blended.rescorer.weight, blended.rescorer.margin = 100.0, 5.0
+    blended.rescorer.backgrounds = [[65, 199], [66, 67, 68, 199]]
+    save_models([blended], Path("saved/blended"))
+    # Enough for their order to show how the backgrounds are read.
+    candidates = [f"w{n} w{3 * n % 7}" for n in range(10)]
+    asked = read_kinds(STORED, "stm") | {"candidates": candidates}
+    record(out / "stm.json", asked, ["blended"], rank)
 
 
 if __name__ == "__main__":

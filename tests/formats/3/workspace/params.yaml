@@ -119,7 +119,7 @@ pdc:
     edges: two_way
     graph_propagation: true
     path_propagation: true
-    # learned, random, last, latest_link, relevance, or a plug-in's rule.
+    # learned, random, last, latest_link, relevance, selected, bm25, or a plug-in's rule.
     paths: learned
     last_turns: 2
     # all or path: which earlier turns the decoder reads.
@@ -129,8 +129,13 @@ pdc:
     max_history_words: 2048
     max_words: 256
     # Whether paths run through the most relevant turns, which are then read wherever they lie.
-    # With false, they follow edges among the latest turns. null is true for all but AVSD.
+    # With false, they follow edges among the latest turns. null is true for all but AVSD,
+    # if there is path_propagation or a pretrained decoder.
     retrieval: null
+    # The most tokens that a pretrained decoder reads for an answer. With null, all that it can.
+    max_prompt_tokens: null
+    # avsd, for lower-cased and split answers, or as_given. null is as_given for all but AVSD.
+    text_form: null
   training:
     epochs: 12
     warmup_epochs: 1
@@ -161,6 +166,8 @@ pdc:
     reranker_weight: 0.05
     # A test of whether the decoder uses its path: it follows other turns.
     wrong_paths: false
+    # Another test: it follows last, bm25, relevance, selected or evidence paths, and not its own.
+    paths: null
 
 stm:
   # What embeddings start from: a spaCy model, or a word2vec or GloVe file.

@@ -237,10 +237,15 @@ stages:
           edges-${pdc.model.graph_propagation}-${pdc.model.path_propagation}: fingerprints/digest-pdc-data.json
           paths-false-false: tables/avsd/paths
           paths-${pdc.model.graph_propagation}-${pdc.model.path_propagation}: fingerprints/digest-pdc-data.json
-          relevance-relevance: fingerprints/digest-pdc-data.json
-          relevance-${pdc.model.paths}: tables/avsd/relevance
+          edges-true: fingerprints/digest-pdc-data.json
+          edges-${pdc.model.retrieval}: tables/avsd/edges
+          paths-true: fingerprints/digest-pdc-data.json
+          paths-${pdc.model.retrieval}: tables/avsd/paths
           relevance-true: fingerprints/digest-pdc-data.json
           relevance-${pdc.model.retrieval}: tables/avsd/relevance
+          relevance-relevance: fingerprints/digest-pdc-data.json
+          relevance-${pdc.model.paths}: tables/avsd/relevance
+          relevance-selected: fingerprints/digest-pdc-data.json
     cmd: turnpath stage digest-pdc-data avsd
     deps:
       - fingerprints/digest-pdc-data.json
@@ -250,8 +255,11 @@ stages:
       - tables/avsd/turns
       - ${item.reads.edges-false-false}
       - ${item.reads.paths-false-false}
-      - ${item.reads.relevance-relevance}
+      - ${item.reads.edges-true}
+      - ${item.reads.paths-true}
       - ${item.reads.relevance-true}
+      - ${item.reads.relevance-relevance}
+      - ${item.reads.relevance-selected}
     params:
       - avsd.train
       - avsd.valid

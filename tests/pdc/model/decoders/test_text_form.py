@@ -12,24 +12,19 @@ from pdc.data.dialogues import gather_dialogues
 from pdc.inference.answering import answer_rows, count_answers
 from pdc.inference.search import decode
 from pdc.model.folder import SavedModel, load_model, save_model
-from tests.pdc.support import VOCABULARY, random_network, tiny_tokenizer, write_causal_model
-
-TEMPLATE = (
-    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+from tests.pdc.support import (
+    VOCABULARY,
+    random_network,
+    write_chat_model,
 )
+
 CODE, MAIL = "for x in Items:\n    print(x)", "Mail Help@larkpost.example for $1,200."
 NO_GRAPH = {"streams": {}, "graph_propagation": False, "path_propagation": False}
 
 
 @pytest.fixture(scope="module")
 def chat_model(tmp_path_factory):
-    folder, tokenizer = tmp_path_factory.mktemp("chat"), tiny_tokenizer()
-    tokenizer.add_special_tokens({"additional_special_tokens": ["<|start|>", "<|end|>"]})
-    tokenizer.chat_template = TEMPLATE
-    write_causal_model(folder, "llama", vocab_size=len(tokenizer))
-    tokenizer.save_pretrained(folder)
-    return str(folder)
+    return write_chat_model(tmp_path_factory.mktemp("chat"))
 
 
 @pytest.fixture(autouse=True)
