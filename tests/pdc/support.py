@@ -78,13 +78,13 @@ def write_causal_model(folder, kind, **changes):
     return str(folder)
 
 
-def write_chat_model(folder):
+def write_chat_model(folder, start="<|start|>", end="<|end|>"):
     """A tiny untrained Llama with a chat template."""
     tokenizer = tiny_tokenizer()
-    tokenizer.add_special_tokens({"additional_special_tokens": ["<|start|>", "<|end|>"]})
+    tokenizer.add_special_tokens({"additional_special_tokens": [start, end]})
     tokenizer.chat_template = (
-        "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
-        "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+        "{% for m in messages %}" + start + "{{ m.role }}\n{{ m.content }}" + end + "\n{% endfor %}"
+        "{% if add_generation_prompt %}" + start + "assistant\n{% endif %}"
     )
     write_causal_model(folder, "llama", vocab_size=len(tokenizer))
     tokenizer.save_pretrained(folder)

@@ -11,7 +11,7 @@ import turnpath
 from dialogcore.text.cleanup import split_words
 from dialogcore.transcripts import Transcript, Turn
 from pdc.model.folder import SavedModel, load_model, save_model
-from tests.pdc.support import VOCABULARY, random_network, write_causal_model, write_gpt2
+from tests.pdc.support import VOCABULARY, random_network, write_chat_model, write_gpt2
 from tests.support import ROOT, STORED
 from tests.turnpath.test_videos import invoke
 from turnpath.api.chat import Chat
@@ -21,10 +21,6 @@ from turnpath.cli.commands import app
 
 LONG_CHAT = ROOT / "data/sample/long_chat.json"
 QUESTION = "Where does Nadia keep the spare key?"
-TEMPLATE = (
-    "{% for m in messages %}<start>{{ m.role }}\n{{ m.content }}<stop>\n{% endfor %}"
-    "{% if add_generation_prompt %}<start>assistant\n{% endif %}"
-)
 NO_GRAPH = {"graph_propagation": False, "path_propagation": False, "streams": {}}
 GREEDY = turnpath.SearchConfig(beam_size=1, max_words=6)
 
@@ -37,11 +33,7 @@ def float32(monkeypatch):
 @pytest.fixture(scope="module")
 def llama(tmp_path_factory):
     """A chat model, whose output layer is not its embeddings."""
-    folder = write_causal_model(tmp_path_factory.mktemp("chat"), "llama", vocab_size=272)
-    tokenizer = AutoTokenizer.from_pretrained(folder, chat_template=TEMPLATE)
-    tokenizer.add_tokens(["<start>", "<stop>"], special_tokens=True)
-    tokenizer.save_pretrained(folder)
-    return folder
+    return write_chat_model(tmp_path_factory.mktemp("chat"), "<start>", "<stop>")
 
 
 def generated(folder, messages):

@@ -12,11 +12,7 @@ from pdc.data.dialogues import gather_dialogues
 from pdc.inference.answering import answer_rows, count_answers
 from pdc.inference.search import decode
 from pdc.model.folder import SavedModel, load_model, save_model
-from tests.pdc.support import (
-    VOCABULARY,
-    random_network,
-    write_chat_model,
-)
+from tests.pdc.support import VOCABULARY, random_network, write_chat_model
 
 CODE, MAIL = "for x in Items:\n    print(x)", "Mail Help@larkpost.example for $1,200."
 NO_GRAPH = {"streams": {}, "graph_propagation": False, "path_propagation": False}
